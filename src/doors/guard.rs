@@ -1,0 +1,89 @@
+//! Checks `Host` and `Origin`, so that a web page cannot reach the server through a browser.
+
+use std::net::IpAddr;
+
+use axum::http::request::Parts;
+use axum::http::uri::Authority;
+use axum::http::{Uri, header};
+
+use crate::error::excerpt;
+use crate::{Error, ErrorCode, Result};
+
+const ANY: &str = "*";
+
+/// The hosts and origins that are served besides loopback.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Guard {
+    /// Each is a name with any port, a name and one port, or `*`.
+    hosts: Vec<String>,
+    origins: Vec<String>,
+}
+
+impl Guard {
+    pub fn new(hosts: Vec<String>, origins: Vec<String>) -> Result<Self> {
+        let is_host = |host: &String| {
+            host == ANY || (!host.contains(['*', '@']) && host.parse::<Authority>().is_ok())
+        };
+        if !hosts.iter().all(is_host) {
+            let problem = "must list hosts such as memory.example.com or memory.ns.svc:8080, or *";
+            return Err(Error::invalid("allowed_hosts", problem));
+        }
+        let origins: Vec<String> =
+            origins.iter().map(|origin| origin.trim_end_matches('/').to_owned()).collect();
+        let is_origin = |uri: Uri| uri.scheme().is_some() && uri.path() == "/";
+        if !origins.iter().all(|origin| origin == ANY || origin.parse().is_ok_and(is_origin)) {
+            let problem = "must list origins such as https://app.example.com, or *";
+            return Err(Error::invalid("allowed_origins", problem));
+        }
+        Ok(Self { hosts, origins })
+    }
+
+    pub(super) fn check(&self, request: &Parts) -> Result<()> {
+        let text =
+            |name| request.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()));
+        let host = text(header::HOST).unwrap_or_default();
+        if !self.serves_host(&host) {
+            return Err(refused("Host", &host, "--allowed-hosts"));
+        }
+        match text(header::ORIGIN) {
+            Some(origin) if !self.serves_origin(&origin) => {
+                Err(refused("Origin", &origin, "--allowed-origins"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn serves_host(&self, host: &str) -> bool {
+        let authority = host.parse::<Authority>().ok().filter(|_| !host.contains('@'));
+        let name = authority.as_ref().map_or("", Authority::host);
+        let listed = |allowed: &String| {
+            allowed == ANY
+                || allowed.eq_ignore_ascii_case(host)
+                || allowed.eq_ignore_ascii_case(name)
+        };
+        is_loopback(name) || self.hosts.iter().any(listed)
+    }
+
+    fn serves_origin(&self, origin: &str) -> bool {
+        let local = origin
+            .parse::<Uri>()
+            .is_ok_and(|uri| uri.scheme().is_some() && uri.host().is_some_and(is_loopback));
+        local
+            || self
+                .origins
+                .iter()
+                .any(|allowed| allowed == ANY || allowed.eq_ignore_ascii_case(origin))
+    }
+}
+
+fn is_loopback(name: &str) -> bool {
+    let address = name.trim_start_matches('[').trim_end_matches(']').parse::<IpAddr>();
+    name.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
+}
+
+fn refused(header: &str, value: &str, setting: &str) -> Error {
+    let value = excerpt(value);
+    let message =
+        format!("The {header} `{value}` is not allowed. If it is yours, add it to {setting}.");
+    Error::new(ErrorCode::Forbidden, message)
+}

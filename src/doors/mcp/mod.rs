@@ -1,0 +1,7 @@
+//! The MCP door, over HTTP and over standard input and output.
+
+mod handler;
+pub(super) mod http;
+mod resources;
+pub(crate) mod stdio;
+mod wire;

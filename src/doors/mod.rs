@@ -1,0 +1,35 @@
+//! The ways in. A door decodes a request, calls a domain and encodes the reply; it holds no rule.
+//!
+//! [`catalog`] lists the endpoints once. REST routes, the OpenAPI document and MCP tools are all
+//! made from it, and share one decoder.
+
+mod body;
+mod brief;
+mod catalog;
+mod endpoint;
+mod guard;
+pub(crate) mod http;
+mod input;
+mod mcp;
+mod openapi;
+mod rest;
+mod schema;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub(crate) use self::guard::Guard;
+pub(crate) use self::mcp::stdio;
+use crate::Error;
+
+/// How every door writes an error.
+#[derive(Serialize, JsonSchema)]
+struct Failure {
+    error: Error,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error }
+    }
+}

@@ -1,0 +1,77 @@
+//! The OpenAPI document, made from the catalog.
+
+use axum::http::Method;
+use schemars::SchemaGenerator;
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use super::catalog::ENDPOINTS;
+use super::endpoint::Endpoint;
+use super::{Failure, schema};
+
+pub(super) fn document() -> Value {
+    let settings = SchemaSettings::draft2020_12().for_serialize();
+    let settings =
+        settings.with(|settings| settings.definitions_path = "/components/schemas".into());
+    let mut generator = settings.into_generator();
+    let mut paths = json!({});
+    for endpoint in ENDPOINTS.iter() {
+        let method = endpoint.about.method.as_str().to_ascii_lowercase();
+        paths[endpoint.about.path][method] = operation(endpoint, &mut generator);
+    }
+    json!({
+        "openapi": "3.1.0",
+        "info": {
+            "title": "Threadkeep",
+            "description": env!("CARGO_PKG_DESCRIPTION"),
+            "version": env!("CARGO_PKG_VERSION"),
+            "license": {"name": env!("CARGO_PKG_LICENSE"), "identifier": env!("CARGO_PKG_LICENSE")},
+        },
+        "paths": paths,
+        "components": {"schemas": generator.take_definitions(true)},
+    })
+}
+
+fn operation(endpoint: &Endpoint, generator: &mut SchemaGenerator) -> Value {
+    let about = &endpoint.about;
+    let content = |schema: Value| json!({"application/json": {"schema": schema}});
+    let mut operation = json!({
+        "operationId": about.name,
+        "summary": about.title,
+        "description": about.description,
+        "responses": {
+            "200": {"description": "Done.", "content": content((endpoint.reply)(generator).into())},
+            "default": {
+                "description": "Not done. The status follows from the error's code.",
+                "content": content(generator.subschema_for::<Failure>().into()),
+            },
+        },
+    });
+
+    let mut body = schema::for_openapi(endpoint.arguments.clone());
+    let mut parameters = Vec::new();
+    let parameter = |name: &str, place: &str, schema: &Value| json!({"name": name, "in": place, "required": place == "path", "schema": schema});
+    if let Some(id) = about.id {
+        let schema = body["properties"].as_object_mut().and_then(|fields| fields.shift_remove(id));
+        parameters.extend(schema.map(|schema| parameter("id", "path", &schema)));
+        if let Some(Value::Array(required)) = body.get_mut("required") {
+            required.retain(|name| name != id);
+        }
+    }
+    if let Some(schema) = body["properties"].get("idempotency_key") {
+        parameters.push(parameter("Idempotency-Key", "header", schema));
+    }
+    let project = json!({"type": "string", "description": "The default project_id."});
+    parameters.extend(
+        endpoint.takes("project_id").then(|| parameter("X-Project-Id", "header", &project)),
+    );
+    if matches!(about.method, Method::GET | Method::DELETE) {
+        let fields = body["properties"].as_object().into_iter().flatten();
+        parameters.extend(fields.map(|(name, schema)| parameter(name, "query", schema)));
+    } else {
+        let required = body["required"].as_array().is_some_and(|names| !names.is_empty());
+        operation["requestBody"] = json!({"required": required, "content": content(body)});
+    }
+    operation["parameters"] = parameters.into();
+    operation
+}

@@ -1,0 +1,78 @@
+//! The schemas of arguments, in the plain form that every MCP client can read: all inline, one
+//! `type` for each property, and no unions.
+//!
+//! Two marks say what that form cannot. `x-also` names a second type that is taken too, or `any`.
+//! `x-clearable` says that `null` has a meaning. Neither leaves the process.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
+
+pub(super) fn arguments<T: JsonSchema>() -> Value {
+    let settings =
+        SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+    let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    walk(&mut schema, &simplify);
+    if let Some(root) = schema.as_object_mut() {
+        root.shift_remove("description");
+    }
+    schema
+}
+
+/// The schema as a tool shows it.
+pub(super) fn for_tool(mut schema: Value) -> Map<String, Value> {
+    walk(&mut schema, &|node| node.retain(|name, _| !name.starts_with("x-")));
+    schema.as_object().cloned().unwrap_or_default()
+}
+
+/// The schema with its marks spelt out, as OpenAPI can.
+pub(super) fn for_openapi(mut schema: Value) -> Value {
+    walk(&mut schema, &|node| {
+        let also = node.shift_remove("x-also");
+        let null = node.shift_remove("x-clearable").map(|_| json!("null"));
+        if also.as_ref().is_some_and(|also| also == "any") {
+            node.retain(|name, _| name == "description");
+        } else if also.is_some() || null.is_some() {
+            let types = [node.get("type").cloned(), also, null];
+            node.insert("type".into(), types.into_iter().flatten().collect());
+        }
+    });
+    schema
+}
+
+fn walk(schema: &mut Value, change: &impl Fn(&mut Map<String, Value>)) {
+    let Some(node) = schema.as_object_mut() else {
+        return;
+    };
+    change(node);
+    if let Some(items) = node.get_mut("items") {
+        walk(items, change);
+    }
+    if let Some(Value::Object(properties)) = node.get_mut("properties") {
+        properties.values_mut().for_each(|property| walk(property, change));
+    }
+}
+
+fn simplify(node: &mut Map<String, Value>) {
+    // An optional value is a union with null.
+    if let Some(Value::Array(options)) = node.shift_remove("anyOf") {
+        let inner = options.into_iter().find(|option| option["type"] != "null");
+        for (name, value) in inner.as_ref().and_then(Value::as_object).into_iter().flatten() {
+            node.entry(name).or_insert_with(|| value.clone());
+        }
+    }
+    if let Some(Value::Array(types)) = node.get("type") {
+        let only = types.iter().find(|kind| *kind != "null").cloned();
+        node.insert("type".into(), only.unwrap_or_default());
+    }
+    // An enum whose variants have comments is a union of constants.
+    if let Some(Value::Array(variants)) = node.shift_remove("oneOf") {
+        let words = variants.iter().filter_map(|variant| variant.get("const").cloned());
+        node.insert("type".into(), json!("string"));
+        node.insert("enum".into(), words.collect());
+    }
+    if let Some(Value::String(description)) = node.get_mut("description") {
+        *description = description.replace('\n', " ");
+    }
+    node.retain(|name, _| !matches!(name.as_str(), "$schema" | "title" | "format" | "default"));
+}

@@ -1,0 +1,145 @@
+//! The one error type. Doors turn it into HTTP or MCP at the edge.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+/// The result of every fallible call in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, in terms that a caller can act on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorCode {
+    /// The request is malformed. Nothing changed.
+    Invalid,
+    /// The credential is missing or not accepted.
+    Unauthorized,
+    /// The caller may not do this.
+    Forbidden,
+    /// The record is unknown, has expired or belongs to someone else.
+    NotFound,
+    /// The record is not in the state that the request assumed. Nothing changed.
+    Conflict,
+    /// The request passes a size limit. Nothing changed.
+    TooLarge,
+    /// The caller is sending too fast. Nothing changed.
+    RateLimited,
+    /// Part of the record is missing from the store or cannot be read.
+    Damaged,
+    /// The store cannot serve the call now. Nothing changed.
+    Unavailable,
+    /// The write may or may not have applied. Repeat it with [`Error::idempotency_key`].
+    OutcomeUnknown,
+    /// The store has no room. Nothing changed.
+    StoreFull,
+}
+
+impl ErrorCode {
+    /// The HTTP status that stands for this code.
+    pub fn http_status(self) -> u16 {
+        match self {
+            Self::Invalid => 400,
+            Self::Unauthorized => 401,
+            Self::Forbidden => 403,
+            Self::NotFound => 404,
+            Self::Conflict => 409,
+            Self::TooLarge => 413,
+            Self::RateLimited => 429,
+            Self::Damaged => 500,
+            Self::Unavailable => 503,
+            Self::OutcomeUnknown => 504,
+            Self::StoreFull => 507,
+        }
+    }
+}
+
+/// A failed call.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    code: ErrorCode,
+    /// What happened and what to do next.
+    message: String,
+    /// The argument at fault, such as `turns[2].role`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: Option<String>,
+    /// With `outcome_unknown`: the key under which to repeat the write.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    idempotency_key: Option<String>,
+}
+
+impl Error {
+    /// The kind of failure.
+    pub fn code(&self) -> ErrorCode {
+        self.code
+    }
+
+    /// What happened and what to do next. The wording may change between releases.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The argument at fault, such as `turns[2].role`.
+    pub fn field(&self) -> Option<&str> {
+        self.field.as_deref()
+    }
+
+    /// With [`ErrorCode::OutcomeUnknown`]: the key under which to repeat the write.
+    pub fn idempotency_key(&self) -> Option<&str> {
+        self.idempotency_key.as_deref()
+    }
+
+    pub(crate) fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), field: None, idempotency_key: None }
+    }
+
+    /// An error about one argument. `problem` continues a sentence that starts with its name.
+    pub(crate) fn about(code: ErrorCode, field: &str, problem: impl std::fmt::Display) -> Self {
+        Self::new(code, format!("`{field}` {problem}.")).with_field(field)
+    }
+
+    pub(crate) fn invalid(field: &str, problem: impl std::fmt::Display) -> Self {
+        Self::about(ErrorCode::Invalid, field, problem)
+    }
+
+    pub(crate) fn too_large(field: &str, problem: impl std::fmt::Display) -> Self {
+        Self::about(ErrorCode::TooLarge, field, problem)
+    }
+
+    /// Something stored cannot be decoded.
+    pub(crate) fn unreadable(what: &str) -> Self {
+        Self::new(
+            ErrorCode::Damaged,
+            format!(
+                "The stored {what} cannot be read; something else may have written to its keys. \
+                 Delete the record and start again."
+            ),
+        )
+    }
+
+    pub(crate) fn outcome_unknown(key: &str) -> Self {
+        let message = "The store did not confirm the write, so it may or may not have applied. \
+                       Repeat the request with the idempotency_key given here; it applies once.";
+        Self {
+            idempotency_key: Some(key.to_owned()),
+            ..Self::new(ErrorCode::OutcomeUnknown, message)
+        }
+    }
+
+    pub(crate) fn with_field(mut self, field: &str) -> Self {
+        self.field = Some(field.to_owned());
+        self
+    }
+}
+
+/// The start of a caller's text, short and free of control characters, to quote in a message.
+pub(crate) fn excerpt(text: &str) -> String {
+    const SHOWN: usize = 60;
+    let printable = |c: char| if c.is_control() { '\u{fffd}' } else { c };
+    let mut shown: String = text.chars().take(SHOWN).map(printable).collect();
+    if text.chars().nth(SHOWN).is_some() {
+        shown.push('…');
+    }
+    shown
+}

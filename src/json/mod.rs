@@ -1,0 +1,175 @@
+//! The caller's JSON, kept as text so that key order and numbers of any size survive.
+
+mod object;
+mod scan;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::hash::Hasher;
+use std::str::FromStr;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::value::RawValue;
+
+pub(crate) use self::object::{Object, merge_patch};
+pub(crate) use self::scan::mend_surrogates;
+use crate::{Error, ErrorCode, Result};
+
+/// A JSON value that belongs to the caller: a turn, metadata, an initial context.
+///
+/// It comes back as it was given, with two exceptions: spaces between tokens are dropped, and an
+/// escape for half of a surrogate pair becomes U+FFFD.
+///
+/// ```
+/// # fn main() -> threadkeep::Result<()> {
+/// let json: threadkeep::RawJson = r#"{"z": [], "a": 123456789012345678901234567890}"#.parse()?;
+/// assert_eq!(json.as_str(), r#"{"z":[],"a":123456789012345678901234567890}"#);
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Serialize)]
+#[serde(transparent)]
+pub struct RawJson(Box<RawValue>);
+
+impl RawJson {
+    /// Encodes any serialisable value, such as one made by `serde_json::json!`.
+    pub fn new(value: &(impl Serialize + ?Sized)) -> Result<Self> {
+        let raw = serde_json::value::to_raw_value(value).map_err(not_json)?;
+        Self::tidy(raw).map_err(not_json)
+    }
+
+    /// The JSON text.
+    pub fn as_str(&self) -> &str {
+        self.0.get()
+    }
+
+    /// Decodes the value, for example into a `serde_json::Value`.
+    pub fn decode<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
+        serde_json::from_str(self.as_str()).map_err(not_json)
+    }
+
+    pub(crate) fn raw(&self) -> &RawValue {
+        &self.0
+    }
+
+    pub(crate) fn is_object(&self) -> bool {
+        self.as_str().starts_with('{')
+    }
+
+    /// Encodes a value of our own: one whose keys are strings and whose parts are already tidy.
+    pub(crate) fn encode(value: &(impl Serialize + ?Sized)) -> Self {
+        let raw = serde_json::value::to_raw_value(value);
+        Self(raw.unwrap_or_else(|_| RawValue::NULL.to_owned()))
+    }
+
+    fn tidy(raw: Box<RawValue>) -> Result<Self, String> {
+        let mended = mend_surrogates(raw.get());
+        let compact = scan::minify(&mended)?;
+        if compact == raw.get() {
+            return Ok(Self(raw));
+        }
+        let raw = RawValue::from_string(compact.into_owned());
+        raw.map(Self).map_err(|error| error.to_string())
+    }
+}
+
+fn not_json(problem: impl fmt::Display) -> Error {
+    let message = format!("The value is not usable as JSON: {problem}.");
+    Error::new(ErrorCode::Invalid, message)
+}
+
+impl From<RawJson> for String {
+    fn from(json: RawJson) -> Self {
+        Box::<str>::from(json.0).into()
+    }
+}
+
+impl FromStr for RawJson {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        serde_json::from_str(text).map_err(not_json)
+    }
+}
+
+impl<'de> Deserialize<'de> for RawJson {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Self::tidy(Deserialize::deserialize(from)?).map_err(de::Error::custom)
+    }
+}
+
+impl PartialEq for RawJson {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
+impl Eq for RawJson {}
+
+impl fmt::Debug for RawJson {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl fmt::Display for RawJson {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl JsonSchema for RawJson {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        "RawJson".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "object", "additionalProperties": true})
+    }
+}
+
+/// The text of a JSON string; `None` for any other value.
+pub(crate) fn string(raw: &RawValue) -> Option<String> {
+    serde_json::from_str(raw.get()).ok()
+}
+
+/// The items of a JSON array; `None` for any other value.
+pub(crate) fn array(raw: &RawValue) -> Option<Vec<&RawValue>> {
+    serde_json::from_str(raw.get()).ok()
+}
+
+/// Feeds `hasher` the same bytes for any two ways to write one value.
+pub(crate) fn hash(raw: &RawValue, hasher: &mut impl Hasher) {
+    fn sized(hasher: &mut impl Hasher, tag: u8, size: usize, bytes: &[u8]) {
+        hasher.write(&[tag]);
+        hasher.write(&(size as u64).to_be_bytes());
+        hasher.write(bytes);
+    }
+    let text = raw.get();
+    match text.as_bytes().first() {
+        Some(b'{') => {
+            let object = Object::of(raw).unwrap_or_default();
+            let mut fields: Vec<_> = object.iter().collect();
+            fields.sort_unstable_by_key(|(name, _)| *name);
+            sized(hasher, b'{', fields.len(), &[]);
+            for (name, value) in fields {
+                sized(hasher, b':', name.len(), name.as_bytes());
+                hash(value, hasher);
+            }
+        }
+        Some(b'[') => {
+            let items = array(raw).unwrap_or_default();
+            sized(hasher, b'[', items.len(), &[]);
+            items.into_iter().for_each(|item| hash(item, hasher));
+        }
+        Some(b'"') => {
+            let text = string(raw).unwrap_or_default();
+            sized(hasher, b'"', text.len(), text.as_bytes());
+        }
+        _ => sized(hasher, b'#', text.len(), text.as_bytes()),
+    }
+}

@@ -1,0 +1,68 @@
+//! Passes over JSON text that need no parser.
+
+use std::borrow::Cow;
+
+use crate::limits::DEPTH;
+
+/// Replaces each escape for half of a surrogate pair by the escape for U+FFFD. Clients that cut
+/// text by UTF-16 units send these, and a strict parser would lose the whole turn over one.
+pub(crate) fn mend_surrogates(text: &str) -> Cow<'_, str> {
+    let unit_at = |at: usize| {
+        let digits = text.get(at..at + 6)?.strip_prefix("\\u")?;
+        u16::from_str_radix(digits, 16).ok()
+    };
+    let mut mended = Cow::Borrowed(text);
+    let mut at = 0;
+    while let Some(found) = text.as_bytes().get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += found;
+        at += match unit_at(at) {
+            Some(0xd800..=0xdbff) if matches!(unit_at(at + 6), Some(0xdc00..=0xdfff)) => 12,
+            Some(0xd800..=0xdfff) => {
+                mended.to_mut().replace_range(at..at + 6, "\\ufffd");
+                6
+            }
+            _ => 2,
+        };
+    }
+    mended
+}
+
+/// Drops the spaces between the tokens of valid JSON, and refuses too deep a value.
+pub(super) fn minify(text: &str) -> Result<Cow<'_, str>, String> {
+    let bytes = text.as_bytes();
+    let mut compact = String::new();
+    let (mut at, mut copied, mut depth) = (0, 0, 0_usize);
+    while let Some(byte) = bytes.get(at) {
+        at += 1;
+        match byte {
+            b'"' => at = end_of_string(bytes, at),
+            b'{' | b'[' if depth == DEPTH => {
+                return Err(format!("must not be nested more than {DEPTH} levels deep"));
+            }
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            b' ' | b'\t' | b'\n' | b'\r' => {
+                compact.push_str(&text[copied..at - 1]);
+                copied = at;
+            }
+            _ => {}
+        }
+    }
+    if copied == 0 {
+        return Ok(Cow::Borrowed(text));
+    }
+    compact.push_str(&text[copied..]);
+    Ok(Cow::Owned(compact))
+}
+
+/// The position after the quote that closes the string whose text starts at `at`.
+fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        at += found + 1;
+        if bytes[at - 1] == b'"' {
+            return at;
+        }
+        at += 1;
+    }
+    bytes.len()
+}

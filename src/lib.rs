@@ -1,0 +1,75 @@
+//! Conversation memory for MCP servers and agents.
+//!
+//! A thread lives in Redis or in an embedded store, and any process with the same store continues
+//! it by its `continuation_id`.
+//!
+//! ```
+//! # #[cfg(not(feature = "embedded"))] fn main() {}
+//! # #[cfg(feature = "embedded")] #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> threadkeep::Result<()> {
+//! use threadkeep::threads::{AddTurn, BuildHistory, CreateThread};
+//! use threadkeep::{Caller, Config, Threadkeep};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! let keep = Threadkeep::open(Config::embedded(folder.path())).await?;
+//! let caller = Caller::local();
+//!
+//! let id = keep.create_thread(&caller, CreateThread::default()).await?.thread.continuation_id;
+//! keep.add_turn(&caller, AddTurn::text(id, "user", "Why is the build red?")).await?;
+//!
+//! let mut request = BuildHistory::new(id);
+//! request.max_tokens = Some(4_000);
+//! let history = keep.build_conversation_history(&caller, request).await?;
+//! assert_eq!(
+//!     history.messages.unwrap()[0].as_str(),
+//!     r#"{"role":"user","content":"Why is the build red?"}"#
+//! );
+//! # Ok(()) }
+//! ```
+//!
+//! # Map of the crate
+//!
+//! Imports point down only.
+//!
+//! | Layer | Modules | Job |
+//! |---|---|---|
+//! | Doors | `cli`, `doors` | Decode a request, call a domain, encode the reply |
+//! | Domains | [`threads`], `worker` | Types, rules and the Lua that applies them |
+//! | Infrastructure | `store`, `jobs` | Run a script; lease work that is due |
+//!
+//! [`Threadkeep`] owns the infrastructure, and every call on it takes a [`Caller`].
+//!
+//! # Features
+//!
+//! - `embedded` (default): the store that needs no Redis.
+//! - `cli` (default): the `threadkeep` binary.
+
+mod caller;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod clock;
+mod config;
+mod cpu;
+#[cfg(feature = "cli")]
+mod doors;
+mod error;
+mod handle;
+mod jobs;
+mod json;
+mod limits;
+mod operation;
+mod page;
+mod store;
+pub mod threads;
+mod time;
+mod tokens;
+mod worker;
+
+pub use crate::caller::{Caller, TenantId};
+pub use crate::clock::Clock;
+pub use crate::config::Config;
+pub use crate::error::{Error, ErrorCode, Result};
+pub use crate::handle::Threadkeep;
+pub use crate::json::RawJson;
+pub use crate::page::Page;

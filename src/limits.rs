@@ -1,0 +1,58 @@
+//! Every bound on what a caller may send or ask for. `docs/api.md` lists them for users.
+
+use crate::{Error, Result};
+
+const MIB: usize = 1 << 20;
+
+/// Bytes of one turn's JSON.
+pub(crate) const TURN_BYTES: usize = 4 * MIB;
+/// Bytes of a request body, of the turns in one call, and of one page of a reply.
+pub(crate) const BODY_BYTES: usize = 16 * MIB;
+/// Bytes of turns that one history is built from.
+pub(crate) const HISTORY_BYTES: usize = 64 * MIB;
+/// Bytes of a thread's title, initial context and metadata together.
+pub(crate) const CONTEXT_BYTES: usize = MIB;
+/// Turns in one call.
+pub(crate) const BATCH_TURNS: usize = 1_000;
+/// Levels of nesting in one of the caller's JSON values.
+pub(crate) const DEPTH: usize = 64;
+/// Items in one page.
+pub(crate) const PAGE_ITEMS: u32 = 1_000;
+/// The highest cap that a thread may have.
+pub(crate) const MAX_TURNS: u32 = 1_000_000;
+/// Paths in one turn's `files`. The index of paths has room for 1,024.
+pub(crate) const TURN_FILES: usize = 1_000;
+/// Paths in one call, and in one history.
+pub(crate) const FILES: usize = 10_000;
+/// Bytes of a title or a path.
+pub(crate) const LINE_BYTES: usize = 4_096;
+/// Bytes of a name: a key, a user, a project and the like.
+pub(crate) const NAME_BYTES: usize = 1_024;
+
+/// Checks a name that the caller chose. It is stored as given, so distinct names stay distinct.
+pub(crate) fn check_name(field: &str, name: &str) -> Result<()> {
+    if name.trim().is_empty() {
+        return Err(Error::invalid(field, "is blank; give a name or omit it"));
+    }
+    if name.len() > NAME_BYTES {
+        let problem = format!("is longer than {NAME_BYTES} bytes; use a shorter name");
+        return Err(Error::invalid(field, problem));
+    }
+    Ok(())
+}
+
+/// Checks each of the names that is given.
+pub(crate) fn check_names<const N: usize>(names: [(&str, &Option<String>); N]) -> Result<()> {
+    names
+        .into_iter()
+        .try_for_each(|(field, name)| name.as_ref().map_or(Ok(()), |name| check_name(field, name)))
+}
+
+/// Checks a count that must be at least 1.
+pub(crate) fn check_count(field: &str, count: u32, most: u32) -> Result<u32> {
+    if (1..=most).contains(&count) {
+        Ok(count)
+    } else {
+        Err(Error::invalid(field, format!("must be from 1 to {most}")))
+    }
+}

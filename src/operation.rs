@@ -1,0 +1,109 @@
+//! The identity of a write, fixed before its first attempt so that it applies once.
+
+use std::hash::Hasher;
+
+use sha2::{Digest, Sha256};
+
+use crate::store::Fault;
+use crate::{Error, RawJson, Result, json, limits};
+
+/// A write's id, and a fingerprint of what it asks for.
+#[derive(Debug, Clone)]
+pub(crate) struct Operation {
+    key: String,
+    /// False if the key was made up here, so that only this process can repeat it.
+    pub named_by_caller: bool,
+    id: [u8; 12],
+    fingerprint: [u8; 8],
+}
+
+impl Operation {
+    pub fn new(idempotency_key: Option<&str>, fingerprint: Fingerprint) -> Result<Self> {
+        let key = match idempotency_key {
+            Some(key) => limits::check_name("idempotency_key", key).map(|()| key.to_owned())?,
+            None => uuid::Uuid::new_v4().to_string(),
+        };
+        Ok(Self {
+            id: digest(&[key.as_bytes()]),
+            key,
+            named_by_caller: idempotency_key.is_some(),
+            fingerprint: fingerprint.finish().to_be_bytes(),
+        })
+    }
+
+    pub fn id(&self) -> &[u8; 12] {
+        &self.id
+    }
+
+    /// The id and the fingerprint, as scripts take and store them.
+    pub fn stamp(&self) -> Vec<u8> {
+        [&self.id[..], &self.fingerprint].concat()
+    }
+
+    /// The error for a write that failed in the store.
+    pub fn failed(&self, fault: Fault) -> Error {
+        match fault {
+            Fault::Unconfirmed(_) => self.unknown(),
+            other => other.into(),
+        }
+    }
+
+    pub fn unknown(&self) -> Error {
+        Error::outcome_unknown(&self.key)
+    }
+}
+
+/// Hashes what a write asks for. Key order, spacing and string escapes make no difference, and
+/// neither does an absent field, so that a release which adds one still recognises older retries.
+#[derive(Debug, Clone)]
+pub(crate) struct Fingerprint(Sha256);
+
+impl Fingerprint {
+    pub fn of(action: &str) -> Self {
+        Self(Sha256::new()).text("action", Some(action))
+    }
+
+    pub fn text(mut self, field: &str, value: Option<impl AsRef<str>>) -> Self {
+        if let Some(value) = value {
+            for part in [field, value.as_ref()] {
+                self.write(&(part.len() as u64).to_be_bytes());
+                self.write(part.as_bytes());
+            }
+        }
+        self
+    }
+
+    pub fn value(self, field: &str, value: Option<impl ToString>) -> Self {
+        self.text(field, value.map(|value| value.to_string()))
+    }
+
+    pub fn json<'a>(mut self, field: &str, values: impl IntoIterator<Item = &'a RawJson>) -> Self {
+        for value in values {
+            self = self.text(field, Some(""));
+            json::hash(value.raw(), &mut self);
+        }
+        self
+    }
+}
+
+impl Hasher for Fingerprint {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        let hash = self.0.clone().finalize();
+        u64::from_be_bytes(std::array::from_fn(|i| hash[i]))
+    }
+}
+
+/// The first `N` bytes of the SHA-256 of `parts`, each preceded by its length.
+pub(crate) fn digest<const N: usize>(parts: &[&[u8]]) -> [u8; N] {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.len() as u64).to_be_bytes());
+        hasher.update(part);
+    }
+    let hash = hasher.finalize();
+    std::array::from_fn(|i| hash[i])
+}

@@ -1,0 +1,130 @@
+//! The names of keys. `docs/storage.md` describes what each holds.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::operation::digest;
+use crate::{Error, Result, TenantId};
+
+/// One hash tag for each partition. The slot of tag `p` lies near the middle of slots `256 * p` to
+/// `256 * p + 255`, so any even split of a cluster's slots is an even split of the partitions.
+const TAGS: [&str; 64] = [
+    "mm", "6q", "9i", "e8", "29", "21", "ap", "ax", "0j", "kv", "dn", "df", "3g", "o6", "gc", "xw",
+    "8g", "d6", "lc", "02", "g3", "4c", "on", "4r", "99", "91", "1d", "m5", "fm", "yy", "2i", "iu",
+    "7a", "k0", "ce", "8y", "4l", "op", "x9", "x1", "jf", "1z", "zj", "b3", "ik", "2w", "yg", "fs",
+    "bk", "9w", "6o", "ms", "af", "an", "5b", "i3", "c5", "dp", "kh", "0t", "xi", "xa", "he", "44",
+];
+
+/// What is percent-encoded in a name that becomes part of a key.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+/// All the keys under one prefix, split into a fixed number of partitions.
+#[derive(Debug)]
+pub(crate) struct Keyspace(Vec<Partition>);
+
+impl Keyspace {
+    /// As many partitions as a cluster can spread.
+    pub fn sharded(prefix: &str) -> Result<Self> {
+        Self::new(prefix, &TAGS)
+    }
+
+    /// One partition, for a store that is one file.
+    #[cfg(feature = "embedded")]
+    pub fn single(prefix: &str) -> Result<Self> {
+        Self::new(prefix, &TAGS[..1])
+    }
+
+    fn new(prefix: &str, tags: &[&str]) -> Result<Self> {
+        // A brace would take the hash tag's place.
+        let allowed = |c: char| c.is_ascii_graphic() && c != '{' && c != '}';
+        if prefix.is_empty() || prefix.len() > 128 || !prefix.chars().all(allowed) {
+            let problem = "must be 1 to 128 ASCII characters, with no spaces or braces";
+            return Err(Error::invalid("key_prefix", problem));
+        }
+        let partition = |tag| Partition(format!("{prefix}:{{{tag}}}:"));
+        Ok(Self(tags.iter().map(partition).collect()))
+    }
+
+    pub fn partitions(&self) -> &[Partition] {
+        &self.0
+    }
+
+    /// The partition of the record, or of the name, that `id` stands for.
+    pub fn partition(&self, id: &[u8]) -> &Partition {
+        let [byte] = digest(&[id]);
+        &self.0[usize::from(byte) % self.0.len()]
+    }
+}
+
+/// Keys that share a hash tag, so that one script can change them together on a cluster too.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Partition(String);
+
+impl Partition {
+    pub(super) fn key(&self, name: &str) -> String {
+        [&self.0, name].concat()
+    }
+
+    /// The queue of jobs, by due time.
+    pub fn jobs(&self) -> String {
+        self.key("jobs")
+    }
+
+    /// A tenant's share of every index.
+    pub fn index(&self, tenant: &TenantId) -> String {
+        format!("{}{}:index", self.0, encode(tenant))
+    }
+
+    /// The keys of one thread.
+    pub fn thread(&self, tenant: &TenantId, id: impl std::fmt::Display) -> ThreadKeys {
+        ThreadKeys(format!("{}{}:t:{id}", self.0, encode(tenant)))
+    }
+}
+
+fn encode(tenant: &TenantId) -> impl std::fmt::Display {
+    utf8_percent_encode(tenant.as_str(), RESERVED)
+}
+
+#[derive(Debug)]
+pub(crate) struct ThreadKeys(String);
+
+impl ThreadKeys {
+    pub fn hash(&self) -> String {
+        self.0.clone()
+    }
+
+    pub fn turns(&self) -> String {
+        [&self.0, ":turns"].concat()
+    }
+
+    pub fn files(&self) -> String {
+        [&self.0, ":files"].concat()
+    }
+
+    /// What answers a repeated delete.
+    pub fn receipt(&self) -> String {
+        [&self.0, ":gone"].concat()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::TAGS;
+
+    /// CRC-16/XMODEM, as the Redis Cluster specification defines a key's slot.
+    fn slot(tag: &str) -> usize {
+        let crc = tag.bytes().fold(0_u16, |crc, byte| {
+            (0..8).fold(crc ^ (u16::from(byte) << 8), |crc, _| {
+                (crc << 1) ^ if crc & 0x8000 == 0 { 0 } else { 0x1021 }
+            })
+        });
+        usize::from(crc) % 16_384
+    }
+
+    #[test]
+    fn each_tag_lands_in_its_own_share_of_the_slots() {
+        assert_eq!(slot("123456789"), 0x31c3);
+        for (partition, tag) in TAGS.iter().enumerate() {
+            assert_eq!(slot(tag) / 256, partition, "{tag}");
+        }
+    }
+}

@@ -1,0 +1,17 @@
+-- Opens every script. KEYS[1] is the format marker of the script's partition.
+-- Stored values are bytes: scripts never decode JSON, and never order strings with `<`, which
+-- follows the server's locale.
+
+local call = redis.call
+
+-- A whole number as digits. Left to itself, Lua may write a large one with an exponent.
+local function int(number)
+  return string.format('%d', number)
+end
+
+-- True once a later release has changed this partition's format. No marker means version 1.
+local function format_changed()
+  local marker = call('GET', KEYS[1])
+  return marker and string.sub(marker, 1, 3) ~= '\0' .. '1 '
+end
+

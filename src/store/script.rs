@@ -1,0 +1,93 @@
+//! A Lua script, and one call of it.
+
+use bytes::Bytes;
+
+use super::Partition;
+
+/// What a script does to the store, which decides when Redis runs it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effect {
+    /// Adds data. A full Redis refuses it before it starts.
+    Grows,
+    /// Renews or removes data. It runs on a full Redis, which could otherwise not be drained.
+    Maintains,
+    /// Changes nothing. It runs wherever reads do.
+    Reads,
+}
+
+/// A script's reply is a list that starts with a word. `ok` is the only word that may follow a
+/// write: Redis does not roll a script back, so scripts check everything first.
+#[derive(Debug)]
+pub(crate) struct Script {
+    pub name: &'static str,
+    pub effect: Effect,
+    pub source: String,
+    pub sha: String,
+}
+
+impl Script {
+    /// Joins `parts`, which are shared helpers and then the action, behind the prelude.
+    pub fn new(name: &'static str, effect: Effect, parts: &[&str]) -> Self {
+        let flags = match effect {
+            Effect::Grows => "",
+            Effect::Maintains => " flags=allow-oom",
+            Effect::Reads => " flags=no-writes",
+        };
+        let prelude = include_str!("prelude.lua");
+        let source = format!("#!lua{flags}\n{prelude}{}", parts.concat());
+        let sha = redis::Script::new(&source).get_hash().to_owned();
+        Self { name, effect, source, sha }
+    }
+
+    /// Starts a call. Its first key is always the partition's format marker.
+    pub fn on(&'static self, partition: &Partition) -> Call {
+        Call { script: self, keys: vec![partition.key("format")], args: Vec::new(), bulk: false }
+    }
+}
+
+/// A script with its keys and arguments. It may be sent more than once, so scripts are idempotent.
+#[derive(Debug, Clone)]
+pub(crate) struct Call {
+    pub script: &'static Script,
+    pub keys: Vec<String>,
+    pub args: Vec<Bytes>,
+    /// Moves much data, and so stays off the connection that other calls share.
+    pub bulk: bool,
+}
+
+impl Call {
+    #[must_use]
+    pub fn key(mut self, key: String) -> Self {
+        self.keys.push(key);
+        self
+    }
+
+    #[must_use]
+    pub fn arg(mut self, arg: impl Into<Bytes>) -> Self {
+        self.args.push(arg.into());
+        self
+    }
+
+    #[must_use]
+    pub fn args(mut self, args: impl IntoIterator<Item = Bytes>) -> Self {
+        self.args.extend(args);
+        self
+    }
+
+    #[must_use]
+    pub fn number(self, number: impl ToString) -> Self {
+        self.arg(number.to_string())
+    }
+
+    /// Passes `None` as the empty string, which Lua's `tonumber` reads as nil.
+    #[must_use]
+    pub fn optional(self, number: Option<impl ToString>) -> Self {
+        self.arg(number.map(|number| number.to_string()).unwrap_or_default())
+    }
+
+    #[must_use]
+    pub fn bulk(mut self) -> Self {
+        self.bulk = true;
+        self
+    }
+}

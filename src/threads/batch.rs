@@ -1,0 +1,186 @@
+//! Checks the turns of one call and packs them for the store.
+
+use bytes::Bytes;
+
+use super::Dialect;
+use super::history::{Message, Role, parse};
+use super::record::{Header, Kind};
+use crate::json::Object;
+use crate::store::{Call, codec};
+use crate::{Error, RawJson, Result, limits};
+
+const PREVIEW_CHARS: usize = 160;
+
+/// Turns as `push` in `lua/push.lua` takes them.
+#[derive(Debug, Default)]
+pub(super) struct Batch {
+    pub preview: Preview,
+    records: Vec<Bytes>,
+    paths: Vec<(u64, String)>,
+}
+
+/// How errors name a turn's fields.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Given {
+    /// As `turns[2].role`.
+    InTurns,
+    /// As `role`, since the request itself held the fields of one turn.
+    Alone,
+}
+
+impl Batch {
+    /// Takes time in proportion to the turns' size, since it counts their tokens.
+    pub fn new(
+        turns: &[RawJson],
+        given: Given,
+        dialect: Option<Dialect>,
+        millis: i64,
+    ) -> Result<Self> {
+        if turns.len() > limits::BATCH_TURNS {
+            return Err(too_much("holds more than 1,000 turns"));
+        }
+        if size(turns) > limits::BODY_BYTES {
+            return Err(too_much("is larger than 16 MiB"));
+        }
+        let mut batch = Self::default();
+        for (index, turn) in turns.iter().enumerate() {
+            let name = |field: &str| match (given, field) {
+                (Given::Alone, "") => "content".to_owned(),
+                (Given::Alone, _) => field.to_owned(),
+                (Given::InTurns, "") => format!("turns[{index}]"),
+                (Given::InTurns, _) => format!("turns[{index}].{field}"),
+            };
+            if turn.as_str().len() > limits::TURN_BYTES {
+                let problem = "is larger than the 4 MiB that a turn may be; split it";
+                return Err(Error::too_large(&name(""), problem));
+            }
+            let added = batch.add(turn, dialect, millis);
+            added.map_err(|flaw| Error::invalid(&name(&flaw.field), flaw.problem))?;
+        }
+        if batch.paths.len() > limits::FILES {
+            return Err(too_much("names more than 10,000 files"));
+        }
+        Ok(batch)
+    }
+
+    fn add(&mut self, turn: &RawJson, dialect: Option<Dialect>, millis: i64) -> parse::Parsed<()> {
+        let mut fields = Object::of(turn.raw())
+            .ok_or_else(|| parse::flaw("", "must be an object with a role and content"))?;
+        check_own_fields(&fields)?;
+        let dialect = dialect.unwrap_or_else(|| parse::detect(&fields));
+        let messages = parse::messages(&fields, dialect)?;
+        self.preview.consider(&messages);
+        self.paths.extend(ranked_paths(&fields, self.records.len() as u64 + 1));
+
+        let header = Header {
+            dialect,
+            own_timestamp: fields.has("timestamp"),
+            tokens: messages.iter().map(Message::count).sum(),
+            millis,
+        };
+        // A turn that was read from a thread can be added to another as it is.
+        let had_seq = fields.remove("seq").is_some();
+        let had_null_time = !header.own_timestamp && fields.remove("timestamp").is_some();
+        let rewritten = (had_seq || had_null_time).then(|| fields.to_json());
+        let json = rewritten.as_ref().unwrap_or(turn).as_str();
+        self.records.push(header.encode(kind(&messages, dialect), json));
+        Ok(())
+    }
+
+    pub fn add_to(&self, call: Call) -> Call {
+        call.arg(self.preview.encode())
+            .number(self.records.len())
+            .args(self.records.iter().cloned())
+            .args(path_arguments(&self.paths))
+    }
+}
+
+/// The length of the JSON of all `turns`.
+pub(super) fn size(turns: &[RawJson]) -> usize {
+    turns.iter().map(|turn| turn.as_str().len()).sum()
+}
+
+fn too_much(problem: &str) -> Error {
+    Error::too_large("turns", format!("{problem}; send them in several calls"))
+}
+
+/// Checks the fields that Threadkeep defines and providers do not.
+fn check_own_fields(fields: &Object<'_>) -> parse::Parsed<()> {
+    for field in ["name", "model_name", "model_provider", "tool_name", "tool_call_id"] {
+        if fields.has(field) && fields.string(field).is_none() {
+            return Err(parse::flaw(field, "must be a string"));
+        }
+    }
+    if fields.has("metadata") && fields.object("metadata").is_none() {
+        return Err(parse::flaw("metadata", "must be an object"));
+    }
+    let is_time = |text: String| chrono::DateTime::parse_from_rfc3339(&text).is_ok();
+    if fields.has("timestamp") && !fields.string("timestamp").is_some_and(is_time) {
+        return Err(parse::flaw("timestamp", "must be a time such as 2030-01-31T09:00:00Z"));
+    }
+    if fields.has("images") && fields.strings("images").is_none() {
+        return Err(parse::flaw("images", "must be a list of paths or URLs"));
+    }
+    let are_paths = |paths: Vec<String>| {
+        paths.len() <= limits::TURN_FILES
+            && paths.iter().all(|path| path.len() <= limits::LINE_BYTES)
+    };
+    if fields.has("files") && !fields.strings("files").is_some_and(are_paths) {
+        let problem = "must be a list of at most 1,000 paths, each of at most 4,096 bytes";
+        return Err(parse::flaw("files", problem));
+    }
+    Ok(())
+}
+
+fn kind(messages: &[Message], dialect: Dialect) -> Kind {
+    match messages.last() {
+        Some(last) if last.human => Kind::Human,
+        Some(last) if last.role.instructs() => Kind::System,
+        Some(last) if last.role == Role::Tool => Kind::Result,
+        Some(last) if last.ends_in_reasoning() => Kind::Reasoning,
+        Some(last) if last.role == Role::Assistant && dialect != Dialect::OpenaiChat => {
+            Kind::Output
+        }
+        _ => Kind::Other,
+    }
+}
+
+/// A turn's paths, each with a score that is higher for a later turn and for an earlier place in
+/// the turn. They come lowest first, so that the highest score of a repeated path stays.
+pub(super) fn ranked_paths(
+    fields: &Object<'_>,
+    seq: u64,
+) -> impl Iterator<Item = (u64, String)> + use<> {
+    let paths = fields.strings("files").unwrap_or_default().into_iter().enumerate();
+    paths.rev().map(move |(place, path)| (seq * 1_024 + 1_023 - place as u64, path))
+}
+
+pub(super) fn path_arguments(paths: &[(u64, String)]) -> impl Iterator<Item = Bytes> {
+    paths.iter().flat_map(|(score, path)| [score.to_string().into(), path.clone().into()])
+}
+
+/// The start of the latest human text or, while there is none, of the latest text.
+#[derive(Debug, Default, Clone)]
+pub(super) struct Preview {
+    text: String,
+    human: bool,
+}
+
+impl Preview {
+    pub fn consider(&mut self, messages: &[Message]) {
+        for message in messages.iter().filter(|message| message.human || !self.human) {
+            let words = message.texts().flat_map(str::split_whitespace);
+            let mut chars = words.flat_map(|word| " ".chars().chain(word.chars())).skip(1);
+            let mut text: String = chars.by_ref().take(PREVIEW_CHARS).collect();
+            text.extend(chars.next().map(|_| '…'));
+            if !text.is_empty() {
+                self.text = text;
+            }
+        }
+        self.human |= messages.iter().any(|message| message.human);
+    }
+
+    fn encode(&self) -> Vec<u8> {
+        if self.text.is_empty() { Vec::new() } else { codec::pack(&self.text) }
+    }
+}

@@ -1,0 +1,60 @@
+//! Deleting a thread.
+
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::place::{Place, accepted};
+use super::{ThreadId, script};
+use crate::operation::{Fingerprint, Operation};
+use crate::store::Script;
+use crate::{Caller, Result, Threadkeep};
+
+static DELETE: LazyLock<Script> = script!("delete", Maintains, "thread", "forget", "delete");
+
+/// Deletes a thread and its turns.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct DeleteThread {
+    /// The thread to delete.
+    pub continuation_id: ThreadId,
+    /// The user to act for.
+    pub user_id: Option<String>,
+    /// A unique string that makes a retry succeed again.
+    pub idempotency_key: Option<String>,
+}
+
+impl DeleteThread {
+    /// Deletes this thread.
+    pub fn new(continuation_id: ThreadId) -> Self {
+        Self { continuation_id, user_id: None, idempotency_key: None }
+    }
+}
+
+/// The outcome of a delete.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Deleted {
+    /// Always true: an unknown id is an error.
+    pub deleted: bool,
+}
+
+impl Threadkeep {
+    /// Deletes a thread, even a damaged one and even on a full Redis. Its forks live on.
+    pub async fn delete_thread(&self, caller: &Caller, request: DeleteThread) -> Result<Deleted> {
+        let place = Place::new(self, caller.writing(&request.user_id)?, request.continuation_id);
+        let operation =
+            Operation::new(request.idempotency_key.as_deref(), Fingerprint::of("delete"))?;
+        // Without a key from the caller, a delete leaves nothing behind, not even a receipt.
+        let receipt = operation.named_by_caller.then(|| operation.id().to_vec());
+        let call = place.call_with_jobs(&DELETE).key(place.keys().receipt());
+        let call = call.arg(place.job()).arg(receipt.unwrap_or_default());
+        let answer = place.write(&call, &operation).await?;
+        if !(answer.resent && answer.word == "missing") {
+            accepted(answer)?;
+        }
+        Ok(Deleted { deleted: true })
+    }
+}

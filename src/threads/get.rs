@@ -1,0 +1,151 @@
+//! Reading a thread and its turns as they were stored.
+
+use bytes::Bytes;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::context::Description;
+use super::place::{Place, Reader, accepted};
+use super::record::{self, Record};
+use super::{ConversationTurn, ThreadContext, ThreadId, excerpt, script};
+use crate::store::{Call, codec};
+use crate::{Caller, Error, Result, Threadkeep, cpu, limits};
+
+static GET: Reader = Reader {
+    renewing: script!("get", Maintains, "thread", "read", "get"),
+    peeking: script!("get", Reads, "thread", "read", "get"),
+};
+
+const DEFAULT_LIMIT: u32 = 100;
+
+/// Reads a thread and a page of its turns.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct GetThread {
+    /// The thread to read.
+    pub continuation_id: ThreadId,
+    /// Start after the turn with this seq.
+    pub after_seq: Option<u64>,
+    /// At most this many turns: 100 if omitted, 1,000 at most.
+    pub limit: Option<u32>,
+    /// At most this many tokens of turns. A turn that alone is larger comes in excerpts.
+    pub max_tokens: Option<u64>,
+    /// Where to go on inside a turn that comes in excerpts.
+    pub offset: Option<u64>,
+    /// Do not renew the thread.
+    #[serde(default)]
+    pub peek: bool,
+    /// The user to act for.
+    pub user_id: Option<String>,
+}
+
+impl GetThread {
+    /// Reads the first page.
+    pub fn new(continuation_id: ThreadId) -> Self {
+        Self {
+            continuation_id,
+            after_seq: None,
+            limit: None,
+            max_tokens: None,
+            offset: None,
+            peek: false,
+            user_id: None,
+        }
+    }
+}
+
+/// A thread and a page of its turns.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ThreadPage {
+    /// The thread.
+    #[serde(flatten)]
+    pub thread: ThreadContext,
+    /// The summary that compaction stored, if any.
+    pub summary: Option<String>,
+    /// The turns, oldest first.
+    pub turns: Vec<ConversationTurn>,
+    /// Whether more follows this page.
+    pub has_more: bool,
+    /// With `has_more`: how to get the rest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+/// A page as it is stored.
+pub(super) struct Stored {
+    pub description: Description,
+    pub summary: Option<Bytes>,
+    /// The pinned turns that the cap has passed.
+    pub pins: Vec<Record>,
+    pub turns: Vec<Record>,
+}
+
+pub(super) enum Purpose {
+    Use,
+    Peek,
+    Copy,
+}
+
+pub(super) async fn fetch(
+    place: Place<'_>,
+    after: u64,
+    limit: u32,
+    purpose: Purpose,
+) -> Result<Stored> {
+    let arguments = |call: Call| {
+        let call = call.number(after).number(limit).number(limits::BODY_BYTES);
+        if matches!(purpose, Purpose::Copy) { call.bulk() } else { call }
+    };
+    let answer = place.read(&GET, matches!(purpose, Purpose::Use), arguments).await?;
+    let mut values = accepted(answer)?.values;
+    Ok(Stored {
+        description: Description::read(place.id, &mut values)?,
+        summary: values.optional()?,
+        pins: Record::decode_all(values.strings()?)?,
+        turns: Record::decode_all(values.strings()?)?,
+    })
+}
+
+pub(super) fn read_summary(stored: Option<Bytes>) -> Result<Option<String>> {
+    let unpack = |packed: Bytes| codec::unpack(&packed).ok_or_else(|| Error::unreadable("summary"));
+    stored.map(unpack).transpose()
+}
+
+impl Threadkeep {
+    /// Reads a thread and a page of its turns, and renews it unless told to peek.
+    pub async fn get_thread(&self, caller: &Caller, request: GetThread) -> Result<ThreadPage> {
+        let place = Place::new(self, caller.reading(&request.user_id)?, request.continuation_id);
+        let limit = request.limit.unwrap_or(DEFAULT_LIMIT);
+        let limit = limits::check_count("limit", limit, limits::PAGE_ITEMS)?;
+        let budget = excerpt::Budget::new(request.max_tokens, request.offset)?;
+        let after = request.after_seq.unwrap_or(0);
+        let purpose = if request.peek { Purpose::Peek } else { Purpose::Use };
+        let stored = fetch(place, after, limit, purpose).await?;
+
+        let records = stored.pins.into_iter().chain(stored.turns);
+        let records: Vec<_> =
+            records.filter(|turn| turn.seq > after).take(limit as usize).collect();
+        let cut = cpu::run(record::total_length(&records), move || budget.take(&records)).await?;
+        let shown = cut.turns.last().map(ConversationTurn::seq);
+        let hint = match (shown, cut.next_offset) {
+            (Some(seq), Some(offset)) => Some(format!(
+                "Turn {seq} goes on. For the rest, repeat this call with after_seq {} and offset \
+                 {offset}.",
+                seq - 1
+            )),
+            (Some(seq), None) if seq < stored.description.state.last => Some(format!(
+                "More turns follow. For them, repeat this call with after_seq {seq} and no offset."
+            )),
+            _ => None,
+        };
+        Ok(ThreadPage {
+            thread: stored.description.into(),
+            summary: read_summary(stored.summary)?,
+            turns: cut.turns,
+            has_more: hint.is_some(),
+            hint,
+        })
+    }
+}

@@ -1,0 +1,236 @@
+//! Reads a turn as messages. An append runs this too, and so stores nothing that it cannot read.
+//!
+//! A later release may accept more here, but never less: stored turns must stay readable.
+
+use serde_json::value::RawValue;
+
+use super::blocks;
+use super::message::{Answer, Call, Item, Label, Message, Part, Role};
+use crate::json::{self, Object};
+use crate::threads::Dialect;
+
+/// What is wrong with a turn: the path of a field inside it, and the rest of a sentence.
+#[derive(Debug)]
+pub(in crate::threads) struct Flaw {
+    pub field: String,
+    pub problem: &'static str,
+}
+
+pub(in crate::threads) type Parsed<T> = Result<T, Flaw>;
+
+pub(in crate::threads) fn flaw(field: &str, problem: &'static str) -> Flaw {
+    Flaw { field: field.to_owned(), problem }
+}
+
+impl Flaw {
+    /// Says that the flaw is in item `index` of the list `list`.
+    pub(super) fn within(mut self, list: &str, index: usize) -> Self {
+        let dot = if self.field.is_empty() { "" } else { "." };
+        self.field = format!("{list}[{index}]{dot}{}", self.field);
+        self
+    }
+}
+
+/// A string that must be there and not be empty.
+pub(super) fn required(fields: &Object<'_>, name: &str) -> Parsed<String> {
+    let text = fields.string(name).filter(|text| !text.is_empty());
+    text.ok_or_else(|| flaw(name, "must be a string that is not empty"))
+}
+
+/// Works out a turn's dialect. A turn that is valid in several is OpenAI Chat.
+pub(in crate::threads) fn detect(turn: &Object<'_>) -> Dialect {
+    if !turn.has("role") {
+        return Dialect::OpenaiResponses;
+    }
+    let blocks = turn.array("content").unwrap_or_default();
+    let mut told = blocks.iter().filter_map(|block| blocks::dialect(&Object::of(block)?));
+    if turn.has("tool_calls") || turn.has("tool_call_id") {
+        Dialect::OpenaiChat
+    } else if let Some(dialect) = told.next() {
+        dialect
+    } else if turn.has("stop_reason") {
+        Dialect::Anthropic
+    } else if turn.string("type").as_deref() == Some("message") {
+        Dialect::OpenaiResponses
+    } else {
+        Dialect::OpenaiChat
+    }
+}
+
+/// The messages of one turn, in order. There is always at least one.
+pub(in crate::threads) fn messages(turn: &Object<'_>, dialect: Dialect) -> Parsed<Vec<Message>> {
+    let kind = turn.string("type").filter(|kind| kind != "message");
+    let mut messages = match kind {
+        Some(kind)
+            if dialect == Dialect::OpenaiResponses && !turn.has("content")
+                || kind == "reasoning" =>
+        {
+            vec![item(turn, &kind, dialect)?]
+        }
+        _ => spoken(turn, dialect)?,
+    };
+    let label = Label {
+        model: turn.string("model_name").or_else(|| turn.string("model")),
+        provider: turn.string("model_provider"),
+        tool: turn.string("tool_name"),
+    };
+    for message in &mut messages {
+        message.label = label.clone();
+    }
+    Ok(messages)
+}
+
+/// A turn with a role.
+fn spoken(turn: &Object<'_>, dialect: Dialect) -> Parsed<Vec<Message>> {
+    let role = match turn.string("role").as_deref() {
+        Some("system") => Role::System,
+        Some("developer") => Role::Developer,
+        Some("user") => Role::User,
+        Some("assistant") => Role::Assistant,
+        Some("tool" | "function") => Role::Tool,
+        _ => return Err(flaw("role", "must be user, assistant, system, developer or tool")),
+    };
+    let mut message = Message::new(role, dialect, Vec::new());
+    let mut messages = Vec::new();
+    match (turn.get("content"), turn.string("content"), turn.array("content")) {
+        (_, Some(text), _) => message.parts.push(Part::Text(text)),
+        (_, _, Some(list)) => {
+            message.listed = true;
+            for (index, block) in list.into_iter().enumerate() {
+                let read = blocks::read(block, &mut message, &mut messages);
+                read.map_err(|flaw| flaw.within("content", index))?;
+            }
+        }
+        (Some(_), ..) => return Err(flaw("content", "must be a string or a list of parts")),
+        (None, ..) => {
+            let instead = ["tool_calls", "function_call", "refusal", "audio"];
+            if role != Role::Assistant || !instead.iter().any(|field| turn.has(field)) {
+                return Err(flaw("content", "is missing; give the turn's text"));
+            }
+        }
+    }
+    add_chat_fields(turn, &mut message)?;
+
+    if role != Role::Tool {
+        message.name = turn.string("name");
+        message.human = role == Role::User;
+    } else if let Some(id) = turn.string("tool_call_id").filter(|id| !id.is_empty()) {
+        message.answer.call_id = id;
+    } else if !message.parts.is_empty() || messages.is_empty() {
+        // No provider takes a result that names no call, but the model should still read it.
+        let tool = turn.string("tool_name").or_else(|| turn.string("name"));
+        let heading = format!("[Result of {}]", tool.as_deref().unwrap_or("a tool"));
+        message.parts.insert(0, Part::Text(heading));
+        message.role = Role::User;
+    }
+    if dialect == Dialect::OpenaiResponses {
+        message.item = identity(turn);
+    }
+    if !message.parts.is_empty() || messages.is_empty() {
+        messages.push(message);
+    }
+    Ok(messages)
+}
+
+/// Adds what OpenAI Chat, and Threadkeep's own turns, keep beside the content.
+fn add_chat_fields(turn: &Object<'_>, message: &mut Message) -> Parsed<()> {
+    if message.role == Role::User {
+        let images = turn.strings("images").unwrap_or_default().into_iter();
+        let urls = images.filter(|image| blocks::is_image_url(image));
+        message.parts.extend(urls.map(|url| Part::Image { url, detail: None }));
+    }
+    if message.role == Role::Assistant {
+        let transcript = turn.object("audio").and_then(|audio| audio.string("transcript"));
+        let legacy = turn.object("function_call").map(|call| {
+            let name = call.string("name").unwrap_or_default();
+            format!("[Called {name} with {}]", arguments(call.get("arguments")))
+        });
+        let texts = [turn.string("refusal"), transcript, legacy];
+        message.parts.extend(texts.into_iter().flatten().map(Part::Text));
+    }
+    let calls = match turn.array("tool_calls") {
+        None if turn.has("tool_calls") => {
+            return Err(flaw("tool_calls", "must be a list of calls"));
+        }
+        calls => calls.unwrap_or_default(),
+    };
+    if !calls.is_empty() && message.role != Role::Assistant {
+        return Err(flaw("tool_calls", "belongs in a turn whose role is assistant"));
+    }
+    for (index, call) in calls.into_iter().enumerate() {
+        let call = chat_call(call).map_err(|flaw| flaw.within("tool_calls", index))?;
+        message.parts.push(Part::Call(call));
+    }
+    Ok(())
+}
+
+fn chat_call(raw: &RawValue) -> Parsed<Call> {
+    let call =
+        Object::of(raw).ok_or_else(|| flaw("", "must be an object with an id and a function"))?;
+    let id = required(&call, "id")?;
+    let inner = call.object("function").or_else(|| call.object("custom"));
+    let inner = inner.as_ref().unwrap_or(&call);
+    let name = required(inner, "name").map_err(|no_name| flaw("function.name", no_name.problem))?;
+    Ok(Call { id, name, arguments: call_input(inner), native: None })
+}
+
+/// A call's arguments as text, whether they came as a string or as JSON.
+pub(super) fn arguments(raw: Option<&RawValue>) -> String {
+    raw.map_or_else(|| "{}".into(), |raw| json::string(raw).unwrap_or_else(|| raw.get().into()))
+}
+
+/// The arguments of a function, or the input of another kind of tool as a function would take it.
+fn call_input(call: &Object<'_>) -> String {
+    let other = ["input", "action", "actions", "operation", "args"];
+    match other.into_iter().find_map(|name| Some((name, call.get(name)?))) {
+        Some((_, input)) if !call.has("arguments") && input.get().starts_with('{') => {
+            input.get().into()
+        }
+        Some((name, input)) if !call.has("arguments") => {
+            Object::default().with(name, input).to_json().to_string()
+        }
+        _ => arguments(call.get("arguments")),
+    }
+}
+
+fn identity(item: &Object<'_>) -> Item {
+    Item { id: item.string("id"), phase: item.string("phase"), typed: item.has("type") }
+}
+
+/// A Responses item that is no message.
+fn item(turn: &Object<'_>, kind: &str, dialect: Dialect) -> Parsed<Message> {
+    let mut message = Message::new(Role::Assistant, dialect, Vec::new());
+    message.item = identity(turn);
+    let native = || (!kind.starts_with("function_call")).then(|| blocks::without_own_fields(turn));
+    let call_id = match kind {
+        "mcp_approval_request" => "id",
+        "mcp_approval_response" => "approval_request_id",
+        _ => "call_id",
+    };
+    let paired = kind.starts_with("function_call") || turn.has(call_id);
+    if kind == "reasoning" {
+        message.parts.push(blocks::responses_reasoning(turn));
+    } else if paired && (kind.ends_with("_output") || kind == "mcp_approval_response") {
+        message.role = Role::Tool;
+        message.answer =
+            Answer { call_id: required(turn, call_id)?, is_error: false, native: native() };
+        blocks::read_output(turn.get("output").or(turn.get("approve")), &mut message);
+    } else if paired {
+        message.parts.push(Part::Call(Call {
+            id: required(turn, call_id)?,
+            name: match kind {
+                "function_call" => required(turn, "name")?,
+                _ => turn.string("name").unwrap_or_else(|| kind.to_owned()),
+            },
+            arguments: call_input(turn),
+            native: native(),
+        }));
+    } else if turn.has("id") || turn.has("encrypted_content") || kind.ends_with("_call") {
+        message.parts.push(blocks::hosted_item(turn));
+    } else if turn.has("role") {
+        return Err(flaw("content", "is missing; give the turn's text"));
+    } else {
+        return Err(flaw("role", "is missing, and the turn is no OpenAI Responses item either"));
+    }
+    Ok(message)
+}

@@ -1,0 +1,46 @@
+//! Writes units out in a format.
+
+mod anthropic;
+mod chat;
+mod responses;
+mod text;
+
+use super::group::Unit;
+use super::message::{Message, Part};
+use super::{History, HistoryFormat};
+use crate::{RawJson, tokens};
+
+/// What a unit adds to a history's `tokens`.
+pub(super) fn cost(unit: &Unit, format: HistoryFormat) -> usize {
+    let cost = |message: &Message| match format {
+        HistoryFormat::Text => tokens::count(&text::block(message)),
+        _ => message.count(),
+    };
+    unit.messages.iter().map(cost).sum()
+}
+
+pub(super) fn into(history: &mut History, units: &[Unit], format: HistoryFormat) {
+    let messages = units.iter().flat_map(|unit| &unit.messages);
+    match format {
+        HistoryFormat::OpenaiChat => history.messages = Some(messages.map(chat::message).collect()),
+        HistoryFormat::OpenaiResponses => {
+            history.messages = Some(messages.flat_map(responses::items).collect());
+        }
+        HistoryFormat::Anthropic => {
+            history.system = anthropic::system(messages.clone());
+            history.messages = Some(anthropic::messages(messages));
+        }
+        HistoryFormat::Text => history.text = Some(messages.map(text::block).collect()),
+    }
+}
+
+/// A message's content: a string if it is one text that was not stored as a list, and otherwise
+/// the parts for which `write` has a form. `None` if there are none.
+fn content(message: &Message, write: impl Fn(&Part) -> Option<RawJson>) -> Option<RawJson> {
+    let mut parts = message.parts.iter().filter(|part| !matches!(part, Part::Call(_)));
+    if let (Some(Part::Text(text)), None, false) = (parts.next(), parts.next(), message.listed) {
+        return Some(RawJson::encode(text));
+    }
+    let list: Vec<_> = message.parts.iter().filter_map(write).collect();
+    (!list.is_empty()).then(|| RawJson::encode(&list))
+}

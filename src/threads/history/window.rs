@@ -1,0 +1,173 @@
+//! The turns that a script read for a history, and the way from them to the result.
+
+use std::collections::HashSet;
+
+use super::group::{self, Unit};
+use super::message::{Message, Role};
+use super::select::Candidates;
+use super::{History, HistoryFormat, Plan, Repair, RepairKind, convert, parse, render};
+use crate::json::Object;
+use crate::store::{Call, Values};
+use crate::threads::get::read_summary;
+use crate::threads::record::{self, Record};
+use crate::threads::state::State;
+use crate::{Error, Result, limits};
+
+const SUMMARY_HEADING: &str = "Summary of the conversation so far:\n";
+
+/// What `window` in `lua/read.lua` returns.
+#[derive(Debug)]
+pub(in crate::threads) struct Window {
+    state: State,
+    /// A larger budget would read no more.
+    pub(super) exhausted: bool,
+    summary: Option<String>,
+    files: Vec<String>,
+    /// The pinned turns before `turns`.
+    pins: Vec<Record>,
+    /// The newest turns, oldest first.
+    turns: Vec<Record>,
+}
+
+pub(super) struct Built {
+    pub history: History,
+    /// Older turns than those in the window might have fitted.
+    pub wants_more: bool,
+}
+
+impl Window {
+    /// Adds the arguments of the script's `window`.
+    pub fn ask(call: Call, budget: Option<u64>) -> Call {
+        call.optional(budget).number(limits::HISTORY_BYTES).number(limits::FILES)
+    }
+
+    pub fn read(values: &mut Values) -> Result<Self> {
+        let mut values = values.list()?;
+        let text = |path: bytes::Bytes| String::from_utf8_lossy(&path).into_owned();
+        let mut window = Self {
+            state: State::decode(values.bytes()?)?,
+            exhausted: values.int()? == 1,
+            summary: read_summary(values.optional()?)?,
+            files: values.strings()?.into_iter().map(text).collect(),
+            pins: Record::decode_all(values.strings()?)?,
+            turns: Record::decode_all(values.strings()?)?,
+        };
+        window.turns.reverse();
+        Ok(window)
+    }
+
+    pub(super) fn length(&self) -> usize {
+        let summary = self.summary.as_ref().map_or(0, String::len);
+        record::total_length(&self.pins) + record::total_length(&self.turns) + summary
+    }
+
+    pub(super) fn tokens(&self) -> u64 {
+        self.turns.iter().map(|turn| turn.header.tokens as u64).sum()
+    }
+
+    pub(super) fn build(&self, plan: Plan) -> Result<Built> {
+        let mut files = self.files.clone();
+        let (candidates, left_out) = self.candidates(plan, &mut files)?;
+        let budget = plan.budget.and_then(|budget| budget.try_into().ok());
+        let choice = candidates.choose(budget.unwrap_or(usize::MAX), plan.from_seq);
+
+        let from_seq = choice.from_seq.unwrap_or(self.state.last + 1);
+        // What was left out just before the run counts too, if the budget is not the reason.
+        let since = if choice.reached_edge { self.state.summary + 1 } else { from_seq };
+        let mut repairs: Vec<Repair> =
+            left_out.into_iter().filter(|repair| repair.seq >= since).collect();
+        repairs.extend(choice.units.iter().flat_map(|unit| unit.repairs.iter().cloned()));
+        repairs.sort_by_key(|repair| repair.seq);
+        repairs.dedup();
+        let shown: HashSet<_> = choice.units.iter().flat_map(|unit| &unit.seqs).collect();
+        let mut history = History {
+            tokens: choice.tokens as u64,
+            from_seq,
+            last_seq: self.state.last,
+            omitted_turns: self.state.last.saturating_sub(shown.len() as u64),
+            files,
+            repairs,
+            pending_tool_calls: choice.units.iter().flat_map(|unit| unit.pending.clone()).collect(),
+            ..History::default()
+        };
+        render::into(&mut history, &choice.units, plan.format);
+        Ok(Built { history, wants_more: choice.reached_edge })
+    }
+
+    /// Also adds to `files` the paths of pinned turns that the cap has passed.
+    fn candidates(&self, plan: Plan, files: &mut Vec<String>) -> Result<(Candidates, Vec<Repair>)> {
+        let (state, format) = (&self.state, plan.format);
+        let mut units = Vec::new();
+        for pin in self.pins.iter().rev() {
+            let (messages, paths) = read_turn(pin, plan)?;
+            // The calls that a question's turn also answered are out of reach.
+            let own_words = messages.into_iter().filter(|message| message.role != Role::Tool);
+            units.splice(0..0, own_words.map(Unit::of));
+            add_new(files, paths.into_iter().filter(|_| pin.seq < state.first));
+        }
+
+        // Output whose reasoning is out of reach goes with it.
+        let cut_off = |turn: &&Record| turn.follows_reasoning && format.speaks(turn.header.dialect);
+        let cut_off = self.turns.iter().take_while(cut_off);
+        let mut left_out: Vec<_> = cut_off
+            .map(|turn| Repair::new(RepairKind::OrphanedReasoning, turn.seq, None))
+            .collect();
+        let mut messages = Vec::new();
+        for turn in &self.turns[left_out.len()..] {
+            messages.extend(read_turn(turn, plan)?.0);
+        }
+        let (grouped, orphans) = group::units(messages, format);
+        left_out.extend(orphans);
+
+        let is_lead = |unit: &Unit| state.lead && unit.start() == 1;
+        let is_question = |unit: &Unit| {
+            unit.start() == state.human && unit.messages.iter().any(|message| message.human)
+        };
+        let summarised = |unit: &Unit| {
+            unit.pending.is_empty() && unit.seqs.iter().all(|seq| *seq <= state.summary)
+        };
+        let mut run = Vec::new();
+        for unit in grouped {
+            let pinned = is_lead(&unit) || is_question(&unit);
+            match (summarised(&unit), pinned) {
+                (true, false) => {}
+                (true, true) if run.is_empty() => units.push(unit),
+                _ => run.push(unit),
+            }
+        }
+        let summary = self.summary.as_ref().map(|summary| {
+            let place = usize::from(units.first().is_some_and(is_lead));
+            let message = Message::made_up(Role::User, [SUMMARY_HEADING, summary].concat());
+            units.insert(place, Unit::of(message));
+            place
+        });
+        let tail = units.len();
+        units.extend(run);
+        if format == HistoryFormat::Anthropic {
+            group::trim_final_text(&mut units);
+        }
+        let (lead, question) = (units.iter().position(is_lead), units.iter().position(is_question));
+        Ok((Candidates { units, format, lead, summary, question, tail }, left_out))
+    }
+}
+
+/// What the plan can show of a turn, and the turn's paths.
+fn read_turn(record: &Record, plan: Plan) -> Result<(Vec<Message>, Vec<String>)> {
+    let json = record.json()?;
+    let fields = Object::parse(&json).map_err(|_| Error::unreadable("turn"))?;
+    let parsed = parse::messages(&fields, record.header.dialect);
+    let messages = parsed.map_err(|_| Error::unreadable("turn"))?;
+    let counted = (messages.len() == 1).then_some(record.header.tokens);
+    let stamped =
+        messages.into_iter().map(|message| Message { seq: record.seq, counted, ..message });
+    let converted = stamped.filter_map(|message| convert::message(message, plan));
+    Ok((converted.collect(), fields.strings("files").unwrap_or_default()))
+}
+
+fn add_new(files: &mut Vec<String>, paths: impl Iterator<Item = String>) {
+    for path in paths {
+        if !files.contains(&path) {
+            files.push(path);
+        }
+    }
+}

@@ -1,0 +1,26 @@
+-- Appends a batch of turns once, and reads a history's turns in the same step if asked.
+-- ARGV: stamp, expected seq or empty, 1 for a history, the three arguments of `window`, batch
+-- Returns: ok or replayed, last seq, room left, turns lost, window
+--   | conflict, last seq | reused | missing | damaged
+
+local t, bucket = open_whole(BUCKET)
+if not t then
+  return { bucket }
+end
+local remembered = recent(t, bucket)
+local word, last, room, lost = recall(remembered)
+if word == 'reused' then
+  return { word }
+end
+if not word then
+  local expected = tonumber(ARGV[5])
+  if expected and expected ~= t.last then
+    return { 'conflict', t.last }
+  end
+  local fields = {}
+  lost = push(t, fields, 10)
+  word, last, room = 'ok', t.last, t.cap - (t.last - t.first + 1)
+  remember(t, fields, remembered, last, room, lost)
+  save(t, fields)
+end
+return { word, last, room, lost, ARGV[6] == '1' and window(t, 7) }

@@ -1,0 +1,64 @@
+-- Adds turns and applies the cap. record.rs describes a turn's bytes.
+
+local HUMAN, SYSTEM, REASONING, OUTPUT = 1, 2, 3, 4
+
+-- Drops what is past the cap, moving pinned turns into `fields`. Returns how many turns are lost.
+local function trim(t, fields)
+  local excess = t.last - t.first + 1 - t.cap
+  if excess <= 0 then
+    return 0
+  end
+  local first, lost = t.first + excess, excess
+  if t.lead == 1 and t.first == 1 then
+    put(fields, 'lead', call('LINDEX', TURNS, '0'))
+    lost = lost - 1
+  end
+  if t.human >= t.first and t.human < first then
+    put(fields, 'question', call('LINDEX', TURNS, int(t.human - t.first)))
+    lost = lost - 1
+  end
+  call('LTRIM', TURNS, int(excess), '-1')
+  if t.files == 1 then
+    call('ZREMRANGEBYSCORE', FILES, '-inf', int(first * 1024 - 1))
+    t.files = call('EXISTS', FILES)
+  end
+  t.first = first
+  return lost
+end
+
+-- Takes the batch that starts at ARGV[at]: a preview, the number of turns, the turns, and then
+-- pairs of a rank and a path. Returns how many turns are lost.
+local function push(t, fields, at)
+  local preview, count = ARGV[at], tonumber(ARGV[at + 1])
+  local before, question, records = t.last, t.human, {}
+  for i = 1, count do
+    local turn, seq = ARGV[at + 1 + i], before + i
+    local kind = string.byte(turn, 2)
+    if kind == HUMAN then
+      t.human = seq
+    elseif kind == SYSTEM and seq == 1 then
+      t.lead = 1
+    end
+    local follows = kind == OUTPUT and t.reasoned or 0
+    t.reasoned = kind == REASONING and 1 or follows
+    t.largest = math.max(t.largest, #turn)
+    records[i] = turn .. struct.pack('>dB', seq, follows)
+  end
+  if count > 0 then
+    call('RPUSH', TURNS, unpack(records))
+    t.last = before + count
+  end
+  for i = at + 2 + count, #ARGV, 2 do
+    call('ZADD', FILES, int(before * 1024 + tonumber(ARGV[i])), ARGV[i + 1])
+    t.files = 1
+  end
+  if preview ~= '' and (t.human == 0 or t.human ~= question) then
+    put(fields, 'preview', preview)
+  end
+  local released = 0
+  if t.human ~= question and question > 0 and question < t.first then
+    released = call('HDEL', HASH, 'question')
+  end
+  return released + trim(t, fields)
+end
+

@@ -1,0 +1,88 @@
+-- Reads turns in bounded steps. record.rs describes a turn's bytes.
+
+local RESULT = 5
+
+-- How many turns one LRANGE may take, if all were as large as the largest.
+local function stride(t, wanted)
+  return math.min(wanted, 256, math.max(4, math.floor(8388608 / (t.largest + 1))))
+end
+
+local function range(t, from, to)
+  -- Counted from the end, Redis need not walk the list to reach recent turns.
+  return call('LRANGE', TURNS, int(from - t.last - 1), int(to - t.last - 1))
+end
+
+-- The pinned turns that come before turn `before`, oldest first.
+local function pins(t, before)
+  local found = {}
+  for i, seq in ipairs({ t.lead, t.human }) do
+    if seq > 0 and seq < before then
+      found[#found + 1] = seq >= t.first and range(t, seq, seq)[1]
+        or call('HGET', HASH, i == 1 and 'lead' or 'question')
+    end
+  end
+  return found
+end
+
+-- Up to `count` turns after turn `after`, oldest first: at least one, and then `room` bytes.
+local function page(t, after, count, room)
+  local turns, from = {}, math.max(t.first, after + 1)
+  local to = math.min(t.last, from + count - 1)
+  while from <= to do
+    local step = stride(t, to - from + 1)
+    for _, turn in ipairs(range(t, from, from + step - 1)) do
+      room = room - struct.unpack('>I4', turn, 8)
+      if room < 0 and #turns > 0 then
+        return turns
+      end
+      turns[#turns + 1] = turn
+    end
+    from = from + step
+  end
+  return turns
+end
+
+-- The newest turns back to turn `floor`, newest first, until they pass `budget` tokens by two
+-- turns that are no tool results, or pass `room` bytes.
+local function tail(t, floor, budget, room)
+  local turns, to, count, spent, past = {}, t.last, 0, 0, 0
+  while to >= floor do
+    local wanted = budget and 8 or 256
+    if budget and count > 0 then
+      wanted = math.max(3, math.ceil((budget - spent) * count / (spent + 1)) + 2)
+    end
+    local step = stride(t, math.min(wanted, to - floor + 1))
+    local read = range(t, to - step + 1, to)
+    for i = step, 1, -1 do
+      local tokens, size = struct.unpack('>I4I4', read[i], 4)
+      count, spent, room = count + 1, spent + tokens, room - size
+      turns[count] = read[i]
+      if budget and spent > budget and string.byte(read[i], 2) ~= RESULT then
+        past = past + 1
+      end
+      if past == 2 or room < 0 then
+        return turns, room < 0
+      end
+    end
+    to = to - step
+  end
+  return turns, true
+end
+
+-- What a history is built from. ARGV[at] is the budget or empty, then come the bounds on bytes and
+-- on paths. The read goes a little way under the summary, to find the calls of later results.
+local function window(t, at)
+  local floor = math.max(t.first, t.summary - 31)
+  local turns, exhausted = tail(t, floor, tonumber(ARGV[at]), tonumber(ARGV[at + 1]))
+  return {
+    encode(t),
+    (exhausted or #turns == t.last - floor + 1) and 1 or 0,
+    t.summary > 0 and call('HGET', HASH, 'summary'),
+    t.files == 1
+        and call('ZRANGE', FILES, '+inf', '-inf', 'BYSCORE', 'REV', 'LIMIT', '0', ARGV[at + 2])
+      or {},
+    pins(t, t.last - #turns + 1),
+    turns,
+  }
+end
+

@@ -1,0 +1,45 @@
+-- Remembers writes to a thread, so that a repeat is answered and not applied.
+-- ARGV[4] is the write's stamp: its id (12 bytes) and the fingerprint of its body (8).
+-- Entries sit in 64 fields chosen by id, so a write reads and rewrites only a few of them.
+-- An entry is a stamp, the time, the revision and three numbers of the result.
+
+local STAMP = ARGV[4]
+local BUCKET = 'r' .. int(string.byte(STAMP) % 64)
+local ENTRY, ENTRY_SIZE = '>dddI4I4', 52
+local REMEMBER_MICROSECONDS, REMEMBER_WRITES = 900000000, 1000
+
+-- The entries of `bucket` that are still remembered.
+local function recent(t, bucket)
+  if not bucket then
+    return ''
+  end
+  local at = 2
+  while at < #bucket do
+    local time, revision = struct.unpack('>dd', bucket, at + 20)
+    if time > NOW - REMEMBER_MICROSECONDS and revision > t.revision - REMEMBER_WRITES then
+      break
+    end
+    at = at + ENTRY_SIZE
+  end
+  return string.sub(bucket, at)
+end
+
+-- Nil for a new write. Otherwise 'reused', or 'replayed' and the numbers of the first result.
+local function recall(remembered)
+  local at = string.find(remembered, string.sub(STAMP, 1, 12), 1, true)
+  if not at then
+    return nil
+  end
+  if string.sub(remembered, at, at + 19) ~= STAMP then
+    return 'reused'
+  end
+  local _, _, a, b, c = struct.unpack(ENTRY, remembered, at + 20)
+  return 'replayed', a, b, c
+end
+
+-- Counts the write as a revision and adds its entry to `fields`.
+local function remember(t, fields, remembered, a, b, c)
+  t.revision = t.revision + 1
+  put(fields, BUCKET, '\0' .. remembered .. STAMP .. struct.pack(ENTRY, NOW, t.revision, a, b, c))
+end
+

@@ -1,0 +1,136 @@
+//! Changing a thread's title, metadata or policy.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
+
+use super::context::Description;
+use super::place::{Place, accepted};
+use super::{ThreadContext, ThreadId, create, list, script};
+use crate::operation::{Fingerprint, Operation};
+use crate::store::Script;
+use crate::{Caller, RawJson, Result, Threadkeep, json, limits, time};
+
+static UPDATE: LazyLock<Script> = script!("update", Grows, "thread", "replay", "push", "update");
+
+/// Each round has a winner, so this many patches can race and all apply.
+const ROUNDS: u64 = 64;
+
+/// Changes a thread, as a JSON merge patch: an absent field stays, and `null` (in Rust,
+/// `Some(None)`) removes it or restores the server's default.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct UpdateThread {
+    /// The thread to change.
+    pub continuation_id: ThreadId,
+    /// The new title.
+    #[serde(default, deserialize_with = "present")]
+    #[schemars(extend("x-clearable" = true))]
+    pub title: Option<Option<String>>,
+    /// Merged into the metadata. A null inside it removes that field.
+    #[serde(default, deserialize_with = "present")]
+    #[schemars(extend("x-clearable" = true))]
+    pub metadata: Option<Option<RawJson>>,
+    /// How long the thread lives after each use, starting with this one.
+    #[serde(default, deserialize_with = "present_duration")]
+    #[schemars(with = "Option<String>", extend("x-clearable" = true, "x-also" = "number"))]
+    pub ttl: Option<Option<Duration>>,
+    /// The new cap. Turns past it go at once.
+    #[serde(default, deserialize_with = "present")]
+    #[schemars(extend("x-clearable" = true))]
+    pub max_turns: Option<Option<u32>>,
+    /// The user to act for.
+    pub user_id: Option<String>,
+    /// A unique string that makes a retry apply once.
+    pub idempotency_key: Option<String>,
+}
+
+fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(from).map(Some)
+}
+
+fn present_duration<'de, D: Deserializer<'de>>(
+    from: D,
+) -> Result<Option<Option<Duration>>, D::Error> {
+    time::read_duration(from).map(Some)
+}
+
+impl UpdateThread {
+    /// A patch that changes nothing yet.
+    pub fn new(continuation_id: ThreadId) -> Self {
+        Self {
+            continuation_id,
+            title: None,
+            metadata: None,
+            ttl: None,
+            max_turns: None,
+            user_id: None,
+            idempotency_key: None,
+        }
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
+        let ttl = self.ttl.map(|ttl| ttl.map(|ttl| ttl.as_millis() as u64));
+        let patch = json::Object::default()
+            .with_some("title", self.title.as_ref())
+            .with_some("metadata", self.metadata.as_ref())
+            .with_some("ttl", ttl)
+            .with_some("max_turns", self.max_turns);
+        Fingerprint::of("update").json("patch", [&patch.to_json()])
+    }
+
+    /// The patched context and the count of edits that it builds on, if the patch touches it.
+    async fn patched(&self, place: Place<'_>) -> Result<(Option<u64>, Vec<u8>)> {
+        if self.title.is_none() && self.metadata.is_none() {
+            return Ok((None, Vec::new()));
+        }
+        let (Description { state, mut context, .. }, _) = list::peek(place).await?;
+        if let Some(title) = &self.title {
+            context.title.clone_from(title);
+        }
+        if let Some(patch) = &self.metadata {
+            let old = context.metadata.as_ref().map(RawJson::raw);
+            context.metadata = patch.as_ref().map(|patch| json::merge_patch(old, patch.raw()));
+        }
+        Ok((Some(state.edits), context.encode()?))
+    }
+}
+
+impl Threadkeep {
+    /// Changes a thread and renews it. Patches that race are applied one after the other.
+    pub async fn update_thread(
+        &self,
+        caller: &Caller,
+        request: UpdateThread,
+    ) -> Result<ThreadContext> {
+        let place = Place::new(self, caller.writing(&request.user_id)?, request.continuation_id);
+        let policy = self.policy();
+        let ttl = request.ttl.map(|ttl| time::ttl_millis("ttl", ttl.unwrap_or(policy.thread_ttl)));
+        let cap = request.max_turns.map(|cap| {
+            limits::check_count("max_turns", cap.unwrap_or(policy.max_turns), limits::MAX_TURNS)
+        });
+        let (ttl, cap) = (ttl.transpose()?, cap.transpose()?);
+        let operation = Operation::new(request.idempotency_key.as_deref(), request.fingerprint())?;
+
+        for round in 0..ROUNDS {
+            let (edits, context) = request.patched(place).await?;
+            let call = place
+                .call_with_jobs(&UPDATE)
+                .arg(operation.stamp())
+                .arg(place.job())
+                .optional(edits)
+                .arg(context)
+                .optional(ttl)
+                .optional(cap);
+            let answer = place.write(&call, &operation).await?;
+            if answer.word != "stale" {
+                return Ok(Description::read(place.id, &mut accepted(answer)?.values)?.into());
+            }
+            tokio::time::sleep(Duration::from_millis(fastrand::u64(0..=round))).await;
+        }
+        Err(create::contended())
+    }
+}
