@@ -123,7 +123,8 @@ pub(super) fn json_response(json: RawJson) -> Response {
         (header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")),
         (header::CACHE_CONTROL, HeaderValue::from_static("no-store")),
     ];
-    (headers, String::from(json)).into_response()
+    // The line break keeps a shell's prompt off the end of the reply.
+    (headers, String::from(json) + "\n").into_response()
 }
 
 impl IntoResponse for Failure {

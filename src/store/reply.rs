@@ -68,6 +68,11 @@ impl Values {
         }
     }
 
+    #[cfg(test)]
+    pub(super) fn rest(self) -> Vec<Reply> {
+        self.0.collect()
+    }
+
     /// The next value, which is a list of strings.
     pub fn strings(&mut self) -> Result<Vec<Bytes>> {
         let mut list = self.list()?;

@@ -1,1 +1,12 @@
-//! x
+//! Every integration test, in one binary. Each starts the servers that it needs, on loopback.
+
+mod command_line;
+mod contract;
+mod embedded;
+mod history;
+mod http;
+mod mcp;
+mod readme;
+mod redis_faults;
+mod redis_keys;
+mod support;

@@ -40,6 +40,10 @@ impl Interpreter {
             let broken = || Fault::Broken(format!("{}: {error}", call.script.name));
             run.fault.take().unwrap_or_else(broken)
         })?;
+        // A script may catch an error about its data, but not a failure of the database.
+        if let Some(fault) = run.fault.take().filter(|fault| !matches!(fault, Fault::Broken(_))) {
+            return Err(fault);
+        }
         let ok = Reply::Bytes("ok".into());
         if run.wrote.get() && !matches!(&reply, Reply::List(values) if values.first() == Some(&ok))
         {

@@ -77,13 +77,8 @@ pub(super) fn units(messages: Vec<Message>, format: HistoryFormat) -> (Vec<Unit>
         if format != HistoryFormat::Text {
             rename_calls(unit, format, &mut used);
         }
-        match format {
-            HistoryFormat::OpenaiChat => convert::unit_for_chat(unit),
-            // OpenAI refuses an item that has its id but not its reasoning.
-            HistoryFormat::OpenaiResponses if !unit.has_reasoning() => {
-                unit.messages.iter_mut().for_each(|message| message.item.id = None);
-            }
-            _ => {}
+        if format == HistoryFormat::OpenaiChat {
+            convert::unit_for_chat(unit);
         }
     }
     (units, left_out)
@@ -117,6 +112,10 @@ fn steps(messages: Vec<Message>, left_out: &mut Vec<Repair>) -> Vec<Unit> {
                 step.messages.pop();
                 step.seqs.pop();
             }
+        }
+        // OpenAI refuses an item that has its id but not its reasoning.
+        if !step.has_reasoning() {
+            step.messages.iter_mut().for_each(|message| message.item.id = None);
         }
     }
     steps.retain(|step| !step.messages.is_empty());

@@ -25,6 +25,8 @@ pub(super) struct Choice {
     pub from_seq: Option<u64>,
     /// The run reaches the oldest candidate, so older turns might have been taken too.
     pub reached_edge: bool,
+    /// Turns that ought to stay, and for which there was no room at all.
+    pub squeezed_out: Vec<u64>,
 }
 
 impl Candidates {
@@ -57,7 +59,7 @@ impl Candidates {
         let taken = self.units.into_iter().enumerate();
         let taken = taken.filter(|(place, _)| *place >= start || pinned.contains(place));
         let units = with_placeholder(taken.map(|(_, unit)| unit).collect(), self.format);
-        Choice { units, tokens, from_seq, reached_edge }
+        Choice { units, tokens, from_seq, reached_edge, squeezed_out: Vec::new() }
     }
 
     fn newest(&self) -> Option<usize> {
@@ -132,7 +134,9 @@ impl Candidates {
         let (units, places) = attempts.next().unwrap_or_default();
         let units = with_placeholder(units, self.format);
         let shown = self.newest().filter(|newest| places.contains(newest));
+        let missing = hard.iter().chain(&newest).filter(|place| !places.contains(place));
         Choice {
+            squeezed_out: missing.map(|place| self.units[*place].start()).collect(),
             tokens: units.iter().map(|unit| render::cost(unit, self.format)).sum(),
             from_seq: shown.map(|newest| self.units[newest].start()),
             reached_edge: self.newest().is_none_or(|newest| newest == self.tail),

@@ -71,7 +71,9 @@ fn cut_unit(unit: &Unit, level: usize, sizes: &mut impl Iterator<Item = usize>) 
     if !seqs.is_empty() {
         unit.lower();
     }
-    for seq in seqs.into_iter().filter(|seq| *seq > 0) {
+    for seq in seqs {
+        // A message that was made up counts as part of its unit's first turn.
+        let seq = if seq == 0 { unit.start() } else { seq };
         let repair = Repair::new(RepairKind::Shortened, seq, None);
         if !unit.repairs.contains(&repair) {
             unit.repairs.push(repair);

@@ -118,7 +118,7 @@ pub struct History {
 pub struct Repair {
     /// What was done.
     pub kind: RepairKind,
-    /// The turn that it concerns.
+    /// The turn that it concerns; 0 for the summary.
     pub seq: u64,
     /// The call that it concerns, by its stored id.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -142,7 +142,7 @@ pub enum RepairKind {
     RenamedCall,
     /// The provider needs a user message first, so a placeholder stands before this turn.
     PlaceholderUser,
-    /// The turn has to stay but exceeds the budget, and was cut.
+    /// The turn has to stay but exceeds the budget, and was cut or, with no room at all, left out.
     Shortened,
 }
 

@@ -77,6 +77,8 @@ impl Window {
         let mut repairs: Vec<Repair> =
             left_out.into_iter().filter(|repair| repair.seq >= since).collect();
         repairs.extend(choice.units.iter().flat_map(|unit| unit.repairs.iter().cloned()));
+        let squeezed_out = choice.squeezed_out.iter();
+        repairs.extend(squeezed_out.map(|seq| Repair::new(RepairKind::Shortened, *seq, None)));
         repairs.sort_by_key(|repair| repair.seq);
         repairs.dedup();
         let shown: HashSet<_> = choice.units.iter().flat_map(|unit| &unit.seqs).collect();

@@ -4,7 +4,10 @@
 -- Returns: ok | missing
 
 local RECEIPT, proof = KEYS[7], '\0' .. ARGV[5] .. VIEWER
-local t, word = open('owner')
+local readable, t, word = pcall(open, 'owner')
+if not readable then
+  t, word = nil, without_state()
+end
 if not t and word ~= 'damaged' then
   return { word == 'missing' and call('GET', RECEIPT) == proof and 'ok' or word }
 end

@@ -29,6 +29,17 @@ local function find_row()
   return call('ZRANGE', INDEX, '[i' .. ID, '[i' .. ID .. '\255', 'BYLEX', 'LIMIT', '0', '1')[1]
 end
 
+-- The word for a thread whose state cannot be read. Its row still says whose it is.
+local function without_state()
+  if call('EXISTS', TURNS) + call('EXISTS', FILES) + call('EXISTS', HASH) > 0 then
+    local row = find_row()
+    if row and (VIEWER == '' or string.sub(row, 51, 59) == string.sub(VIEWER, 1, 9)) then
+      return 'damaged'
+    end
+  end
+  return 'missing'
+end
+
 -- Returns the thread and the value of one more field, or nil and a word for the caller.
 -- Someone else's thread is as missing as one that never was.
 local function open(field)
@@ -36,17 +47,13 @@ local function open(field)
     return nil, 'format'
   end
   local found = call('HMGET', HASH, 'state', 'owner', field)
-  if found[1] then
-    if VIEWER == '' or found[2] == '\0' .. VIEWER then
-      return decode(found[1]), found[3]
-    end
-  elseif call('EXISTS', TURNS) + call('EXISTS', FILES) + call('EXISTS', HASH) > 0 then
-    local row = find_row()
-    if row and (VIEWER == '' or string.sub(row, 51, 59) == string.sub(VIEWER, 1, 9)) then
-      return nil, 'damaged'
-    end
+  if not found[1] then
+    return nil, without_state()
   end
-  return nil, 'missing'
+  if VIEWER ~= '' and found[2] ~= '\0' .. VIEWER then
+    return nil, 'missing'
+  end
+  return decode(found[1]), found[3]
 end
 
 -- As `open`, for a thread that still has all its keys.

@@ -1,0 +1,117 @@
+//! Settings, and what stops a start.
+
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::support::{RedisServer, Replica, binary, eventually};
+
+const PASSWORD: &str = "p@ss#/w:%+?";
+
+/// What the binary prints as it refuses to start.
+async fn refusal(arguments: &[&str], variables: &[(&str, &str)]) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = tokio::process::Command::from(binary());
+    command.env("THREADKEEP_DATA_DIR", folder.path()).env("THREADKEEP_LISTEN", "127.0.0.1:0");
+    command.arg("serve").args(arguments).envs(variables.iter().copied()).kill_on_drop(true);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    eventually("it exits", async || child.try_wait().unwrap().is_some()).await;
+    let output = child.wait_with_output().await.unwrap();
+    assert!(!output.status.success() && output.stdout.is_empty());
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[tokio::test]
+async fn a_bad_setting_stops_the_start_and_is_named() {
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let taken = taken.local_addr().unwrap().to_string();
+    for (flag, value) in [
+        ("--listen", "7411"),
+        ("--listen", &taken),
+        ("--thread-ttl", "soon"),
+        ("--thread-ttl", "0"),
+        ("--max-turns", "-1"),
+        ("--key-prefix", "a{b}"),
+        ("--redis-url", "http://localhost"),
+        ("--redis-url", "redis://localhost:port"),
+        ("--redis-password-file", "no such file"),
+        ("--data-dir", "/dev/null/data"),
+        ("--allowed-hosts", "https://a.example"),
+        ("--allowed-origins", "a.example"),
+    ] {
+        let variable = format!("THREADKEEP{}", flag[1..].replace('-', "_").to_uppercase());
+        for message in
+            [refusal(&[flag, value], &[]).await, refusal(&[], &[(&variable, value)]).await]
+        {
+            assert!(message.contains(flag) && message.contains(&variable), "{message}");
+        }
+    }
+    for variable in ["CONVERSATION_TIMEOUT_HOURS", "MAX_CONVERSATION_TURNS"] {
+        assert!(refusal(&[], &[(variable, "0")]).await.contains(variable));
+    }
+    assert!(refusal(&["--listen", "0.0.0.0:0"], &[]).await.contains("--no-auth"));
+}
+
+#[tokio::test]
+async fn flags_beat_variables_which_beat_the_older_names() {
+    let redis = RedisServer::start(&[]);
+    let policy = async |arguments: &[&str], variables: &[(&str, &str)]| {
+        let mut command = binary();
+        command
+            .arg("serve")
+            .args(arguments)
+            .env("REDIS_URL", redis.url())
+            .envs(variables.iter().copied());
+        let thread = Replica::spawn(&mut command).post("/v1/threads", "").await.ok();
+        json!([thread["ttl"], thread["max_turns"]])
+    };
+    let older = [("CONVERSATION_TIMEOUT_HOURS", "1.5"), ("MAX_CONVERSATION_TURNS", "20")];
+    let both = [older[0], older[1], ("THREADKEEP_THREAD_TTL", "30d"), ("THREADKEEP_MAX_TURNS", "")];
+    assert_eq!(policy(&[], &[]).await, json!(["3h", 50]));
+    assert_eq!(policy(&[], &older).await, json!(["90m", 20]));
+    assert_eq!(policy(&[], &both).await, json!(["30d", 20]));
+    assert_eq!(policy(&["--thread-ttl", "45", "--max-turns", "7"], &both).await, json!(["45s", 7]));
+    assert_eq!(redis.keys().iter().filter(|key| key.contains(":t:")).count(), 4);
+}
+
+#[tokio::test]
+async fn a_password_with_special_characters_works_and_is_never_printed() {
+    let redis = RedisServer::start(&["--requirepass", PASSWORD]);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, format!("{PASSWORD}\r\n")).unwrap();
+    let with = |password: &str| redis.url().replace("//", &format!("//:{password}@"));
+
+    let from_file = Replica::start(&[
+        "--redis-url",
+        &redis.url(),
+        "--redis-password-file",
+        file.path().to_str().unwrap(),
+    ]);
+    let id = from_file.create(json!({})).await;
+    Replica::start(&["--redis-url", &with("p%40ss%23%2Fw%3A%25%2B%3F")]).thread(&id, "").await.ok();
+
+    let raw = refusal(&["--redis-url", &with(PASSWORD)], &[]).await;
+    assert!(
+        raw.contains("percent-encode") && !raw.contains("p@ss") && !raw.contains("/w:"),
+        "{raw}"
+    );
+    for url in [with("mistaken"), redis.url()] {
+        let message = refusal(&["--redis-url", &url], &[]).await;
+        assert!(message.contains("password") && !message.contains("mistaken"), "{message}");
+    }
+    let help = binary()
+        .args(["serve", "--help"])
+        .env("THREADKEEP_REDIS_URL", with("hidden"))
+        .output()
+        .unwrap();
+    assert!(help.status.success() && !String::from_utf8(help.stdout).unwrap().contains("hidden"));
+}
+
+#[tokio::test]
+async fn with_no_settings_it_keeps_threads_in_the_home_folder() {
+    let home = tempfile::tempdir().unwrap();
+    let start = || Replica::spawn(binary().arg("serve").env("HOME", home.path()));
+    let id = start().create(json!({})).await;
+    start().thread(&id, "").await.ok();
+    assert_eq!(std::fs::read_dir(home.path()).unwrap().count(), 1);
+}

@@ -1,0 +1,165 @@
+//! The HTTP server and the REST door.
+
+use reqwest::Method;
+use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use crate::support::{Backend, Reply, Rig, each, eventually, user};
+
+#[tokio::test]
+async fn a_bad_argument_is_named() {
+    let rig = Rig::new(Backend::Embedded);
+    let server = rig.replica();
+    for (field, value) in [
+        ("ttl", json!("soon")),
+        ("ttl", json!(0)),
+        ("ttl", json!(-5)),
+        ("ttl", json!(1e30)),
+        ("max_turns", json!(0)),
+        ("max_turns", json!(-1)),
+        ("max_turns", json!(1.5)),
+        ("max_turns", json!(1_u64 << 40)),
+        ("title", json!(5)),
+        ("metadata", json!("{}")),
+        ("key", json!(" ")),
+        ("key", json!("k".repeat(2000))),
+        ("user_id", json!(" ")),
+        ("project_id", json!("*")),
+        ("parent_thread_id", json!("nonsense")),
+        ("turns", json!({})),
+        ("dialect", json!("klingon")),
+        ("idempotency_key", json!([])),
+        ("titel", json!("t")),
+    ] {
+        server.post("/v1/threads", json!({field: value})).await.invalid(field);
+    }
+    let id = server.create(json!({})).await;
+    for query in [
+        "limit=five",
+        "limit=0",
+        "limit=1001",
+        "after_seq=-1",
+        "peek=maybe",
+        "max_tokens=1",
+        "limt=5",
+        "limit=1&limit=2",
+    ] {
+        server.thread(&id, query).await.invalid(query.split('=').next().unwrap());
+    }
+    server.history(&id, "format=xml").await.invalid("format");
+    server.act(&id, "compact", json!({"summary": "s"})).await.invalid("through_seq");
+    server.patch(&id, json!({"metadata": []})).await.invalid("metadata");
+    server
+        .append(&id, json!({"turns": [user("x")], "history": {"max_token": 9}}))
+        .await
+        .invalid("history.max_token");
+    for id in ["nonsense", "%FF", "..%2F..%2Fx"] {
+        server.thread(id, "").await.invalid("continuation_id");
+    }
+    assert!(server.list("projct_id=p").await.text.contains("the closest is `project_id`"));
+    assert_eq!(each(&server.list("").await.ok()["items"], "revision"), json!([1]));
+}
+
+#[tokio::test]
+async fn a_bad_body_gets_a_short_json_error() {
+    let rig = Rig::new(Backend::Embedded);
+    let server = rig.replica();
+    let nested = |levels: usize| {
+        format!(r#"{{"metadata":{}1{}}}"#, r#"{"a":"#.repeat(levels), "}".repeat(levels))
+    };
+    server.post("/v1/threads", nested(64)).await.ok();
+    server.post("/v1/threads", "\u{feff}{}\r\n").await.ok();
+    for levels in [65, 100_000] {
+        server.post("/v1/threads", nested(levels)).await.invalid("metadata");
+    }
+    let long_name = json!({"\u{1b}[2J".repeat(50_000): 1}).to_string();
+    for body in [
+        &b"{"[..],
+        b"[]",
+        b"null",
+        b"{} {}",
+        b"title=t",
+        b"{\"title\":\"\xff\"}",
+        long_name.as_bytes(),
+    ] {
+        let reply =
+            Reply::of(server.request(Method::POST, "/v1/threads").body(body.to_vec())).await;
+        reply.error(400, "invalid");
+        assert!(reply.text.len() < 1_000 && !reply.text.contains("\\u001b"), "{}", reply.text);
+    }
+    server.post("/v1/threads", " ".repeat((16 << 20) + 1)).await.error(413, "too_large");
+    let large = json!({"metadata": {"a": "x".repeat(1 << 20)}});
+    assert_eq!(
+        server.post("/v1/threads", large).await.error(413, "too_large")["field"],
+        "metadata"
+    );
+    server.get("/v1/nothing").await.error(404, "not_found");
+    Reply::of(server.request(Method::PUT, "/v1/threads")).await.error(405, "invalid");
+}
+
+#[tokio::test]
+async fn only_listed_hosts_and_origins_are_served() {
+    let rig = Rig::new(Backend::Embedded);
+    let server = rig.replica_with(&[
+        "--allowed-hosts",
+        "memory.ns.svc:8080, any.port",
+        "--allowed-origins",
+        "https://app.example",
+    ]);
+    for (header, value, setting) in [
+        ("Host", "memory.ns.svc:8080", None),
+        ("Host", "Any.Port:1234", None),
+        ("Host", "localhost:1", None),
+        ("Host", "[::1]:1", None),
+        ("Host", "memory.ns.svc:9090", Some("--allowed-hosts")),
+        ("Host", "localhost.evil.example", Some("--allowed-hosts")),
+        ("Host", "evil.example@localhost", Some("--allowed-hosts")),
+        ("Origin", "https://app.example", None),
+        ("Origin", "http://localhost:5173", None),
+        ("Origin", "http://app.example", Some("--allowed-origins")),
+        ("Origin", "null", Some("--allowed-origins")),
+    ] {
+        let get = |path| server.request(Method::GET, path);
+        for request in
+            [get("/v1/threads"), get("/openapi.json"), server.rpc_request("tools/list", "{}")]
+        {
+            let reply = Reply::of(request.header(header, value)).await;
+            match setting {
+                Some(setting) => {
+                    assert!(reply.error(403, "forbidden")["message"].to_string().contains(setting))
+                }
+                None => drop(reply.ok()),
+            }
+        }
+        for probe in ["/healthz", "/readyz"] {
+            Reply::of(get(probe).header(header, value)).await.ok();
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_request_in_flight_is_finished_before_the_server_stops() {
+    let rig = Rig::new(Backend::Embedded);
+    let mut server = rig.replica();
+    let id = server.create(json!({})).await;
+    let address = server.base.trim_start_matches("http://").to_owned();
+    let body = user("last words").to_string();
+    let mut stream = TcpStream::connect(&address).await.unwrap();
+    let head = format!(
+        "POST /v1/threads/{id}/turns HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: {}\r\n\r\n",
+        body.len()
+    );
+    stream.write_all(head.as_bytes()).await.unwrap();
+    stream.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).await.unwrap();
+
+    server.terminate();
+    eventually("it stops listening", async || TcpStream::connect(&address).await.is_err()).await;
+    stream.write_all(body.as_bytes()).await.unwrap();
+    let mut reply = String::new();
+    stream.read_to_string(&mut reply).await.unwrap();
+    assert!(reply.starts_with("HTTP/1.1 200"), "{reply}");
+    eventually("it exits", async || server.exit_status().is_some()).await;
+    assert!(server.exit_status().unwrap().success());
+    assert_eq!(each(&rig.replica().turns(&id).await, "content"), json!(["last words"]));
+}

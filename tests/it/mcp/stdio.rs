@@ -1,0 +1,78 @@
+//! MCP on standard input and output.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::support::{Backend, Rig, binary};
+
+/// Sends the opening and `lines`, closes the input, and returns the replies after the first.
+fn exchange(rig: &Rig, folder: &Path, lines: Vec<String>) -> Vec<Value> {
+    let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
+    let opening = [
+        json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello}).to_string(),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized", "params": null})
+            .to_string(),
+    ];
+    let mut command = binary();
+    command.arg("stdio").args(rig.arguments()).current_dir(folder).stderr(Stdio::null());
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    std::thread::spawn(move || {
+        input.write_all([&opening[..], &lines].concat().join("\r\n").as_bytes())
+    });
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success());
+    let text = String::from_utf8(output.stdout).unwrap();
+    let mut replies: Vec<Value> =
+        text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    replies.retain(|reply| reply["id"] != 0);
+    replies.sort_by_key(|reply| reply["id"].as_u64());
+    replies
+}
+
+fn create(id: u64, arguments: &str) -> String {
+    format!(
+        r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":"create_thread","arguments":{arguments}}}}}"#
+    )
+}
+
+#[test]
+fn a_bad_line_is_answered_and_the_next_is_served() {
+    let rig = Rig::new(Backend::Embedded);
+    let huge = json!({"title": "x".repeat(17 << 20)});
+    let id_last = json!({"method": "tools/call", "params": {"id": 9, "arguments": huge}, "jsonrpc": "2.0", "id": 2});
+    let lines = vec![
+        "not json".into(),
+        String::new(),
+        create(1, &huge.to_string()),
+        id_last.to_string(),
+        create(3, r#"{"title":"cut \ud83d"}"#),
+    ];
+    let replies = exchange(&rig, &std::env::temp_dir(), lines);
+    let outcomes: Vec<_> =
+        replies.iter().map(|reply| [&reply["id"], &reply["error"]["code"]]).collect();
+    assert_eq!(json!(outcomes), json!([[null, -32700], [1, -32600], [2, -32600], [3, null]]));
+    assert_eq!(replies[3]["result"]["structuredContent"]["title"], "cut \u{fffd}");
+}
+
+#[test]
+fn the_project_comes_from_the_git_remote_or_the_folder() {
+    let (rig, parent) = (Rig::new(Backend::Embedded), tempfile::tempdir().unwrap());
+    let folder = parent.path().join("my app");
+    std::fs::create_dir(&folder).unwrap();
+    let project = || {
+        exchange(&rig, &folder, vec![create(1, "{}")])[0]["result"]["structuredContent"]["project_id"].clone()
+    };
+    assert_eq!(project(), "my app");
+    for arguments in
+        [&["init", "-q"][..], &["remote", "add", "origin", "git@example.com:acme/api.git"]]
+    {
+        let git =
+            Command::new("git").args(arguments).env_remove("GIT_DIR").current_dir(&folder).status();
+        assert!(git.unwrap().success());
+    }
+    assert_eq!(project(), "example.com/acme/api");
+}

@@ -1,0 +1,145 @@
+//! A client for REST and for MCP over HTTP.
+
+use reqwest::{Method, RequestBuilder};
+use serde_json::{Value, json};
+
+#[derive(Clone)]
+pub struct Client {
+    pub base: String,
+    http: reqwest::Client,
+}
+
+#[derive(Debug)]
+pub struct Reply {
+    pub status: u16,
+    pub text: String,
+}
+
+impl Reply {
+    pub async fn of(request: RequestBuilder) -> Self {
+        Self::try_of(request).await.unwrap()
+    }
+
+    pub async fn try_of(request: RequestBuilder) -> reqwest::Result<Self> {
+        let response = request.send().await?;
+        Ok(Self { status: response.status().as_u16(), text: response.text().await? })
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.text).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
+    }
+
+    #[track_caller]
+    pub fn ok(&self) -> Value {
+        assert_eq!(self.status, 200, "{}", self.text);
+        self.json()
+    }
+
+    /// The error object, which must have this status and code.
+    #[track_caller]
+    pub fn error(&self, status: u16, code: &str) -> Value {
+        let error = self.json()["error"].take();
+        assert_eq!((self.status, error["code"].as_str()), (status, Some(code)), "{}", self.text);
+        error
+    }
+
+    #[track_caller]
+    pub fn invalid(&self, field: &str) {
+        let error = self.error(400, "invalid");
+        assert_eq!(error["field"], field, "{error}");
+        assert!(error["message"].as_str().unwrap().contains(field), "{error}");
+    }
+}
+
+impl Client {
+    pub fn new(base: &str) -> Self {
+        Self { base: base.into(), http: reqwest::Client::builder().no_proxy().build().unwrap() }
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.base))
+    }
+
+    pub async fn get(&self, path: &str) -> Reply {
+        Reply::of(self.request(Method::GET, path)).await
+    }
+
+    /// The body is anything that prints as JSON, so that tests can send what no `Value` can hold.
+    pub async fn post(&self, path: &str, body: impl ToString) -> Reply {
+        Reply::of(self.request(Method::POST, path).body(body.to_string())).await
+    }
+
+    pub async fn create(&self, body: Value) -> String {
+        self.post("/v1/threads", body).await.ok()["continuation_id"].as_str().unwrap().into()
+    }
+
+    pub async fn append(&self, id: &str, body: impl ToString) -> Reply {
+        self.act(id, "turns", body).await
+    }
+
+    pub async fn act(&self, id: &str, action: &str, body: impl ToString) -> Reply {
+        self.post(&format!("/v1/threads/{id}/{action}"), body).await
+    }
+
+    pub async fn thread(&self, id: &str, query: &str) -> Reply {
+        self.get(&format!("/v1/threads/{id}?{query}")).await
+    }
+
+    pub async fn history(&self, id: &str, query: &str) -> Reply {
+        self.get(&format!("/v1/threads/{id}/history?{query}")).await
+    }
+
+    pub async fn list(&self, query: &str) -> Reply {
+        self.get(&format!("/v1/threads?{query}")).await
+    }
+
+    pub async fn patch(&self, id: &str, body: Value) -> Reply {
+        Reply::of(self.request(Method::PATCH, &format!("/v1/threads/{id}")).json(&body)).await
+    }
+
+    pub async fn delete(&self, id: &str, query: &str) -> Reply {
+        Reply::of(self.request(Method::DELETE, &format!("/v1/threads/{id}?{query}"))).await
+    }
+
+    /// Every turn of a thread, over as many pages as it takes.
+    pub async fn turns(&self, id: &str) -> Value {
+        let mut turns: Vec<Value> = Vec::new();
+        loop {
+            let after = turns.last().map_or(json!(0), |turn| turn["seq"].clone());
+            let page =
+                self.thread(id, &format!("limit=1000&peek=true&after_seq={after}")).await.ok();
+            turns.extend(page["turns"].as_array().unwrap().iter().cloned());
+            if page["has_more"] == false {
+                return turns.into();
+            }
+        }
+    }
+
+    pub fn rpc_request(&self, method: &str, params: impl ToString) -> RequestBuilder {
+        let params = params.to_string();
+        self.request(Method::POST, "/mcp")
+            .header("Accept", "application/json, text/event-stream")
+            .header("Content-Type", "application/json")
+            .body(format!(r#"{{"jsonrpc":"2.0","id":1,"method":"{method}","params":{params}}}"#))
+    }
+
+    pub async fn rpc(&self, method: &str, params: impl ToString) -> Reply {
+        Reply::of(self.rpc_request(method, params)).await
+    }
+
+    pub async fn call(&self, tool: &str, arguments: impl ToString) -> Reply {
+        let arguments = arguments.to_string();
+        self.rpc("tools/call", format!(r#"{{"name":"{tool}","arguments":{arguments}}}"#)).await
+    }
+
+    /// A tool's structured result, checked against its text form and its `isError`.
+    pub async fn tool(&self, tool: &str, arguments: impl ToString) -> Value {
+        let mut result = self.call(tool, arguments).await.ok()["result"].take();
+        let text: Value =
+            serde_json::from_str(result["content"][0]["text"].as_str().unwrap()).unwrap();
+        assert_eq!(text, result["structuredContent"]);
+        assert_eq!(result["isError"], text.get("error").is_some());
+        result["structuredContent"].take()
+    }
+}

@@ -1,0 +1,79 @@
+//! Real servers, a client for them, and ways to wait.
+
+mod client;
+mod clock;
+mod proxy;
+mod redis;
+mod replica;
+mod rig;
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+pub use self::client::{Client, Reply};
+pub use self::clock::ManualClock;
+pub use self::proxy::{Fault, Proxy};
+pub use self::redis::RedisServer;
+pub use self::replica::{Replica, binary};
+pub use self::rig::{Backend, Rig};
+
+/// Makes each scenario, an `async fn(Rig)`, a test on Redis and a test on the embedded store.
+macro_rules! on_both_stores {
+    ($($scenario:ident),+ $(,)?) => {
+        $(mod $scenario {
+            use crate::support::{Backend, Rig};
+
+            #[tokio::test]
+            async fn redis() {
+                super::$scenario(Rig::new(Backend::Redis)).await;
+            }
+
+            #[tokio::test]
+            async fn embedded() {
+                super::$scenario(Rig::new(Backend::Embedded)).await;
+            }
+        })+
+    };
+}
+pub(crate) use on_both_stores;
+
+pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(30);
+    while !holds().await {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+}
+
+pub fn user(text: impl Into<String>) -> Value {
+    json!({"role": "user", "content": text.into()})
+}
+
+pub fn assistant(text: impl Into<String>) -> Value {
+    json!({"role": "assistant", "content": text.into()})
+}
+
+pub fn calls(ids: &[&str]) -> Value {
+    let call =
+        |id| json!({"id": id, "type": "function", "function": {"name": "look", "arguments": "{}"}});
+    json!({"role": "assistant", "content": null, "tool_calls": ids.iter().map(call).collect::<Vec<_>>()})
+}
+
+pub fn result(id: &str, text: &str) -> Value {
+    json!({"role": "tool", "tool_call_id": id, "content": text})
+}
+
+/// User turns that say `t1`, `t2` and so on.
+pub fn numbered(numbers: std::ops::RangeInclusive<u64>) -> Vec<Value> {
+    numbers.map(|number| user(format!("t{number}"))).collect()
+}
+
+/// One field of every item of a list, as a list.
+pub fn each(list: &Value, field: &str) -> Value {
+    list.as_array().expect("a list").iter().map(|item| item[field].clone()).collect()
+}
+
+pub fn tokens(text: &str) -> usize {
+    bpe_openai::o200k_base().count(text)
+}
