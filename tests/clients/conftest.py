@@ -1,0 +1,79 @@
+"""Fixtures of the client suites. `scripts/test` installs their tools and runs them."""
+
+import os
+import subprocess
+import uuid
+from pathlib import Path
+
+import httpx2
+import pytest
+
+from servers import DEADLINE_SECONDS, Redis, Replica
+
+NODE_MODULES = Path(__file__).parents[2] / ".tools/npm/node_modules"
+
+# Some clients would send even loopback requests to a proxy that the environment names.
+os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"
+
+
+@pytest.fixture(scope="session")
+def binary():
+    if not os.environ.get("THREADKEEP_BIN"):
+        pytest.exit("Run scripts/test, or set THREADKEEP_BIN to the binary to test.", returncode=1)
+    return os.path.abspath(os.environ["THREADKEEP_BIN"])
+
+
+@pytest.fixture(scope="session")
+def redis(tmp_path_factory):
+    server = Redis.start(tmp_path_factory.mktemp("redis"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def start_replica(binary, redis, tmp_path):
+    """Starts replicas that share their threads with each other, and with no other test."""
+    key_prefix = uuid.uuid4().hex
+    started = []
+
+    def start():
+        log = tmp_path / f"replica-{len(started)}.log"
+        started.append(Replica(binary, redis, key_prefix, log))
+        return started[-1]
+
+    yield start
+    for replica in started:
+        replica.kill()
+        print(replica.log.read_text())  # Shown if the test failed.
+
+
+@pytest.fixture
+def replica(start_replica):
+    return start_replica()
+
+
+@pytest.fixture
+def rest(replica):
+    with httpx2.Client(base_url=replica.url, timeout=DEADLINE_SECONDS) as client:
+        yield client
+
+
+@pytest.fixture
+def node(tmp_path):
+    """Runs Node in `tmp_path`, which has the npm packages and is also its home folder."""
+    (tmp_path / "node_modules").symlink_to(NODE_MODULES.resolve(strict=True))
+    # `node` may be a version manager's shim, which works only with the real home folder.
+    executable = subprocess.check_output(["node", "-p", "process.execPath"], text=True).strip()
+
+    def run(*arguments):
+        return subprocess.run(
+            [executable, *arguments],
+            cwd=tmp_path,
+            env=os.environ | {"HOME": str(tmp_path)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=DEADLINE_SECONDS,
+        )
+
+    return run
