@@ -1,0 +1,96 @@
+# shellcheck shell=bash
+# The suites. Each is a function suite_NAME, run under -e in a shell of its own, from the root.
+
+# shellcheck disable=SC2034 # scripts/test reads both.
+{
+    DEFAULT_SUITES=(fmt clippy rust)
+    EXTRA_SUITES=(minimal doc shellcheck ruff python typescript conformance inspector openapi providers)
+}
+
+suite_fmt() {
+    need_component fmt rustfmt
+    cargo fmt --check
+}
+
+suite_clippy() {
+    need_component clippy clippy
+    cargo clippy --locked --all-targets -- -D warnings
+}
+
+suite_rust() {
+    need_cargo
+    need_redis
+    need curl
+    need git
+    cargo test --locked
+}
+
+# The library alone, without the binary or the embedded store.
+suite_minimal() {
+    need_component clippy clippy
+    cargo clippy --locked --lib --no-default-features -- -D warnings
+}
+
+suite_doc() {
+    need_cargo
+    RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib
+}
+
+suite_shellcheck() {
+    need git
+    need_python_tools
+    # Every script names its shell in a shebang or, if it is only sourced, in a directive.
+    git grep --untracked -lzE '^(#!.*[/ ](ba)?sh$|# shellcheck shell=)' -- ':!*.md' ':!*.rs' |
+        xargs -0 shellcheck --external-sources
+}
+
+suite_ruff() {
+    need_python_tools
+    ruff check
+    ruff format --check
+}
+
+suite_python() {
+    run_clients test_python_client.py
+}
+
+suite_typescript() {
+    need_node_tools
+    run_clients test_typescript_clients.py
+}
+
+suite_conformance() {
+    need_node_tools
+    run_clients test_conformance.py
+}
+
+suite_inspector() {
+    need_node_tools
+    run_clients test_inspector.py
+}
+
+suite_openapi() {
+    run_clients test_openapi.py
+}
+
+suite_providers() {
+    run_clients test_provider_types.py
+}
+
+run_clients() {
+    need_redis
+    need_python_tools
+    need_binary
+    pytest "tests/clients/$1"
+}
+
+need_binary() {
+    if [[ -z ${THREADKEEP_BIN:-} ]]; then
+        need_cargo
+        # `cargo build` would compile it again, since the dev-dependencies turn on more features.
+        THREADKEEP_BIN=$(cargo test --locked --no-run --message-format=json-render-diagnostics |
+            sed -n 's|.*"executable":"\([^"]*/threadkeep\)".*|\1|p')
+    fi
+    [[ -x $THREADKEEP_BIN ]] || fail "there is no binary to test at \"$THREADKEEP_BIN\"."
+    export THREADKEEP_BIN
+}
