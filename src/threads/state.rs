@@ -5,9 +5,9 @@ use bytes::{Buf, BufMut, Bytes};
 use crate::store::codec::PLAIN;
 use crate::{Error, Result};
 
-/// The codec byte, ten doubles and three flags, as `STATE` in `lua/thread.lua` has them. Doubles
+/// The codec byte, eleven doubles and three flags, as `STATE` in `lua/thread.lua` has them. Doubles
 /// are Lua's own numbers, and exact for whole numbers up to 2^53.
-const FIXED_BYTES: usize = 1 + 10 * 8 + 3;
+const FIXED_BYTES: usize = 1 + 11 * 8 + 3;
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct State {
@@ -22,6 +22,8 @@ pub(super) struct State {
     pub cap: u64,
     pub ttl_millis: u64,
     pub activity_micros: u64,
+    /// The time in the index entries, kept apart so that the format lets them lag behind activity.
+    pub indexed_micros: u64,
     /// The stored size of the largest turn so far, which bounds how many are read at once.
     pub largest: u64,
     /// Changes of the context, for compare-and-set.
@@ -50,6 +52,7 @@ impl State {
             cap: bytes.get_f64() as u64,
             ttl_millis: bytes.get_f64() as u64,
             activity_micros: bytes.get_f64() as u64,
+            indexed_micros: bytes.get_f64() as u64,
             largest: bytes.get_f64() as u64,
             edits: bytes.get_f64() as u64,
             lead: bytes.get_u8() == 1,
@@ -70,6 +73,7 @@ impl State {
             self.cap,
             self.ttl_millis,
             self.activity_micros,
+            self.indexed_micros,
             self.largest,
             self.edits,
         ] {

@@ -109,7 +109,7 @@ fn content(block: &Object<'_>, spoken: Dialect) -> Option<Part> {
     if dialect(block).unwrap_or(Dialect::Anthropic) != spoken {
         return plain.or(stand_in).map(Part::Text);
     }
-    let json = without_cache_control(block);
+    let json = as_request(block);
     Some(Part::Native(match (plain, stand_in) {
         (Some(text), _) => Opaque { json, stand_in: Some(text.clone()), text, hidden_tokens: 0 },
         (None, Some(note)) => {
@@ -195,17 +195,20 @@ pub(super) fn without_own_fields(item: &Object<'_>) -> RawJson {
         ["files", "images", "model_name", "model_provider", "tool_name", "metadata", "timestamp"];
     let mut kept = item.clone();
     kept.retain(|name, _| !own.contains(&name));
-    without_cache_control(&kept)
+    as_request(&kept)
 }
 
-/// A stored cache marker is stale by now, and a provider takes only a few.
-fn without_cache_control(block: &Object<'_>) -> RawJson {
+/// A provider's own part as it takes it back. A stored cache marker is stale by now, and an SDK's
+/// dump of a response has a null for each unset field, where requests want it absent.
+fn as_request(block: &Object<'_>) -> RawJson {
     let mut kept = block.clone();
-    kept.remove("cache_control");
-    for name in ["content", "source"] {
+    let required = ["code", "content", "outputs", "result", "caption"];
+    kept.retain(|name, value| {
+        name != "cache_control" && (value.get() != "null" || required.contains(&name))
+    });
+    for name in ["content", "source", "action"] {
         let clean = |raw: &RawValue| {
-            Object::of(raw)
-                .map_or_else(|| RawJson::encode(raw), |inner| without_cache_control(&inner))
+            Object::of(raw).map_or_else(|| RawJson::encode(raw), |inner| as_request(&inner))
         };
         match (block.array(name), block.get(name)) {
             (Some(list), _) => kept.set(name, &list.into_iter().map(clean).collect::<Vec<_>>()),

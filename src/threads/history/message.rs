@@ -69,6 +69,7 @@ pub(super) struct Answer {
 pub(super) struct Item {
     pub id: Option<String>,
     pub phase: Option<String>,
+    pub namespace: Option<String>,
     /// It had `"type": "message"`.
     pub typed: bool,
 }

@@ -194,7 +194,12 @@ fn call_input(call: &Object<'_>) -> String {
 }
 
 fn identity(item: &Object<'_>) -> Item {
-    Item { id: item.string("id"), phase: item.string("phase"), typed: item.has("type") }
+    Item {
+        id: item.string("id"),
+        phase: item.string("phase"),
+        namespace: item.string("namespace"),
+        typed: item.has("type"),
+    }
 }
 
 /// A Responses item that is no message.

@@ -7,21 +7,21 @@ local HASH, TURNS, FILES, INDEX, JOBS = KEYS[2], KEYS[3], KEYS[4], KEYS[5], KEYS
 local ID, VIEWER, NOW = ARGV[1], ARGV[2], tonumber(ARGV[3])
 
 -- state.rs explains each field.
-local STATE = '>BddddddddddBBB'
+local STATE = '>BdddddddddddBBB'
 
 local function decode(state)
-  local _, first, last, revision, human, summary, cap, ttl, activity, largest, edits, lead, files,
-    reasoned, at = struct.unpack(STATE, state)
+  local _, first, last, revision, human, summary, cap, ttl, activity, indexed, largest, edits,
+    lead, files, reasoned, at = struct.unpack(STATE, state)
   return {
     first = first, last = last, revision = revision, human = human, summary = summary, cap = cap,
-    ttl = ttl, activity = activity, largest = largest, edits = edits, lead = lead, files = files,
-    reasoned = reasoned, names = string.sub(state, at),
+    ttl = ttl, activity = activity, indexed = indexed, largest = largest, edits = edits,
+    lead = lead, files = files, reasoned = reasoned, names = string.sub(state, at),
   }
 end
 
 local function encode(t)
   return struct.pack(STATE, 0, t.first, t.last, t.revision, t.human, t.summary, t.cap, t.ttl,
-    t.activity, t.largest, t.edits, t.lead, t.files, t.reasoned) .. t.names
+    t.activity, t.indexed, t.largest, t.edits, t.lead, t.files, t.reasoned) .. t.names
 end
 
 -- The index entry that is found by id alone: 'i', id, time, names. It outlives the hash.
@@ -80,10 +80,11 @@ end
 
 -- Writes the state and `fields`, records the activity and gives all keys one new deadline.
 local function save(t, fields)
-  if NOW > t.activity then
+  t.activity = math.max(t.activity, NOW)
+  if NOW > t.indexed then
     call('ZADD', INDEX, entries(struct.pack('>d', NOW), t.names, true))
-    call('ZREM', INDEX, entries(struct.pack('>d', t.activity), t.names))
-    t.activity = NOW
+    call('ZREM', INDEX, entries(struct.pack('>d', t.indexed), t.names))
+    t.indexed = NOW
   end
   call('HSET', HASH, 'state', encode(t), unpack(fields))
   call('PEXPIRE', HASH, int(t.ttl))

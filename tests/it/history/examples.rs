@@ -135,7 +135,7 @@ async fn reasoning_goes_back_unchanged_to_its_own_provider() {
     let responses = [
         user("q"),
         json!({"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "gAAAA/+=="}),
-        json!({"type": "function_call", "id": "fc_1", "call_id": "c", "name": "f", "arguments": "{}"}),
+        json!({"type": "function_call", "id": "fc_1", "call_id": "c", "namespace": "crm", "name": "f", "arguments": "{}"}),
         json!({"type": "function_call_output", "call_id": "c", "output": "r"}),
     ];
     let thinking =

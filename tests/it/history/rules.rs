@@ -202,7 +202,7 @@ fn responses(items: &[Value]) -> Result<Vec<&str>, String> {
                 );
             }
             "function_call" => {
-                fields(item, "type id? call_id name arguments")?;
+                fields(item, "type id? call_id namespace? name arguments")?;
                 identifier(&item["name"], 64)?;
                 require!(
                     item["id"].is_null() || reasoned,

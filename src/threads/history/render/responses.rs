@@ -59,15 +59,16 @@ fn output(part: &Part, message: &Message) -> Option<RawJson> {
             };
             Some(item.with_some("phase", message.item.phase.as_ref()).to_json())
         }
-        Part::Call(call) => Some(function_call(call, id)),
+        Part::Call(call) => Some(function_call(call, id, message.item.namespace.as_ref())),
         Part::Reasoning(opaque) | Part::Native(opaque) => Some(opaque.json.clone()),
         Part::Image { .. } => None,
     }
 }
 
-fn function_call(call: &Call, item_id: Option<&String>) -> RawJson {
+fn function_call(call: &Call, item_id: Option<&String>, namespace: Option<&String>) -> RawJson {
     call.native.clone().unwrap_or_else(|| {
         let item = typed("function_call").with_some("id", item_id).with("call_id", &call.id);
+        let item = item.with_some("namespace", namespace);
         item.with("name", &call.name).with("arguments", &call.arguments).to_json()
     })
 }
