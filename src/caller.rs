@@ -127,3 +127,10 @@ pub(crate) struct Scope<'a> {
     pub user: Option<&'a str>,
     pub may_renew: bool,
 }
+
+impl<'a> Scope<'a> {
+    /// For background work, which acts for no user and is no use of a record.
+    pub fn housekeeping(tenant: &'a TenantId) -> Self {
+        Self { tenant, user: None, may_renew: false }
+    }
+}

@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::Clock;
 use crate::clock::SystemClock;
+use crate::{Clock, Error, Result, limits, time};
 
 /// Where to keep conversations, and for how long. [`Threadkeep::open`](crate::Threadkeep::open)
 /// checks the values.
@@ -15,6 +15,8 @@ pub struct Config {
     pub(crate) location: Location,
     pub(crate) redis_password: Option<String>,
     pub(crate) key_prefix: String,
+    pub(crate) objects_url: Option<String>,
+    pub(crate) objects_options: Vec<(String, String)>,
     pub(crate) policy: Policy,
     pub(crate) clock: Arc<dyn Clock>,
 }
@@ -26,11 +28,51 @@ pub(crate) enum Location {
     Embedded(std::path::PathBuf),
 }
 
-/// The defaults for threads that name no policy of their own.
+/// Limits, and the defaults for records that name no policy of their own.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Policy {
     pub thread_ttl: Duration,
     pub max_turns: u32,
+    pub session_ttl: Duration,
+    pub session_history: Duration,
+    pub max_sessions: u32,
+    pub max_artifacts: u32,
+    pub max_artifact_bytes: u64,
+    pub max_workspace_bytes: u64,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            thread_ttl: Duration::from_secs(3 * 3_600),
+            max_turns: 50,
+            session_ttl: Duration::from_secs(2 * 3_600),
+            session_history: Duration::from_secs(90 * 24 * 3_600),
+            max_sessions: 10_000,
+            max_artifacts: 10_000,
+            max_artifact_bytes: 5 << 30,
+            max_workspace_bytes: 20 << 30,
+        }
+    }
+}
+
+impl Policy {
+    pub fn check(&self) -> Result<()> {
+        time::ttl_millis("thread_ttl", self.thread_ttl)?;
+        time::ttl_millis("session_ttl", self.session_ttl)?;
+        time::ttl_millis("session_history", self.session_history)?;
+        limits::check_count("max_turns", self.max_turns, limits::MAX_TURNS)?;
+        limits::check_count("max_sessions", self.max_sessions, 1_000_000)?;
+        limits::check_count("max_artifacts", self.max_artifacts, 1_000_000)?;
+        // S3 takes 10,000 parts, and ours are 8 MiB.
+        if !(1..=64 << 30).contains(&self.max_artifact_bytes) {
+            return Err(Error::invalid("max_artifact_bytes", "must be from 1 byte to 64GiB"));
+        }
+        if !(1..=1 << 50).contains(&self.max_workspace_bytes) {
+            return Err(Error::invalid("max_workspace_bytes", "must be from 1 byte to 1PiB"));
+        }
+        Ok(())
+    }
 }
 
 impl Config {
@@ -50,7 +92,9 @@ impl Config {
             location,
             redis_password: None,
             key_prefix: "tk".into(),
-            policy: Policy { thread_ttl: Duration::from_secs(3 * 3_600), max_turns: 50 },
+            objects_url: None,
+            objects_options: Vec::new(),
+            policy: Policy::default(),
             clock: Arc::new(SystemClock),
         }
     }
@@ -76,6 +120,55 @@ impl Config {
     /// How many turns a thread keeps, unless it says otherwise; 50 by default.
     pub fn max_turns(mut self, max_turns: u32) -> Self {
         self.policy.max_turns = max_turns;
+        self
+    }
+
+    /// How long a session stays live after its last use, unless it says otherwise; 2 hours by default.
+    pub fn session_ttl(mut self, span: Duration) -> Self {
+        self.policy.session_ttl = span;
+        self
+    }
+
+    /// How long a session's record is kept after its end; 90 days by default.
+    pub fn session_history(mut self, span: Duration) -> Self {
+        self.policy.session_history = span;
+        self
+    }
+
+    /// How many live sessions one owner may have; 10,000 by default.
+    pub fn max_sessions(mut self, count: u32) -> Self {
+        self.policy.max_sessions = count;
+        self
+    }
+
+    /// How many artifacts one session may have; 10,000 by default.
+    pub fn max_artifacts(mut self, count: u32) -> Self {
+        self.policy.max_artifacts = count;
+        self
+    }
+
+    /// The size of the largest artifact; 5 GiB by default.
+    pub fn max_artifact_bytes(mut self, bytes: u64) -> Self {
+        self.policy.max_artifact_bytes = bytes;
+        self
+    }
+
+    /// The size of one session's artifacts together; 20 GiB by default.
+    pub fn max_workspace_bytes(mut self, bytes: u64) -> Self {
+        self.policy.max_workspace_bytes = bytes;
+        self
+    }
+
+    /// Where artifacts go: `file://`, `s3://`, `gs://` or `az://`. By default the embedded store has
+    /// a folder beside it, and Redis has none.
+    pub fn objects_url(mut self, url: impl Into<String>) -> Self {
+        self.objects_url = Some(url.into());
+        self
+    }
+
+    /// Sets what one of a cloud's variables would, such as `AWS_ENDPOINT`, and wins over it.
+    pub fn objects_option(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.objects_options.push((name.into(), value.into()));
         self
     }
 

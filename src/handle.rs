@@ -6,8 +6,9 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 
 use crate::config::{Location, Policy};
+use crate::objects::Objects;
 use crate::store::{Fault, Store};
-use crate::{Clock, Config, Result, limits, time};
+use crate::{Clock, Config, Error, ErrorCode, Result};
 
 /// The way in to everything. It is cheap to clone, and holds nothing that another process needs.
 #[derive(Clone)]
@@ -15,24 +16,31 @@ pub struct Threadkeep(Arc<Shared>);
 
 struct Shared {
     store: Store,
+    objects: Option<Objects>,
     clock: Arc<dyn Clock>,
     policy: Policy,
 }
 
 impl Threadkeep {
     /// Opens the store. A Redis that cannot be reached is no error here: calls answer
-    /// `unavailable` until it can. One that refuses the password or has another format is.
+    /// `unavailable` until it can. One that refuses the password, has another format or belongs
+    /// with other objects is.
     pub async fn open(config: Config) -> Result<Self> {
         let Config { key_prefix, policy, clock, .. } = config;
-        time::ttl_millis("thread_ttl", policy.thread_ttl)?;
-        limits::check_count("max_turns", policy.max_turns, limits::MAX_TURNS)?;
-        let store = match config.location {
+        policy.check()?;
+        let objects = config
+            .objects_url
+            .map(|url| Objects::open(&url, &config.objects_options))
+            .transpose()?;
+        let (store, objects) = match config.location {
             Location::Redis(url) => {
-                Store::redis(&url, config.redis_password.as_deref(), &key_prefix)?
+                (Store::redis(&url, config.redis_password.as_deref(), &key_prefix)?, objects)
             }
             #[cfg(feature = "embedded")]
             Location::Embedded(folder) => {
-                Store::embedded(folder, clock.clone(), &key_prefix).await?
+                let store = Store::embedded(folder.clone(), clock.clone(), &key_prefix).await?;
+                let beside = || Objects::folder(&folder.join("objects"), "data_dir");
+                (store, Some(objects.map_or_else(beside, Ok)?))
             }
         };
         match store.check().await {
@@ -40,18 +48,42 @@ impl Threadkeep {
                 return Err(Fault::Misconfigured(why).into());
             }
             Err(fault) => tracing::warn!(%fault, "the store is not available yet"),
-            Ok(()) => {}
+            Ok(()) => {
+                if let Some(objects) = &objects {
+                    objects.verify_at_start(&store).await?;
+                }
+            }
         }
-        Ok(Self(Arc::new(Shared { store, clock, policy })))
+        Ok(Self(Arc::new(Shared { store, objects, clock, policy })))
     }
 
-    /// Checks that the store answers and is in this release's format.
+    /// Checks that the store answers, is in this release's format and belongs with these objects.
     pub async fn ready(&self) -> Result<()> {
-        Ok(self.store().check().await?)
+        self.store().check().await?;
+        self.0.objects.as_ref().map_or(Ok(()), Objects::not_foreign)
     }
 
     pub(crate) fn store(&self) -> &Store {
         &self.0.store
+    }
+
+    pub(crate) fn has_objects(&self) -> bool {
+        self.0.objects.is_some()
+    }
+
+    /// The object store, once it is known to be the one that this store's pointers are into.
+    pub(crate) async fn objects(&self) -> Result<&Objects> {
+        let objects = self.0.objects.as_ref().ok_or_else(|| {
+            let message = "This server has nowhere to keep artifacts. Start it with --objects-url, \
+                           such as s3://bucket/prefix.";
+            Error::new(ErrorCode::Unavailable, message)
+        })?;
+        objects.verify(self.store()).await?;
+        Ok(objects)
+    }
+
+    pub(crate) fn clock(&self) -> &dyn Clock {
+        &*self.0.clock
     }
 
     pub(crate) fn now(&self) -> DateTime<Utc> {

@@ -34,14 +34,15 @@
 //! | Layer | Modules | Job |
 //! |---|---|---|
 //! | Doors | `cli`, `doors` | Decode a request, call a domain, encode the reply |
-//! | Domains | [`threads`], `worker` | Types, rules and the Lua that applies them |
-//! | Infrastructure | `store`, `jobs` | Run a script; lease work that is due |
+//! | Domains | [`threads`], [`sessions`], [`workspace`], `worker` | Types, rules and the Lua that applies them |
+//! | Infrastructure | `store`, `index`, `jobs`, `objects` | Run a script; list; lease work that is due; keep bytes |
 //!
 //! [`Threadkeep`] owns the infrastructure, and every call on it takes a [`Caller`].
 //!
 //! # Features
 //!
 //! - `embedded` (default): the store that needs no Redis.
+//! - `s3`, `gcs`, `azure` (default): those object stores. A local folder is always there.
 //! - `cli` (default): the `threadkeep` binary.
 
 mod caller;
@@ -51,25 +52,32 @@ pub mod cli;
 mod clock;
 mod config;
 mod cpu;
+mod deleted;
 #[cfg(feature = "cli")]
 mod doors;
 mod error;
 mod handle;
+mod index;
 mod jobs;
 mod json;
 mod limits;
+mod objects;
 mod operation;
-mod page;
+mod origin;
+pub mod sessions;
 mod store;
 pub mod threads;
 mod time;
 mod tokens;
 mod worker;
+pub mod workspace;
 
 pub use crate::caller::{Caller, TenantId};
 pub use crate::clock::Clock;
 pub use crate::config::Config;
+pub use crate::deleted::Deleted;
 pub use crate::error::{Error, ErrorCode, Result};
 pub use crate::handle::Threadkeep;
+pub use crate::index::Page;
 pub use crate::json::RawJson;
-pub use crate::page::Page;
+pub use crate::origin::Origin;

@@ -28,6 +28,15 @@ pub(crate) const FILES: usize = 10_000;
 pub(crate) const LINE_BYTES: usize = 4_096;
 /// Bytes of a name: a key, a user, a project and the like.
 pub(crate) const NAME_BYTES: usize = 1_024;
+/// Bytes of a session's metadata, and of each text or list in its record and its log.
+pub(crate) const NOTE_BYTES: usize = 64 * 1_024;
+/// Bytes of one value of a session's state.
+pub(crate) const VALUE_BYTES: usize = MIB;
+/// Keys of a session's state, and their values' bytes as stored.
+pub(crate) const STATE_KEYS: usize = 10_000;
+pub(crate) const STATE_BYTES: usize = 16 * MIB;
+/// Bytes of an artifact in one JSON reply.
+pub(crate) const ARTIFACT_PAGE_BYTES: u32 = 4 * MIB as u32;
 
 /// Checks a name that the caller chose. It is stored as given, so distinct names stay distinct.
 pub(crate) fn check_name(field: &str, name: &str) -> Result<()> {
@@ -55,4 +64,20 @@ pub(crate) fn check_count(field: &str, count: u32, most: u32) -> Result<u32> {
     } else {
         Err(Error::invalid(field, format!("must be from 1 to {most}")))
     }
+}
+
+/// Checks the project of a new record.
+pub(crate) fn check_project(project: Option<&str>) -> Result<()> {
+    if project == Some(crate::index::EVERY_PROJECT) {
+        return Err(Error::invalid("project_id", "cannot be *, which stands for every project"));
+    }
+    Ok(())
+}
+
+/// Checks that a text, if given, is at most `most` bytes long.
+pub(crate) fn check_size(field: &str, text: Option<&str>, most: usize) -> Result<()> {
+    if text.is_some_and(|text| text.len() > most) {
+        return Err(Error::too_large(field, format!("is larger than {most} bytes; shorten it")));
+    }
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use chrono::{DateTime, SecondsFormat, Utc};
-use serde::{Deserialize, Deserializer, Serializer, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::{Error, Result};
 
@@ -47,6 +47,17 @@ pub(crate) fn from_millis(millis: i64) -> DateTime<Utc> {
 
 pub(crate) fn write_time<S: Serializer>(time: &DateTime<Utc>, to: S) -> Result<S::Ok, S::Error> {
     to.serialize_str(&format_time(*time))
+}
+
+pub(crate) fn write_optional_time<S: Serializer>(
+    time: &Option<DateTime<Utc>>,
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    time.map(format_time).serialize(to)
+}
+
+pub(crate) fn read_time<'de, D: Deserializer<'de>>(from: D) -> Result<DateTime<Utc>, D::Error> {
+    String::deserialize(from)?.parse().map_err(de::Error::custom)
 }
 
 pub(crate) fn write_duration<S: Serializer>(span: &Duration, to: S) -> Result<S::Ok, S::Error> {

@@ -1,59 +1,62 @@
-//! Leases due jobs and hands each to its domain.
+//! Hands due jobs to their domains.
 
 use std::convert::Infallible;
 use std::time::Duration;
 
-use futures_util::future::join_all;
-
+use crate::jobs::{Job, Queue};
+use crate::sessions::SESSION_JOB;
 use crate::store::Partition;
 use crate::threads::PRUNE_JOB;
-use crate::{Result, Threadkeep, jobs};
+use crate::workspace::{CLEAR_JOB, DISCARD_JOB};
+use crate::{Result, Threadkeep};
 
-const KINDS: &[u8] = &[PRUNE_JOB];
+const RECORDS: Queue = Queue { key: Partition::jobs, kinds: &[PRUNE_JOB, SESSION_JOB] };
+const OBJECTS: Queue = Queue { key: Partition::object_jobs, kinds: &[CLEAR_JOB, DISCARD_JOB] };
 
 impl Threadkeep {
-    /// Does background work, such as removing expired threads from the index, until the future is
-    /// dropped. At least one process on each store should run it; any number may.
+    /// Does background work, such as removing what has expired, until the future is dropped. At
+    /// least one process on each store should run it; any number may.
     pub async fn run_jobs(&self) -> Infallible {
-        let mut failing = false;
-        loop {
-            let outcome = self.run_due_jobs().await;
-            match &outcome {
-                Err(error) if !failing => tracing::warn!(%error, "background jobs are waiting"),
-                Ok(()) if failing => tracing::info!("background jobs are running again"),
-                _ => {}
-            }
-            failing = outcome.is_err();
-            // The jitter keeps replicas from polling in step.
-            tokio::time::sleep(Duration::from_millis(fastrand::u64(1_000..3_000))).await;
-        }
+        // Apart, so that slow object storage holds nothing else up.
+        let (records, objects) = (poll(|| self.record_jobs()), poll(|| self.object_jobs()));
+        tokio::join!(records, objects).0
     }
 
     /// Does the background work that is due now, for a program that prefers its own schedule.
     pub async fn run_due_jobs(&self) -> Result<()> {
-        let mut outcome = Ok(());
-        // A few partitions at a time bound the jobs in flight.
-        for partitions in self.store().keyspace.partitions().chunks(8) {
-            let drained = join_all(partitions.iter().map(|partition| self.drain(partition))).await;
-            outcome = outcome.and(drained.into_iter().collect());
-        }
-        outcome
+        self.record_jobs().await.and(self.object_jobs().await)
     }
 
-    async fn drain(&self, partition: &Partition) -> Result<()> {
-        loop {
-            let now = self.now().timestamp_millis();
-            let leased = jobs::claim(self.store(), partition, KINDS, now).await?;
-            let runs = leased.iter().map(|job| async move {
-                match job.kind {
-                    PRUNE_JOB => self.prune_thread(job).await,
-                    _ => Ok(()),
-                }
-            });
-            join_all(runs).await.into_iter().collect::<Result<()>>()?;
-            if leased.len() < jobs::BATCH {
-                return Ok(());
+    async fn record_jobs(&self) -> Result<()> {
+        let run = |job: Job| async move {
+            match job.kind {
+                SESSION_JOB => self.tend_session(job).await,
+                _ => self.prune_thread(&job).await,
             }
+        };
+        RECORDS.drain(self.store(), self.clock(), run).await
+    }
+
+    async fn object_jobs(&self) -> Result<()> {
+        if !self.has_objects() {
+            return Ok(());
         }
+        let objects = self.objects().await?;
+        OBJECTS.drain(self.store(), self.clock(), |job| self.remove_objects(objects, job)).await
+    }
+}
+
+async fn poll<Pass: Future<Output = Result<()>>>(pass: impl Fn() -> Pass) -> Infallible {
+    let mut failing = false;
+    loop {
+        let outcome = pass().await;
+        match &outcome {
+            Err(error) if !failing => tracing::warn!(%error, "background jobs are waiting"),
+            Ok(()) if failing => tracing::info!("background jobs are running again"),
+            _ => {}
+        }
+        failing = outcome.is_err();
+        // The jitter keeps replicas from polling in step.
+        tokio::time::sleep(Duration::from_millis(fastrand::u64(1_000..2_500))).await;
     }
 }

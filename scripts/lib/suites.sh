@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034 # scripts/test reads both.
 {
     DEFAULT_SUITES=(fmt clippy rust)
-    EXTRA_SUITES=(minimal doc shellcheck ruff python typescript conformance inspector openapi providers)
+    EXTRA_SUITES=(s3 minimal doc shellcheck ruff python typescript conformance inspector openapi providers)
 }
 
 suite_fmt() {
@@ -23,6 +23,14 @@ suite_rust() {
     need curl
     need git
     cargo test --locked
+}
+
+# The Rust tests that start SeaweedFS. They are marked as ignored, so the suite above names them.
+suite_s3() {
+    need_cargo
+    need_redis
+    need_seaweedfs
+    cargo test --locked --test it -- --ignored
 }
 
 # The library alone, without the binary or the embedded store.

@@ -2,6 +2,7 @@
 
 mod project;
 mod serve;
+mod sessions;
 mod settings;
 mod stdio;
 

@@ -7,9 +7,9 @@ use clap::Args;
 use clap::builder::FalseyValueParser;
 use tokio::net::TcpListener;
 
-use super::settings::{Storage, given, variable};
+use super::settings::{Storage, Tools, given, variable};
 use super::{Stop, stop_signal};
-use crate::doors::{Guard, http};
+use crate::doors::{Guard, Visit, http};
 use crate::{Caller, Error, Threadkeep};
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:7411";
@@ -32,6 +32,8 @@ pub(super) struct Serve {
     #[arg(long, env = "THREADKEEP_PROJECT", value_name = "NAME")]
     project: Option<String>,
     #[command(flatten)]
+    tools: Tools,
+    #[command(flatten)]
     storage: Storage,
 }
 
@@ -41,6 +43,7 @@ impl Serve {
         if given(&self.storage.redis_url).is_none() {
             self.storage.redis_url = variable("REDIS_URL");
         }
+        let toolsets = self.tools.toolsets()?;
         let (config, place) = self.storage.config()?;
         let guard = Guard::new(listed(&self.allowed_hosts), listed(&self.allowed_origins))?;
         let caller = match given(&self.project) {
@@ -51,7 +54,7 @@ impl Serve {
         let keep = Threadkeep::open(config).await?;
         announce(listener.local_addr()?, &place);
         tokio::select! {
-            outcome = http::serve(listener, keep.clone(), caller, guard, stop) => Ok(outcome?),
+            outcome = http::serve(listener, Visit::new(keep.clone(), caller, &toolsets), guard, stop) => Ok(outcome?),
             never = keep.run_jobs() => match never {},
         }
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::Args;
 
 use super::Stop;
+use crate::doors::Toolset;
 use crate::{Config, Error, limits, time};
 
 /// Values are read here and not by clap, so that an empty variable counts as unset and no message
@@ -36,6 +37,21 @@ pub(super) struct Storage {
     /// How many turns a thread keeps [default: 50]
     #[arg(long, env = "THREADKEEP_MAX_TURNS", value_name = "COUNT", allow_hyphen_values = true)]
     max_turns: Option<String>,
+    #[command(flatten)]
+    sessions: super::sessions::Sessions,
+}
+
+#[derive(Args)]
+pub(super) struct Tools {
+    /// The MCP tools to offer, some of threads,sessions,workspace [default: all]
+    #[arg(long, env = "THREADKEEP_TOOLSETS", value_name = "NAMES")]
+    toolsets: Option<String>,
+}
+
+impl Tools {
+    pub fn toolsets(&self) -> Result<Vec<Toolset>, Error> {
+        given(&self.toolsets).map_or(Ok(Toolset::ALL.into()), Toolset::parse_list)
+    }
 }
 
 /// A setting's value, unless it is blank.
@@ -62,9 +78,11 @@ impl Storage {
             let password = std::fs::read_to_string(path).map_err(|error| {
                 Error::invalid("redis_password_file", format!("cannot be read: {error}"))
             })?;
-            config = config.redis_password(
-                password.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']),
-            );
+            let password = password.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
+            if password.is_empty() {
+                return Err(Error::invalid("redis_password_file", "is empty").into());
+            }
+            config = config.redis_password(password);
         }
         if let Some(prefix) = given(&self.key_prefix) {
             config = config.key_prefix(prefix);
@@ -75,7 +93,7 @@ impl Storage {
         if let Some(cap) = self.max_turns()? {
             config = config.max_turns(cap);
         }
-        Ok((config, place))
+        Ok((self.sessions.apply(config)?, place))
     }
 
     #[cfg(feature = "embedded")]

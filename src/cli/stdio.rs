@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::settings::{Storage, given};
+use super::settings::{Storage, Tools, given};
 use super::{Stop, project, stop_signal};
 use crate::{Caller, Threadkeep, doors};
 
@@ -12,12 +12,15 @@ pub(super) struct Stdio {
     #[arg(long, env = "THREADKEEP_PROJECT", value_name = "NAME")]
     project: Option<String>,
     #[command(flatten)]
+    tools: Tools,
+    #[command(flatten)]
     storage: Storage,
 }
 
 impl Stdio {
     pub async fn run(self) -> Result<(), Stop> {
         let stop = stop_signal()?;
+        let toolsets = self.tools.toolsets()?;
         let (config, place) = self.storage.config()?;
         let caller = match given(&self.project).map(str::to_owned).or_else(project::here) {
             Some(project) => Caller::local().with_project(project)?,
@@ -26,7 +29,7 @@ impl Stdio {
         let keep = Threadkeep::open(config).await?;
         tracing::info!(store = place, project = caller.project(), "serving MCP on standard input");
         tokio::select! {
-            outcome = doors::stdio::serve(keep.clone(), caller, stop) => Ok(outcome?),
+            outcome = doors::stdio::serve(doors::Visit::new(keep.clone(), caller, &toolsets), stop) => Ok(outcome?),
             never = keep.run_jobs() => match never {},
         }
     }

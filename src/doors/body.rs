@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, BodyDataStream};
 use axum::http::{HeaderMap, header};
+use futures_util::StreamExt;
 use http_body_util::BodyExt;
 
 use crate::limits::BODY_BYTES;
@@ -56,6 +57,19 @@ async fn collect(mut body: Body) -> Result<Vec<u8>> {
         }
     }
     if seen > BODY_BYTES { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// Reads on, for a while, in a body that has been refused.
+pub(super) async fn drain(mut chunks: BodyDataStream) {
+    let reading = async {
+        let mut seen = 0;
+        while seen <= DRAIN_BYTES
+            && let Some(Ok(chunk)) = chunks.next().await
+        {
+            seen += chunk.len();
+        }
+    };
+    let _ = tokio::time::timeout(Duration::from_secs(2), reading).await;
 }
 
 fn incomplete() -> Error {

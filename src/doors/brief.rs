@@ -1,62 +1,86 @@
 //! Keeps a tool's default reply small enough for a model's context, and marks what is left out.
 
-use super::endpoint::Door;
-use crate::json::Object;
-use crate::threads::{ListedThread, ThreadContext, ThreadPage};
-use crate::{Page, tokens};
+use std::borrow::Cow;
+use std::marker::PhantomData;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+
+use super::endpoint::Visit;
+use crate::json::{self, Object};
+use crate::{Page, RawJson, tokens};
 
 /// A reply goes out twice, as structured content and as text, and both stay under 10,000 tokens.
 const REPLY_TOKENS: usize = 4_200;
-/// The share of `get_thread`'s reply that is turns.
-pub(super) const TURNS_TOKENS: u64 = 2_800;
-/// The share of each field that can be large.
-const FIELD_TOKENS: usize = 300;
-const HOW: &str = "call get_thread with max_tokens to read it whole";
+/// The share of each field of a listed item.
+const LISTED_TOKENS: usize = 300;
+/// Fields that their domain has already fitted, or that are of no use unless they are whole.
+const KEPT: [&str; 5] = ["turns", "name", "uri", "url", "path"];
 
-pub(super) fn limit(door: Door) -> Option<usize> {
-    (door == Door::Tool).then_some(REPLY_TOKENS)
-}
+/// A `T` as JSON, with its large fields left out if the visit asks for that.
+#[derive(Serialize)]
+#[serde(transparent, bound = "")]
+pub(super) struct Brief<T>(RawJson, #[serde(skip)] PhantomData<fn() -> T>);
 
-pub(super) fn thread(thread: &mut ThreadContext, door: Door) {
-    if door == Door::Tool {
-        fields(thread, FIELD_TOKENS * 4);
+impl<T: JsonSchema> JsonSchema for Brief<T> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        T::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<T>()
     }
 }
 
-pub(super) fn page(page: &mut ThreadPage) {
-    fields(&mut page.thread, FIELD_TOKENS);
-    text(&mut page.summary, FIELD_TOKENS);
+pub(super) fn limit(visit: &Visit) -> Option<usize> {
+    visit.brief.then_some(REPLY_TOKENS)
+}
+
+/// Gives each field `share` tokens. `how` says how to read one that is larger.
+pub(super) fn record<T: Serialize>(visit: &Visit, record: &T, share: usize, how: &str) -> Brief<T> {
+    let whole = RawJson::encode(record);
+    if !visit.brief || whole.as_str().len() <= share {
+        return Brief(whole, PhantomData);
+    }
+    let fields = Object::of(whole.raw()).unwrap_or_default();
+    let mut brief = fields.clone();
+    for (name, value) in fields.iter().filter(|(name, _)| !KEPT.contains(name)) {
+        if tokens::fits(value.get(), share) {
+            continue;
+        }
+        let marked = |start: &str| RawJson::encode(&format!("{start} […shortened; {how}]"));
+        let note = format!("{} bytes; {how}", value.get().len());
+        let stand_in = match json::string(value) {
+            Some(text) => marked(
+                tokens::longest_start(&text, share, |start| marked(start).into())
+                    .unwrap_or_default(),
+            ),
+            None => Object::default().with("left_out", &note).to_json(),
+        };
+        brief.set(name, &stand_in);
+    }
+    Brief(brief.to_json(), PhantomData)
 }
 
 /// Also cuts the page short, if the caller did not say how long it should be.
-pub(super) fn listing(page: &mut Page<ListedThread>, door: Door, by_default: bool) {
-    if door != Door::Tool {
-        return;
-    }
-    for item in &mut page.items {
-        fields(&mut item.thread, FIELD_TOKENS);
-    }
-    let fitting = tokens::how_many_fit(&page.items, REPLY_TOKENS).max(1);
-    if by_default && fitting < page.items.len() {
-        page.items.truncate(fitting);
-        page.next_cursor = page.items.last().map(|last| last.cursor.clone());
-    }
-}
-
-fn fields(thread: &mut ThreadContext, share: usize) {
-    text(&mut thread.title, FIELD_TOKENS / 2);
-    for json in [&mut thread.initial_context, &mut thread.metadata].into_iter().flatten() {
-        if !tokens::fits(json.as_str(), share) {
-            let note = format!("{} bytes; {HOW}", json.as_str().len());
-            *json = Object::default().with("left_out", &note).to_json();
+pub(super) fn listing<T: Serialize>(
+    visit: &Visit,
+    page: Page<T>,
+    by_default: bool,
+    how: &str,
+) -> Brief<Page<T>> {
+    let items = page.items.iter().map(|item| record(visit, item, LISTED_TOKENS, how)).collect();
+    let mut page = Page { items, next_cursor: page.next_cursor, cursors: page.cursors };
+    if visit.brief && by_default {
+        let fitting = tokens::how_many_fit(&page.items, REPLY_TOKENS).max(1);
+        if fitting < page.items.len() {
+            page.items.truncate(fitting);
+            page.next_cursor = page.cursors.get(fitting - 1).cloned();
         }
     }
-}
-
-fn text(text: &mut Option<String>, share: usize) {
-    if let Some(text) = text.as_mut().filter(|text| !tokens::fits(text, share)) {
-        let marked = |start: &str| format!("{start} […shortened; {HOW}]");
-        let start = tokens::longest_start(text, share, marked).unwrap_or_default();
-        *text = marked(start);
-    }
+    Brief(RawJson::encode(&page), PhantomData)
 }

@@ -1,16 +1,20 @@
 //! One thing that callers can do, with what each door needs to offer it.
 
+use std::sync::Arc;
+
+use axum::extract::Request;
 use axum::http::Method;
+use axum::response::Response;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{input, schema};
 use crate::json::Object;
-use crate::{Caller, RawJson, Result, Threadkeep};
+use crate::{Caller, Error, ErrorCode, RawJson, Result, Threadkeep};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Door {
@@ -28,43 +32,127 @@ pub(super) enum Nature {
     Destroys,
 }
 
+/// A group of tools that can be switched off together.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Toolset {
+    Threads,
+    Sessions,
+    Workspace,
+}
+
+impl Toolset {
+    pub const ALL: [Self; 3] = [Self::Threads, Self::Sessions, Self::Workspace];
+
+    /// Reads names that are separated by commas.
+    pub fn parse_list(names: &str) -> Result<Vec<Self>> {
+        let read = |name: &str| match name.trim() {
+            "threads" => Ok(Self::Threads),
+            "sessions" => Ok(Self::Sessions),
+            "workspace" => Ok(Self::Workspace),
+            _ => {
+                Err(Error::invalid("toolsets", "must list some of threads, sessions and workspace"))
+            }
+        };
+        names.split(',').map(read).collect()
+    }
+}
+
 /// What a request brings besides its arguments.
 #[derive(Clone)]
-pub(super) struct Visit {
-    pub keep: Threadkeep,
-    pub caller: Caller,
-    pub door: Door,
+pub(crate) struct Visit {
+    pub(super) keep: Threadkeep,
+    pub(super) caller: Caller,
+    pub(super) door: Door,
+    /// The client is on this host, so a path here means something to it.
+    pub(super) local: bool,
+    /// Large fields of the reply are to be left out.
+    pub(super) brief: bool,
+    pub(super) toolsets: Arc<[Toolset]>,
+}
+
+impl Visit {
+    /// What every request to a server starts from.
+    pub fn new(keep: Threadkeep, caller: Caller, toolsets: &[Toolset]) -> Self {
+        Self { keep, caller, door: Door::Tool, local: true, brief: true, toolsets: toolsets.into() }
+    }
+
+    /// Whether a toolset is switched on, and the set-up can serve it.
+    pub(super) fn offers(&self, toolset: Toolset) -> bool {
+        self.toolsets.contains(&toolset)
+            && (toolset != Toolset::Workspace || self.keep.has_objects())
+    }
 }
 
 pub(super) struct About {
     /// The tool's name, and the route's operation id.
     pub name: &'static str,
+    pub nature: Nature,
     pub title: &'static str,
     /// Written for a model that has never seen the product.
     pub description: &'static str,
-    pub method: Method,
-    pub path: &'static str,
-    /// The argument that `{id}` in the path stands for.
-    pub id: Option<&'static str>,
-    pub nature: Nature,
-    pub is_tool: bool,
+    pub route: Option<(Method, &'static str)>,
+    pub toolset: Option<Toolset>,
+    /// The tool takes `whole`, which asks for a reply with nothing left out.
+    pub takes_whole: bool,
 }
 
-type Handler =
-    dyn Fn(Visit, &Object<'_>) -> Result<BoxFuture<'static, Result<RawJson>>> + Send + Sync;
+impl About {
+    pub fn new(
+        name: &'static str,
+        nature: Nature,
+        title: &'static str,
+        description: &'static str,
+    ) -> Self {
+        Self { name, nature, title, description, route: None, toolset: None, takes_whole: false }
+    }
+
+    pub fn route(self, method: Method, path: &'static str) -> Self {
+        Self { route: Some((method, path)), ..self }
+    }
+
+    pub fn tool(self, toolset: Toolset) -> Self {
+        Self { toolset: Some(toolset), ..self }
+    }
+
+    pub fn with_whole(self) -> Self {
+        Self { takes_whole: true, ..self }
+    }
+
+    /// The argument that a parameter of the route's path stands for.
+    pub fn argument<'a>(&self, parameter: &'a str) -> &'a str {
+        match (parameter, &self.route) {
+            ("id", Some((_, path))) if path.starts_with("/v1/threads") => "continuation_id",
+            ("id", _) => "session_id",
+            _ => parameter,
+        }
+    }
+}
+
+type Json = dyn Fn(Visit, &Object<'_>) -> Result<BoxFuture<'static, Result<RawJson>>> + Send + Sync;
+/// Takes the arguments and the whole request, and makes the whole response.
+pub(super) type Raw =
+    fn(Visit, &Object<'_>, Request) -> Result<BoxFuture<'static, Result<Response>>>;
+
+pub(super) enum Handler {
+    Json(Box<Json>),
+    /// For a route whose body or reply is an artifact's bytes.
+    Raw(Raw),
+}
 
 pub(super) struct Endpoint {
     pub about: About,
     /// The arguments, as [`schema::arguments`] writes them.
     pub arguments: Value,
+    /// The same with those that only the tool takes.
+    pub tool_arguments: Value,
     pub reply: fn(&mut SchemaGenerator) -> Schema,
-    handler: Box<Handler>,
+    pub handler: Handler,
 }
 
 impl Endpoint {
-    pub fn new<Request, Reply, Work>(about: About, work: fn(Visit, Request) -> Work) -> Self
+    pub fn new<Input, Reply, Work>(about: About, work: fn(Visit, Input) -> Work) -> Self
     where
-        Request: DeserializeOwned + JsonSchema + 'static,
+        Input: DeserializeOwned + JsonSchema + 'static,
         Reply: Serialize + JsonSchema,
         Work: Future<Output = Result<Reply>> + Send + 'static,
     {
@@ -72,11 +160,26 @@ impl Endpoint {
             let working = work(visit, input::decode(arguments)?);
             Ok(working.map(|outcome| outcome.map(|reply| RawJson::encode(&reply))).boxed())
         };
+        Self::with_handler::<Input, Reply>(about, Handler::Json(Box::new(handler)))
+    }
+
+    pub fn with_handler<Input: JsonSchema, Reply: JsonSchema>(
+        about: About,
+        handler: Handler,
+    ) -> Self {
+        let arguments = schema::arguments::<Input>();
+        let mut tool_arguments = arguments.clone();
+        if about.takes_whole {
+            let description = "Leave nothing out, however large.";
+            tool_arguments["properties"]["whole"] =
+                json!({"type": "boolean", "description": description});
+        }
         Self {
             about,
-            arguments: schema::arguments::<Request>(),
+            arguments,
+            tool_arguments,
             reply: SchemaGenerator::subschema_for::<Reply>,
-            handler: Box::new(handler),
+            handler,
         }
     }
 
@@ -84,8 +187,27 @@ impl Endpoint {
         self.arguments["properties"].get(argument).is_some()
     }
 
-    pub async fn call(&self, visit: Visit, mut arguments: Object<'_>) -> Result<RawJson> {
-        input::conform(&mut arguments, &self.arguments, visit.door, "")?;
-        (self.handler)(visit, &arguments)?.await
+    /// Checks the arguments, and takes out what is the door's own.
+    pub fn conform(&self, visit: &mut Visit, arguments: &mut Object<'_>) -> Result<()> {
+        // An absent `user_id` reaches every user's records, so a blank one must not pass for that.
+        if self.about.nature == Nature::Destroys
+            && arguments.string("user_id").as_deref() == Some("")
+        {
+            return Err(Error::invalid("user_id", "is blank; name the user or omit it"));
+        }
+        let schema = if visit.door == Door::Tool { &self.tool_arguments } else { &self.arguments };
+        input::conform(arguments, schema, visit.door, "")?;
+        visit.brief &= arguments.remove("whole").is_none_or(|whole| whole.get() != "true");
+        Ok(())
+    }
+
+    pub async fn call(&self, mut visit: Visit, mut arguments: Object<'_>) -> Result<RawJson> {
+        self.conform(&mut visit, &mut arguments)?;
+        match &self.handler {
+            Handler::Json(handler) => handler(visit, &arguments)?.await,
+            Handler::Raw(_) => {
+                Err(Error::new(ErrorCode::Invalid, "This call takes or gives raw bytes; use REST."))
+            }
+        }
     }
 }

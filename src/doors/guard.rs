@@ -76,6 +76,17 @@ impl Guard {
     }
 }
 
+/// Whether a request names loopback, and shows no sign of having come through a proxy.
+pub(super) fn is_direct(request: &Parts) -> bool {
+    let host = request
+        .headers
+        .get(header::HOST)
+        .and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let proxied =
+        ["forwarded", "x-forwarded-for"].into_iter().any(|name| request.headers.contains_key(name));
+    !proxied && host.is_some_and(|host| is_loopback(host.host()))
+}
+
 fn is_loopback(name: &str) -> bool {
     let address = name.trim_start_matches('[').trim_end_matches(']').parse::<IpAddr>();
     name.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())

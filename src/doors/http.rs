@@ -15,8 +15,8 @@ use serde_json::json;
 use tokio::net::TcpListener;
 
 use super::endpoint::{Door, Visit};
-use super::{Failure, Guard, mcp, openapi, rest};
-use crate::{Caller, Error, ErrorCode, RawJson, Result, Threadkeep};
+use super::{Failure, Guard, guard, mcp, openapi, rest};
+use crate::{Error, ErrorCode, RawJson, Result};
 
 /// How long requests in flight may take once the server is told to stop.
 const DRAIN: Duration = Duration::from_secs(20);
@@ -26,8 +26,7 @@ const DRAIN: Duration = Duration::from_secs(20);
 pub(super) struct Site(Arc<Shared>);
 
 struct Shared {
-    keep: Threadkeep,
-    caller: Caller,
+    visit: Visit,
     guard: Guard,
 }
 
@@ -35,26 +34,29 @@ impl Site {
     /// Decides whether a request is served, and as whom.
     pub fn admit(&self, request: &Parts, door: Door) -> Result<Visit> {
         self.0.guard.check(request)?;
-        let mut caller = self.0.caller.clone();
+        let mut visit = Visit { door, brief: door == Door::Tool, ..self.0.visit.clone() };
         if let Some(project) = header_text(request, "X-Project-Id")? {
-            caller = caller.with_project(project)?;
+            visit.caller = visit.caller.with_project(project)?;
         }
-        Ok(Visit { keep: self.0.keep.clone(), caller, door })
+        visit.local &= guard::is_direct(request);
+        Ok(visit)
     }
 }
 
 /// Serves until `stop` completes, and then until the requests in flight have their replies.
 pub(crate) async fn serve(
     listener: TcpListener,
-    keep: Threadkeep,
-    caller: Caller,
+    mut visit: Visit,
     guard: Guard,
     stop: impl Future<Output = ()> + Send + 'static,
 ) -> std::io::Result<()> {
+    visit.local = listener.local_addr()?.ip().is_loopback();
     let tools = mcp::http::service();
+    let tools = any(move |State(site), request| mcp::http::serve(site, tools, request));
     let app = Router::new()
         .merge(rest::routes())
-        .route("/mcp", any(move |State(site), request| mcp::http::serve(site, tools, request)))
+        .route("/mcp", tools.clone())
+        .route("/mcp/{toolsets}", tools)
         .route("/openapi.json", get(describe))
         .route(
             "/healthz",
@@ -63,7 +65,7 @@ pub(crate) async fn serve(
         .route("/readyz", get(ready))
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
-        .with_state(Site(Arc::new(Shared { keep, caller, guard })));
+        .with_state(Site(Arc::new(Shared { visit, guard })));
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     let stop = stop.shared();
     tokio::select! {
@@ -77,6 +79,7 @@ pub(crate) async fn serve(
 
 async fn ready(State(site): State<Site>) -> Result<Response, Failure> {
     site.0
+        .visit
         .keep
         .ready()
         .await

@@ -43,7 +43,7 @@ pub(super) fn conform(
     }
     let mut required =
         schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    match required.find(|name| !arguments.has(name)) {
+    match required.find(|name| arguments.iter().all(|(given, _)| given != *name)) {
         Some(name) => Err(Error::invalid(&[within, name].concat(), "is missing or empty; give it")),
         None => Ok(()),
     }
@@ -67,10 +67,7 @@ fn judge(field: &str, value: &RawValue, property: &Value, door: Door) -> Result<
     let clearable = property.get("x-clearable").is_some();
     match value.get() {
         "null" if clearable => return Ok(Verdict::Keep),
-        // An empty turn is still a turn, and an empty title replaces the one before.
-        "\"\"" if field == "content" || (clearable && field == "title") => {
-            return Ok(Verdict::Keep);
-        }
+        "\"\"" if property.get("x-may-be-empty").is_some() => return Ok(Verdict::Keep),
         "null" | "\"\"" => return Ok(Verdict::Omit),
         _ => {}
     }
@@ -83,8 +80,10 @@ fn judge(field: &str, value: &RawValue, property: &Value, door: Door) -> Result<
     if actual != declared && !also_taken {
         return Err(Error::invalid(field, format!("must be {}", described(declared))));
     }
+    let aliases = property["x-aliases"].as_array().into_iter().flatten();
     if let Some(words) = property["enum"].as_array()
-        && !json::string(value).is_some_and(|word| words.iter().any(|known| *known == word))
+        && !json::string(value)
+            .is_some_and(|word| words.iter().chain(aliases).any(|known| *known == word))
     {
         let words: Vec<_> = words.iter().filter_map(Value::as_str).collect();
         return Err(Error::invalid(field, format!("must be one of {}", words.join(", "))));

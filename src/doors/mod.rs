@@ -3,6 +3,7 @@
 //! [`catalog`] lists the endpoints once. REST routes, the OpenAPI document and MCP tools are all
 //! made from it, and share one decoder.
 
+mod artifacts;
 mod body;
 mod brief;
 mod catalog;
@@ -18,6 +19,7 @@ mod schema;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub(crate) use self::endpoint::{Toolset, Visit};
 pub(crate) use self::guard::Guard;
 pub(crate) use self::mcp::stdio;
 use crate::Error;

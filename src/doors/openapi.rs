@@ -6,8 +6,8 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::catalog::ENDPOINTS;
-use super::endpoint::Endpoint;
-use super::{Failure, schema};
+use super::endpoint::{Endpoint, Handler};
+use super::{Failure, rest, schema};
 
 pub(super) fn document() -> Value {
     let settings = SchemaSettings::draft2020_12().for_serialize();
@@ -16,8 +16,10 @@ pub(super) fn document() -> Value {
     let mut generator = settings.into_generator();
     let mut paths = json!({});
     for endpoint in ENDPOINTS.iter() {
-        let method = endpoint.about.method.as_str().to_ascii_lowercase();
-        paths[endpoint.about.path][method] = operation(endpoint, &mut generator);
+        if let Some((method, path)) = &endpoint.about.route {
+            let operation = operation(endpoint, method, path, &mut generator);
+            paths[path.replace('*', "")][method.as_str().to_ascii_lowercase()] = operation;
+        }
     }
     json!({
         "openapi": "3.1.0",
@@ -32,7 +34,12 @@ pub(super) fn document() -> Value {
     })
 }
 
-fn operation(endpoint: &Endpoint, generator: &mut SchemaGenerator) -> Value {
+fn operation(
+    endpoint: &Endpoint,
+    method: &Method,
+    path: &str,
+    generator: &mut SchemaGenerator,
+) -> Value {
     let about = &endpoint.about;
     let content = |schema: Value| json!({"application/json": {"schema": schema}});
     let mut operation = json!({
@@ -51,9 +58,10 @@ fn operation(endpoint: &Endpoint, generator: &mut SchemaGenerator) -> Value {
     let mut body = schema::for_openapi(endpoint.arguments.clone());
     let mut parameters = Vec::new();
     let parameter = |name: &str, place: &str, schema: &Value| json!({"name": name, "in": place, "required": place == "path", "schema": schema});
-    if let Some(id) = about.id {
+    for name in path.split('/').filter_map(rest::parameter_name) {
+        let id = about.argument(name);
         let schema = body["properties"].as_object_mut().and_then(|fields| fields.shift_remove(id));
-        parameters.extend(schema.map(|schema| parameter("id", "path", &schema)));
+        parameters.extend(schema.map(|schema| parameter(name, "path", &schema)));
         if let Some(Value::Array(required)) = body.get_mut("required") {
             required.retain(|name| name != id);
         }
@@ -65,7 +73,25 @@ fn operation(endpoint: &Endpoint, generator: &mut SchemaGenerator) -> Value {
     parameters.extend(
         endpoint.takes("project_id").then(|| parameter("X-Project-Id", "header", &project)),
     );
-    if matches!(about.method, Method::GET | Method::DELETE) {
+    let header = |name: &str, about: &str| {
+        parameter(name, "header", &json!({"type": "string", "description": about}))
+    };
+    parameters.extend(
+        endpoint
+            .takes("expected_version")
+            .then(|| header("If-Match", "The expected version, as an ETag.")),
+    );
+    let raw = matches!(endpoint.handler, Handler::Raw(_));
+    let bytes = json!({"application/octet-stream": {}});
+    if raw && method == Method::GET {
+        parameters.push(header("Range", "One range of bytes, such as bytes=0-1023."));
+        operation["responses"]["200"] = json!({"description": "The bytes.", "content": bytes});
+        operation["responses"]["206"] = json!({"description": "The range.", "content": bytes});
+    } else if raw {
+        parameters.push(header("If-None-Match", "* to write it only if it does not exist."));
+        operation["requestBody"] = json!({"content": bytes});
+    }
+    if raw || matches!(*method, Method::GET | Method::DELETE) {
         let fields = body["properties"].as_object().into_iter().flatten();
         parameters.extend(fields.map(|(name, schema)| parameter(name, "query", schema)));
     } else {

@@ -1,56 +1,96 @@
 //! The REST door: a route for each endpoint.
 
 use axum::Router;
-use axum::extract::rejection::RawPathParamsRejection;
-use axum::extract::{RawPathParams, Request, State};
+use axum::extract::{Request, State};
 use axum::http::request::Parts;
+use axum::response::Response;
 use axum::routing::{MethodFilter, on};
 
 use super::catalog::ENDPOINTS;
-use super::endpoint::{Door, Endpoint};
+use super::endpoint::{Door, Endpoint, Handler};
 use super::http::{Site, header_text, json_response};
 use super::{Failure, body};
 use crate::error::excerpt;
 use crate::json::Object;
-use crate::{Error, ErrorCode, RawJson, Result};
+use crate::{Error, ErrorCode, Result};
 
 pub(super) fn routes() -> Router<Site> {
-    ENDPOINTS.iter().fold(Router::new(), |router, endpoint| {
-        let method =
-            MethodFilter::try_from(endpoint.about.method.clone()).unwrap_or(MethodFilter::POST);
-        let handler = move |State(site): State<Site>,
-                            path: Result<RawPathParams, RawPathParamsRejection>,
-                            request: Request| async move {
-            let id = path.ok().and_then(|path| path.iter().next().map(|(_, id)| id.to_owned()));
-            serve(&site, endpoint, id, request).await.map(json_response).map_err(Failure::from)
+    let mut router = Router::new();
+    for endpoint in ENDPOINTS.iter() {
+        let Some((method, path)) = &endpoint.about.route else { continue };
+        let method = MethodFilter::try_from(method.clone()).unwrap_or(MethodFilter::POST);
+        let handler = move |State(site): State<Site>, request: Request| async move {
+            serve(&site, endpoint, path, request).await.map_err(Failure::from)
         };
-        router.route(endpoint.about.path, on(method, handler))
-    })
+        router = router.route(path, on(method, handler));
+    }
+    router
 }
 
 async fn serve(
     site: &Site,
     endpoint: &Endpoint,
-    id: Option<String>,
+    route: &str,
     request: Request,
-) -> Result<RawJson> {
+) -> Result<Response> {
     let (parts, body) = request.into_parts();
-    let visit = site.admit(&parts, Door::Rest)?;
+    let mut visit = site.admit(&parts, Door::Rest)?;
+    if let Handler::Raw(handler) = endpoint.handler {
+        let mut arguments = Object::default();
+        add_from_head(&mut arguments, endpoint, route, &parts)?;
+        endpoint.conform(&mut visit, &mut arguments)?;
+        return handler(visit, &arguments, Request::from_parts(parts, body))?.await;
+    }
     let text = body::read(&parts.headers, body).await?;
     let mut arguments = match text.trim_ascii() {
         "" => Object::default(),
         text => Object::parse(text).map_err(|error| not_an_object(&error))?,
     };
-    if let Some(name) = endpoint.about.id {
-        add(&mut arguments, name, &id.unwrap_or_default())?;
+    add_from_head(&mut arguments, endpoint, route, &parts)?;
+    endpoint.call(visit, arguments).await.map(json_response)
+}
+
+/// Adds the arguments that are in the path, the query and the headers.
+fn add_from_head(
+    arguments: &mut Object<'_>,
+    endpoint: &Endpoint,
+    route: &str,
+    parts: &Parts,
+) -> Result<()> {
+    // Only the last parameter of a route may hold slashes.
+    let values = parts.uri.path().splitn(route.split('/').count(), '/');
+    for (parameter, value) in route.split('/').zip(values) {
+        if let Some(name) = parameter_name(parameter).map(|name| endpoint.about.argument(name)) {
+            let value = percent_encoding::percent_decode_str(value).decode_utf8();
+            add(arguments, name, &value.map_err(|_| Error::invalid(name, "must be UTF-8"))?)?;
+        }
     }
-    add_query(&mut arguments, &parts)?;
+    add_query(arguments, parts)?;
     if endpoint.takes("idempotency_key")
-        && let Some(key) = header_text(&parts, "Idempotency-Key")?
+        && let Some(key) = header_text(parts, "Idempotency-Key")?
     {
-        add(&mut arguments, "idempotency_key", key)?;
+        add(arguments, "idempotency_key", key)?;
     }
-    endpoint.call(visit, arguments).await
+    // `*` is no version. An upload reads it itself, and elsewhere it says nothing new.
+    if endpoint.takes("expected_version")
+        && let Some(tag) = header_text(parts, "If-Match")?.filter(|tag| *tag != "*")
+    {
+        let version = tag.trim_start_matches("W/").trim_matches('"').parse::<u64>();
+        let version = version.map_err(|_| {
+            Error::about(
+                ErrorCode::Conflict,
+                "If-Match",
+                "is no version of this entry; give its ETag",
+            )
+        })?;
+        add(arguments, "expected_version", &version.to_string())?;
+    }
+    Ok(())
+}
+
+/// The name of the parameter that a part of a route is, if it is one.
+pub(super) fn parameter_name(part: &str) -> Option<&str> {
+    Some(part.strip_prefix('{')?.strip_suffix('}')?.trim_start_matches('*'))
 }
 
 fn not_an_object(error: &serde_json::Error) -> Error {

@@ -1,8 +1,15 @@
 //! The schemas of arguments, in the plain form that every MCP client can read: all inline, one
 //! `type` for each property, and no unions.
 //!
-//! Two marks say what that form cannot. `x-also` names a second type that is taken too, or `any`.
-//! `x-clearable` says that `null` has a meaning. Neither leaves the process.
+//! Marks say what that form cannot. None of them leaves the process.
+//!
+//! | Mark | Says |
+//! |---|---|
+//! | `x-also` | a second type is taken too, or `any` |
+//! | `x-aliases` | these words are taken too |
+//! | `x-clearable` | `null` is a value, and not an absence |
+//! | `x-may-be-empty` | so is the empty string |
+//! | `x-folded` | a tool does not spell out this object's fields |
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -19,9 +26,20 @@ pub(super) fn arguments<T: JsonSchema>() -> Value {
     schema
 }
 
-/// The schema as a tool shows it.
+/// The schema as a tool shows it. Every token of it is in every request to a model.
 pub(super) fn for_tool(mut schema: Value) -> Map<String, Value> {
-    walk(&mut schema, &|node| node.retain(|name, _| !name.starts_with("x-")));
+    // Where an id is given, naming its owner adds nothing.
+    if schema.get("required").is_some()
+        && let Some(properties) = schema["properties"].as_object_mut()
+    {
+        properties.shift_remove("user_id");
+    }
+    walk(&mut schema, &|node| {
+        if node.contains_key("x-folded") {
+            node.retain(|name, _| name == "type" || name == "description");
+        }
+        node.retain(|name, value| !name.starts_with("x-") && name != "minimum" && *value != true);
+    });
     schema.as_object().cloned().unwrap_or_default()
 }
 
@@ -30,6 +48,7 @@ pub(super) fn for_openapi(mut schema: Value) -> Value {
     walk(&mut schema, &|node| {
         let also = node.shift_remove("x-also");
         let null = node.shift_remove("x-clearable").map(|_| json!("null"));
+        node.retain(|name, _| !name.starts_with("x-"));
         if also.as_ref().is_some_and(|also| also == "any") {
             node.retain(|name, _| name == "description");
         } else if also.is_some() || null.is_some() {

@@ -4,17 +4,17 @@
 use std::sync::LazyLock;
 
 use bytes::Bytes;
+use futures_util::future::join_all;
 
-use crate::store::{Effect, Partition, Script, Store};
-use crate::{Result, TenantId};
+use crate::store::{Partition, Script, Store, script};
+use crate::{Clock, Result, TenantId};
 
-static CLAIM: LazyLock<Script> =
-    LazyLock::new(|| Script::new("claim", Effect::Maintains, &[include_str!("claim.lua")]));
+static CLAIM: LazyLock<Script> = script!("claim", Maintains, jobs: "claim");
 
 /// How long a job waits if its worker dies.
-const LEASE_MILLIS: i64 = 10_000;
+pub(crate) const LEASE_MILLIS: i64 = 10_000;
 /// Jobs in one claim.
-pub(crate) const BATCH: usize = 64;
+const BATCH: usize = 32;
 
 /// A leased job.
 #[derive(Debug)]
@@ -32,22 +32,62 @@ pub(crate) fn name(kind: u8, subject: &[u8; 16], tenant: &TenantId) -> Vec<u8> {
     [&[kind], &subject[..], tenant.as_str().as_bytes()].concat()
 }
 
-/// Leases up to [`BATCH`] due jobs of the given kinds.
-pub(crate) async fn claim(
-    store: &Store,
-    partition: &Partition,
-    kinds: &'static [u8],
-    now_millis: i64,
-) -> Result<Vec<Job>> {
-    let token = now_millis + LEASE_MILLIS;
-    let call = CLAIM.on(partition).key(partition.jobs());
-    let call = call.number(now_millis).number(token).number(BATCH).arg(kinds);
-    let names = store.run(&call).await?.values.strings()?;
-    let read = |name: Bytes| {
-        let (kind, rest) = name.split_first()?;
-        let (subject, tenant) = rest.split_first_chunk()?;
-        let tenant = str::from_utf8(tenant).ok()?.parse().ok()?;
-        Some(Job { kind: *kind, subject: *subject, tenant, token })
-    };
-    Ok(names.into_iter().filter_map(read).collect())
+/// Some kinds of job in one of the queues that each partition has.
+#[derive(Clone, Copy)]
+pub(crate) struct Queue {
+    pub key: fn(&Partition) -> String,
+    pub kinds: &'static [u8],
+}
+
+impl Queue {
+    /// Runs every job that is due. One that fails comes back when its lease ends.
+    pub async fn drain<Run>(
+        self,
+        store: &Store,
+        clock: &dyn Clock,
+        run: impl Fn(Job) -> Run,
+    ) -> Result<()>
+    where
+        Run: Future<Output = Result<()>>,
+    {
+        let run = &run;
+        let drain_one = |partition| async move {
+            let mut outcome = Ok(());
+            loop {
+                let leased = self.claim(store, partition, clock.now().timestamp_millis()).await?;
+                let more = leased.len() == BATCH;
+                let runs: Vec<_> = leased.into_iter().map(run).collect();
+                outcome = outcome.and(join_all(runs).await.into_iter().collect());
+                if !more || outcome.is_err() {
+                    return outcome;
+                }
+            }
+        };
+        let mut outcome = Ok(());
+        // A few partitions at a time bound the jobs in flight.
+        for partitions in store.keyspace.partitions().chunks(8) {
+            let drains: Vec<_> = partitions.iter().map(drain_one).collect();
+            outcome = outcome.and(join_all(drains).await.into_iter().collect());
+        }
+        outcome
+    }
+
+    async fn claim(
+        self,
+        store: &Store,
+        partition: &Partition,
+        now_millis: i64,
+    ) -> Result<Vec<Job>> {
+        let token = now_millis + LEASE_MILLIS;
+        let call = CLAIM.on(partition).key((self.key)(partition));
+        let call = call.number(now_millis).number(token).number(BATCH).arg(self.kinds);
+        let names = store.run(&call).await?.values.strings()?;
+        let read = |name: Bytes| {
+            let (kind, rest) = name.split_first()?;
+            let (subject, tenant) = rest.split_first_chunk()?;
+            let tenant = str::from_utf8(tenant).ok()?.parse().ok()?;
+            Some(Job { kind: *kind, subject: *subject, tenant, token })
+        };
+        Ok(names.into_iter().filter_map(read).collect())
+    }
 }

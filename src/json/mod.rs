@@ -1,11 +1,11 @@
 //! The caller's JSON, kept as text so that key order and numbers of any size survive.
 
+mod canonical;
 mod object;
 mod scan;
 
 use std::borrow::Cow;
 use std::fmt;
-use std::hash::Hasher;
 use std::str::FromStr;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -50,6 +50,13 @@ impl RawJson {
 
     pub(crate) fn raw(&self) -> &RawValue {
         &self.0
+    }
+
+    /// The same bytes for any two ways to write one value.
+    pub(crate) fn canonical(&self) -> Vec<u8> {
+        let mut form = Vec::with_capacity(self.as_str().len());
+        canonical::write(self.as_str(), &mut form);
+        form
     }
 
     pub(crate) fn is_object(&self) -> bool {
@@ -140,36 +147,4 @@ pub(crate) fn string(raw: &RawValue) -> Option<String> {
 /// The items of a JSON array; `None` for any other value.
 pub(crate) fn array(raw: &RawValue) -> Option<Vec<&RawValue>> {
     serde_json::from_str(raw.get()).ok()
-}
-
-/// Feeds `hasher` the same bytes for any two ways to write one value.
-pub(crate) fn hash(raw: &RawValue, hasher: &mut impl Hasher) {
-    fn sized(hasher: &mut impl Hasher, tag: u8, size: usize, bytes: &[u8]) {
-        hasher.write(&[tag]);
-        hasher.write(&(size as u64).to_be_bytes());
-        hasher.write(bytes);
-    }
-    let text = raw.get();
-    match text.as_bytes().first() {
-        Some(b'{') => {
-            let object = Object::of(raw).unwrap_or_default();
-            let mut fields: Vec<_> = object.iter().collect();
-            fields.sort_unstable_by_key(|(name, _)| *name);
-            sized(hasher, b'{', fields.len(), &[]);
-            for (name, value) in fields {
-                sized(hasher, b':', name.len(), name.as_bytes());
-                hash(value, hasher);
-            }
-        }
-        Some(b'[') => {
-            let items = array(raw).unwrap_or_default();
-            sized(hasher, b'[', items.len(), &[]);
-            items.into_iter().for_each(|item| hash(item, hasher));
-        }
-        Some(b'"') => {
-            let text = string(raw).unwrap_or_default();
-            sized(hasher, b'"', text.len(), text.as_bytes());
-        }
-        _ => sized(hasher, b'#', text.len(), text.as_bytes()),
-    }
 }

@@ -56,7 +56,7 @@ pub(super) fn minify(text: &str) -> Result<Cow<'_, str>, String> {
 }
 
 /// The position after the quote that closes the string whose text starts at `at`.
-fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
+pub(super) fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
     while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
         at += found + 1;
         if bytes[at - 1] == b'"' {

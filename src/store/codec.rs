@@ -3,9 +3,12 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use zstd::bulk::{Compressor, Decompressor};
 
 use crate::limits::BODY_BYTES;
+use crate::{Error, RawJson, Result};
 
 pub(crate) const PLAIN: u8 = 0;
 const ZSTD: u8 = 1;
@@ -53,4 +56,14 @@ pub(crate) fn pack(text: &str) -> Vec<u8> {
 pub(crate) fn unpack(value: &[u8]) -> Option<String> {
     let (codec, packed) = value.split_first()?;
     decompress(*codec, packed)
+}
+
+pub(crate) fn pack_json(value: &impl Serialize) -> Vec<u8> {
+    pack(RawJson::encode(value).as_str())
+}
+
+/// `what` names the value in the error if it cannot be read.
+pub(crate) fn unpack_json<T: DeserializeOwned>(value: &[u8], what: &str) -> Result<T> {
+    let decoded = unpack(value).and_then(|json| serde_json::from_str(&json).ok());
+    decoded.ok_or_else(|| Error::unreadable(what))
 }

@@ -51,7 +51,11 @@ impl Keyspace {
     /// The partition of the record, or of the name, that `id` stands for.
     pub fn partition(&self, id: &[u8]) -> &Partition {
         let [byte] = digest(&[id]);
-        &self.0[usize::from(byte) % self.0.len()]
+        self.numbered(byte)
+    }
+
+    pub fn numbered(&self, number: u8) -> &Partition {
+        &self.0[usize::from(number) % self.0.len()]
     }
 }
 
@@ -64,9 +68,19 @@ impl Partition {
         [&self.0, name].concat()
     }
 
-    /// The queue of jobs, by due time.
+    /// The queue of jobs that need only this store, by due time.
     pub fn jobs(&self) -> String {
         self.key("jobs")
+    }
+
+    /// The queue of jobs that also need object storage, which not every replica has.
+    pub fn object_jobs(&self) -> String {
+        self.key("jobs:objects")
+    }
+
+    /// A tenant's uploads that have no pointer to them yet.
+    pub fn uploads(&self, tenant: &TenantId) -> String {
+        format!("{}{}:uploads", self.0, encode(tenant))
     }
 
     /// A tenant's share of every index.
@@ -74,9 +88,12 @@ impl Partition {
         format!("{}{}:index", self.0, encode(tenant))
     }
 
-    /// The keys of one thread.
-    pub fn thread(&self, tenant: &TenantId, id: impl std::fmt::Display) -> ThreadKeys {
-        ThreadKeys(format!("{}{}:t:{id}", self.0, encode(tenant)))
+    pub fn thread(&self, tenant: &TenantId, id: impl std::fmt::Display) -> RecordKeys {
+        RecordKeys(format!("{}{}:t:{id}", self.0, encode(tenant)))
+    }
+
+    pub fn session(&self, tenant: &TenantId, id: impl std::fmt::Display) -> RecordKeys {
+        RecordKeys(format!("{}{}:s:{id}", self.0, encode(tenant)))
     }
 }
 
@@ -84,10 +101,11 @@ fn encode(tenant: &TenantId) -> impl std::fmt::Display {
     utf8_percent_encode(tenant.as_str(), RESERVED)
 }
 
+/// The keys of one thread or session.
 #[derive(Debug)]
-pub(crate) struct ThreadKeys(String);
+pub(crate) struct RecordKeys(String);
 
-impl ThreadKeys {
+impl RecordKeys {
     pub fn hash(&self) -> String {
         self.0.clone()
     }
@@ -103,6 +121,20 @@ impl ThreadKeys {
     /// What answers a repeated delete.
     pub fn receipt(&self) -> String {
         [&self.0, ":gone"].concat()
+    }
+
+    pub fn events(&self) -> String {
+        [&self.0, ":events"].concat()
+    }
+
+    /// A session's state and the pointers to its artifacts.
+    pub fn live(&self) -> String {
+        [&self.0, ":live"].concat()
+    }
+
+    /// The names of a session's artifacts, in order.
+    pub fn names(&self) -> String {
+        [&self.0, ":names"].concat()
     }
 }
 

@@ -11,11 +11,15 @@ mod script;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub(crate) use self::keys::{Keyspace, Partition, ThreadKeys};
+use bytes::Bytes;
+
+pub(crate) use self::keys::{Keyspace, Partition, RecordKeys};
 use self::reply::Reply;
 pub(crate) use self::reply::{Answer, Fault, Values};
-pub(crate) use self::script::{Call, Effect, Script};
+pub(crate) use self::script::{Call, Effect, Reader, Script, reader, script};
 use crate::Result;
+
+static ONCE: Reader = reader!("once", store: "once");
 
 pub(crate) struct Store {
     backend: Backend,
@@ -55,18 +59,55 @@ impl Store {
 
     /// Checks that the store answers and is in our format.
     pub async fn check(&self) -> Result<(), Fault> {
-        let outcome = match self.send(&format::record(&self.keyspace)).await {
-            Err(Fault::ReadOnly(_) | Fault::Full) => self.send(&format::read(&self.keyspace)).await,
-            outcome => outcome,
-        };
-        let answer = match outcome {
-            // Nothing of a caller's was sent.
-            Err(Fault::Unconfirmed(why)) => return Err(Fault::Unreachable(why)),
-            other => other?,
-        };
-        format::verify(&self.keyspace, answer)?;
+        let ours = format::marker(&self.keyspace);
+        if self.marker("format", Some(ours.clone())).await?.is_some_and(|found| found != ours) {
+            return Err(format::mismatch());
+        }
         self.verified.store(true, Ordering::Relaxed);
         Ok(())
+    }
+
+    /// A fact about the whole store. If it has none by this name and takes writes, `proposal`
+    /// becomes it.
+    pub async fn marker(
+        &self,
+        name: &str,
+        proposal: Option<String>,
+    ) -> Result<Option<Bytes>, Fault> {
+        let first = &self.keyspace.partitions()[0];
+        let call = |script: &'static Script| script.on(first).key(first.key(name));
+        let recorded = match proposal {
+            Some(proposal) => Some(self.send(&call(&ONCE.renewing).arg(proposal)).await),
+            None => None,
+        };
+        let outcome = match recorded {
+            None | Some(Err(Fault::ReadOnly(_) | Fault::Full)) => {
+                self.send(&call(&ONCE.peeking)).await
+            }
+            Some(outcome) => outcome,
+        };
+        match outcome {
+            Ok(mut answer) => answer.values.optional().map_err(|_| format::mismatch()),
+            // Nothing of a caller's was sent.
+            Err(Fault::Unconfirmed(why)) => Err(Fault::Unreachable(why)),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    /// Reads, and renews if asked and possible: where Redis refuses writes, the read still answers.
+    pub async fn read(
+        &self,
+        reader: &'static Reader,
+        renew: bool,
+        call: impl Fn(&'static Script) -> Call,
+    ) -> Result<Answer, Fault> {
+        if renew {
+            match self.run(&call(&reader.renewing).flag(true)).await {
+                Err(Fault::ReadOnly(_) | Fault::Full) => {}
+                outcome => return outcome,
+            }
+        }
+        self.run(&call(&reader.peeking).flag(false)).await
     }
 
     pub async fn run(&self, call: &Call) -> Result<Answer, Fault> {

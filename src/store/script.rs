@@ -1,5 +1,7 @@
 //! A Lua script, and one call of it.
 
+use std::sync::LazyLock;
+
 use bytes::Bytes;
 
 use super::Partition;
@@ -33,10 +35,21 @@ impl Script {
             Effect::Maintains => " flags=allow-oom",
             Effect::Reads => " flags=no-writes",
         };
-        let prelude = include_str!("prelude.lua");
+        let prelude = include_str!("lua/prelude.lua");
         let source = format!("#!lua{flags}\n{prelude}{}", parts.concat());
         let sha = redis::Script::new(&source).get_hash().to_owned();
         Self { name, effect, source, sha }
+    }
+
+    /// The script as one that may not write. It runs up to its first write, and so gives every
+    /// answer that needs none.
+    pub fn without_writes(&self) -> String {
+        format!("#!lua flags=no-writes\n{}", self.body())
+    }
+
+    /// The script without its first line, which only Redis reads.
+    pub fn body(&self) -> &str {
+        self.source.split_once('\n').unwrap_or_default().1
     }
 
     /// Starts a call. Its first key is always the partition's format marker.
@@ -44,6 +57,36 @@ impl Script {
         Call { script: self, keys: vec![partition.key("format")], args: Vec::new(), bulk: false }
     }
 }
+
+/// The same script twice: as it renews a record, and as it only looks. Its last argument says which.
+pub(crate) struct Reader {
+    pub renewing: LazyLock<Script>,
+    pub peeking: LazyLock<Script>,
+}
+
+/// A lazily built [`Script`] from files in modules' `lua` folders: helpers, and last the action.
+macro_rules! script {
+    ($name:literal, $effect:ident, $($module:ident: $($part:literal)+),+) => {
+        std::sync::LazyLock::<crate::store::Script>::new(|| {
+            let parts = [$($(include_str!(concat!(
+                env!("CARGO_MANIFEST_DIR"), "/src/", stringify!($module), "/lua/", $part, ".lua"
+            ))),+),+];
+            crate::store::Script::new($name, crate::store::Effect::$effect, &parts)
+        })
+    };
+}
+pub(crate) use script;
+
+/// A [`Reader`], written as for [`script`].
+macro_rules! reader {
+    ($name:literal, $($parts:tt)+) => {
+        crate::store::Reader {
+            renewing: crate::store::script!($name, Maintains, $($parts)+),
+            peeking: crate::store::script!($name, Reads, $($parts)+),
+        }
+    };
+}
+pub(crate) use reader;
 
 /// A script with its keys and arguments. It may be sent more than once, so scripts are idempotent.
 #[derive(Debug, Clone)]
@@ -83,6 +126,11 @@ impl Call {
     #[must_use]
     pub fn optional(self, number: Option<impl ToString>) -> Self {
         self.arg(number.map(|number| number.to_string()).unwrap_or_default())
+    }
+
+    #[must_use]
+    pub fn flag(self, on: bool) -> Self {
+        self.arg(if on { "1" } else { "0" })
     }
 
     #[must_use]

@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use super::batch::{self, Batch, Given};
 use super::history::{self, Plan, Window};
 use super::place::{Place, accepted};
-use super::{Dialect, History, HistoryOptions, ThreadId, script};
+use super::{Dialect, History, HistoryOptions, ThreadId};
 use crate::json::Object;
 use crate::operation::{Fingerprint, Operation};
-use crate::store::Script;
+use crate::store::{Script, script};
 use crate::{Caller, Error, ErrorCode, RawJson, Result, Threadkeep, cpu};
 
 static APPEND: LazyLock<Script> =
-    script!("append", Grows, "thread", "replay", "push", "read", "append");
+    script!("append", Grows, operation: "replay", threads: "thread" "push" "read" "append");
 
 /// Adds turns to a thread: those in `turns`, or one made of `role`, `content` and the like.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -27,7 +27,7 @@ pub struct AddTurn {
     /// Who speaks: user, assistant, system, developer or tool.
     role: Option<String>,
     /// What was said.
-    #[schemars(with = "Option<String>", extend("x-also" = "array"))]
+    #[schemars(with = "Option<String>", extend("x-also" = "array", "x-may-be-empty" = true))]
     content: Option<RawJson>,
     /// The speaker's name.
     name: Option<String>,
@@ -180,7 +180,7 @@ impl Threadkeep {
             .call(&APPEND)
             .arg(operation.stamp())
             .optional(request.expected_seq)
-            .number(u8::from(plan.is_some()));
+            .flag(plan.is_some());
         let call = Window::ask(call, plan.and_then(|plan| plan.budget));
         let mut answer = place.write(&batch.add_to(call), &operation).await?;
         if answer.word == "conflict" {

@@ -7,12 +7,13 @@ use serde::Deserialize;
 
 use super::context::Description;
 use super::place::{Place, accepted};
-use super::{ThreadContext, ThreadId, script};
+use super::{ThreadContext, ThreadId};
 use crate::operation::{Fingerprint, Operation};
-use crate::store::{Script, codec};
+use crate::store::{Script, codec, script};
 use crate::{Caller, Error, ErrorCode, Result, Threadkeep, limits};
 
-static COMPACT: LazyLock<Script> = script!("compact", Grows, "thread", "replay", "compact");
+static COMPACT: LazyLock<Script> =
+    script!("compact", Grows, operation: "replay", threads: "thread" "compact");
 
 /// Stores a summary that histories show in the place of older turns.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ThreadId;
 use super::state::State;
+use crate::index::{self, Facet};
 use crate::store::{Values, codec};
 use crate::{Error, RawJson, Result, limits, time};
 
@@ -92,24 +93,36 @@ pub(super) struct Context {
 }
 
 impl Context {
-    /// Checks what the caller gave, and packs it.
+    /// What a thread, or a filter, is listed by. The user's facet comes first.
+    pub fn facets(&self) -> Vec<Facet> {
+        index::facets([
+            (b'u', self.user_id.as_deref()),
+            (b'k', self.key.as_deref()),
+            (b's', self.session_id.as_deref()),
+            (b'p', self.project_id.as_deref()),
+            (b't', self.tool_name.as_deref()),
+        ])
+    }
+
+    /// The facet that every thread has.
+    pub fn everything() -> Facet {
+        index::facet(b'a', "")
+    }
+
     pub fn encode(&self) -> Result<Vec<u8>> {
+        self.check().map(|()| codec::pack_json(self))
+    }
+
+    /// Checks what the caller gave.
+    pub fn check(&self) -> Result<()> {
         limits::check_names([
             ("tool_name", &self.tool_name),
             ("key", &self.key),
             ("project_id", &self.project_id),
             ("session_id", &self.session_id),
         ])?;
-        if self.project_id.as_deref() == Some(super::list::EVERY_PROJECT) {
-            return Err(Error::invalid(
-                "project_id",
-                "cannot be *, which stands for every project",
-            ));
-        }
-        if self.title.as_ref().is_some_and(|title| title.len() > limits::LINE_BYTES) {
-            let problem = format!("is longer than {} bytes; shorten it", limits::LINE_BYTES);
-            return Err(Error::too_large("title", problem));
-        }
+        limits::check_project(self.project_id.as_deref())?;
+        limits::check_size("title", self.title.as_deref(), limits::LINE_BYTES)?;
         if self.metadata.as_ref().is_some_and(|metadata| !metadata.is_object()) {
             return Err(Error::invalid("metadata", "must be an object"));
         }
@@ -121,7 +134,7 @@ impl Context {
                 "takes initial_context and metadata past 1 MiB; put large content in a turn",
             ));
         }
-        Ok(codec::pack(RawJson::encode(self).as_str()))
+        Ok(())
     }
 }
 

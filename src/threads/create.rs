@@ -9,21 +9,18 @@ use serde::{Deserialize, Serialize};
 
 use super::batch::{self, Batch, Given};
 use super::context::{Context, Description};
-use super::index::Claim;
-use super::place::{Place, Reader, accepted};
+use super::place::{Place, accepted};
 use super::state::State;
-use super::{Dialect, ThreadContext, ThreadId, script};
+use super::{Dialect, ThreadContext, ThreadId};
 use crate::caller::Scope;
+use crate::index::Claim;
 use crate::operation::{Fingerprint, Operation};
-use crate::store::Script;
+use crate::store::{Reader, Script, reader, script};
 use crate::{Caller, Error, ErrorCode, RawJson, Result, Threadkeep, cpu, limits, time};
 
-static CREATE: LazyLock<Script> = script!("create", Grows, "thread", "holder", "push", "create");
-static PROBE: LazyLock<Script> = script!("probe", Reads, "holder", "probe");
-static ADOPT: Reader = Reader {
-    renewing: script!("adopt", Maintains, "thread", "adopt"),
-    peeking: script!("adopt", Reads, "thread", "adopt"),
-};
+static CREATE: LazyLock<Script> =
+    script!("create", Grows, index: "holder", threads: "thread" "push" "create");
+static ADOPT: Reader = reader!("adopt", threads: "thread" "adopt");
 
 /// How often a claim may change hands before a create gives up.
 const ROUNDS: usize = 8;
@@ -110,6 +107,7 @@ impl Threadkeep {
             session_id: request.session_id,
             user_id: scope.user.map(str::to_owned),
         };
+        context.check()?;
         let fingerprint = fingerprint(&context)
             .value("ttl", request.ttl.map(|ttl| ttl.as_millis()))
             .value("max_turns", request.max_turns);
@@ -192,7 +190,7 @@ impl<'a> Creation<'a> {
         Self {
             keep,
             scope,
-            claim: Claim::new(scope.user, key, &operation),
+            claim: Claim::new("thread", scope.user, key, &operation),
             operation,
             gone: Bytes::new(),
         }
@@ -215,20 +213,16 @@ impl<'a> Creation<'a> {
     pub async fn find(&mut self) -> Result<Option<CreatedThread>> {
         let store = self.keep.store();
         let partition = store.keyspace.partition(&self.claim.hash);
-        let index = partition.index(self.scope.tenant);
-        let probe = PROBE.on(partition).key(index).arg(self.claim.hash.to_vec());
-        let mut answer = store.run(&probe).await?;
-        match answer.word.as_str() {
-            "held" => self.adopt(answer.values.bytes()?).await,
-            _ => Ok(None),
+        match self.claim.holder(store, partition, self.scope.tenant).await? {
+            Some(holder) => self.adopt(holder).await,
+            None => Ok(None),
         }
     }
 
     async fn adopt(&mut self, holder: Bytes) -> Result<Option<CreatedThread>> {
         let place = Place::new(self.keep, self.scope, ThreadId::from_bytes(&holder)?);
         let is_key = self.claim.is_key;
-        let arguments =
-            |call: crate::store::Call| call.arg(self.operation.stamp()).number(u8::from(is_key));
+        let arguments = |call: crate::store::Call| call.arg(self.operation.stamp()).flag(is_key);
         let answer = place.read(&ADOPT, is_key, arguments).await?;
         if answer.word == "missing" {
             self.gone = holder;
@@ -255,7 +249,8 @@ impl<'a> Creation<'a> {
         id: ThreadId,
         mut draft: Draft,
     ) -> Result<Option<CreatedThread>> {
-        draft.state.names = self.claim.names(&draft.context);
+        draft.state.names =
+            self.claim.names([vec![Context::everything()], draft.context.facets()].concat());
         let owner = Scope { user: draft.context.user_id.as_deref(), ..self.scope };
         let place = Place::new(self.keep, owner, id);
         for _ in 0..ROUNDS {

@@ -3,15 +3,16 @@
 use std::sync::LazyLock;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
+use super::ThreadId;
 use super::place::{Place, accepted};
-use super::{ThreadId, script};
 use crate::operation::{Fingerprint, Operation};
-use crate::store::Script;
-use crate::{Caller, Result, Threadkeep};
+use crate::store::{Script, script};
+use crate::{Caller, Deleted, Result, Threadkeep};
 
-static DELETE: LazyLock<Script> = script!("delete", Maintains, "thread", "forget", "delete");
+static DELETE: LazyLock<Script> =
+    script!("delete", Maintains, operation: "replay", threads: "thread" "forget" "delete");
 
 /// Deletes a thread and its turns.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -33,14 +34,6 @@ impl DeleteThread {
     }
 }
 
-/// The outcome of a delete.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Deleted {
-    /// Always true: an unknown id is an error.
-    pub deleted: bool,
-}
-
 impl Threadkeep {
     /// Deletes a thread, even a damaged one and even on a full Redis. Its forks live on.
     pub async fn delete_thread(&self, caller: &Caller, request: DeleteThread) -> Result<Deleted> {
@@ -48,13 +41,12 @@ impl Threadkeep {
         let operation =
             Operation::new(request.idempotency_key.as_deref(), Fingerprint::of("delete"))?;
         // Without a key from the caller, a delete leaves nothing behind, not even a receipt.
-        let receipt = operation.named_by_caller.then(|| operation.id().to_vec());
         let call = place.call_with_jobs(&DELETE).key(place.keys().receipt());
-        let call = call.arg(place.job()).arg(receipt.unwrap_or_default());
+        let call = call.arg(operation.stamp()).arg(place.job()).flag(operation.named_by_caller);
         let answer = place.write(&call, &operation).await?;
         if !(answer.resent && answer.word == "missing") {
             accepted(answer)?;
         }
-        Ok(Deleted { deleted: true })
+        Ok(Deleted::YES)
     }
 }

@@ -17,13 +17,13 @@ use super::history::parse;
 use super::place::Place;
 use super::record::{self, Kind, Record};
 use super::state::State;
-use super::{CreatedThread, ThreadId, script};
+use super::{CreatedThread, ThreadId};
 use crate::json::Object;
 use crate::operation::{Fingerprint, Operation};
-use crate::store::Script;
+use crate::store::{Script, script};
 use crate::{Caller, Error, Result, Threadkeep, cpu, limits};
 
-static STAGE: LazyLock<Script> = script!("stage", Grows, "stage");
+static STAGE: LazyLock<Script> = script!("stage", Grows, threads: "stage");
 
 /// How long a half-made fork stays after its last batch.
 const STAGED_MILLIS: u64 = 60_000;

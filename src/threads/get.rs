@@ -5,16 +5,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::context::Description;
-use super::place::{Place, Reader, accepted};
+use super::place::{Place, accepted};
 use super::record::{self, Record};
-use super::{ConversationTurn, ThreadContext, ThreadId, excerpt, script};
-use crate::store::{Call, codec};
+use super::{ConversationTurn, ThreadContext, ThreadId, excerpt};
+use crate::store::{Call, Reader, codec, reader};
 use crate::{Caller, Error, Result, Threadkeep, cpu, limits};
 
-static GET: Reader = Reader {
-    renewing: script!("get", Maintains, "thread", "read", "get"),
-    peeking: script!("get", Reads, "thread", "read", "get"),
-};
+static GET: Reader = reader!("get", threads: "thread" "read" "get");
 
 const DEFAULT_LIMIT: u32 = 100;
 

@@ -14,7 +14,6 @@ mod fork;
 mod get;
 mod history;
 mod id;
-mod index;
 mod list;
 mod place;
 mod prune;
@@ -27,7 +26,7 @@ pub use self::append::{AddTurn, AddedTurns};
 pub use self::compact::CompactThread;
 pub use self::context::ThreadContext;
 pub use self::create::{CreateThread, CreatedThread};
-pub use self::delete::{DeleteThread, Deleted};
+pub use self::delete::DeleteThread;
 pub use self::fork::ForkThread;
 pub use self::get::{GetThread, ThreadPage};
 pub use self::history::{BuildHistory, History, HistoryFormat, HistoryOptions, Repair, RepairKind};
@@ -36,16 +35,3 @@ pub use self::list::{ListThreads, ListedThread};
 pub(crate) use self::prune::PRUNE_JOB;
 pub use self::turn::{ConversationTurn, Dialect};
 pub use self::update::UpdateThread;
-
-/// A lazily built script from files in `lua/`: the helpers that it needs, and last the action.
-macro_rules! script {
-    ($name:literal, $effect:ident, $($part:literal),+) => {
-        std::sync::LazyLock::<crate::store::Script>::new(|| {
-            let parts = [$(include_str!(concat!(
-                env!("CARGO_MANIFEST_DIR"), "/src/threads/lua/", $part, ".lua"
-            ))),+];
-            crate::store::Script::new($name, crate::store::Effect::$effect, &parts)
-        })
-    };
-}
-use script;

@@ -1,12 +1,10 @@
 //! Where one thread is, and how scripts about it are called and understood.
 
-use std::sync::LazyLock;
-
-use super::{PRUNE_JOB, ThreadId, index};
+use super::{PRUNE_JOB, ThreadId};
 use crate::caller::Scope;
 use crate::operation::Operation;
-use crate::store::{Answer, Call, Fault, Partition, Script, ThreadKeys};
-use crate::{Error, ErrorCode, Result, Threadkeep, jobs};
+use crate::store::{Answer, Call, Partition, Reader, RecordKeys, Script};
+use crate::{Error, ErrorCode, Result, Threadkeep, index, jobs};
 
 /// One thread, as one caller may reach it.
 #[derive(Clone, Copy)]
@@ -14,12 +12,6 @@ pub(super) struct Place<'a> {
     pub keep: &'a Threadkeep,
     pub scope: Scope<'a>,
     pub id: ThreadId,
-}
-
-/// The same script twice: as it renews a thread, and as it only looks.
-pub(super) struct Reader {
-    pub renewing: LazyLock<Script>,
-    pub peeking: LazyLock<Script>,
 }
 
 impl<'a> Place<'a> {
@@ -31,7 +23,7 @@ impl<'a> Place<'a> {
         self.keep.store().keyspace.partition(self.id.as_bytes())
     }
 
-    pub fn keys(&self) -> ThreadKeys {
+    pub fn keys(&self) -> RecordKeys {
         self.partition().thread(self.scope.tenant, self.id)
     }
 
@@ -64,22 +56,14 @@ impl<'a> Place<'a> {
         self.keep.store().run(call).await.map_err(|fault| operation.failed(fault))
     }
 
-    /// Reads, and renews the thread if asked and possible: where Redis refuses writes, the read
-    /// still answers. The script's last argument says whether to renew.
     pub async fn read(
         &self,
         reader: &'static Reader,
         renew: bool,
         arguments: impl Fn(Call) -> Call,
     ) -> Result<Answer> {
-        let store = self.keep.store();
-        if renew && self.scope.may_renew {
-            match store.run(&arguments(self.call(&reader.renewing)).arg("1")).await {
-                Err(Fault::ReadOnly(_) | Fault::Full) => {}
-                outcome => return Ok(outcome?),
-            }
-        }
-        Ok(store.run(&arguments(self.call(&reader.peeking)).arg("0")).await?)
+        let renew = renew && self.scope.may_renew;
+        Ok(self.keep.store().read(reader, renew, |script| arguments(self.call(script))).await?)
     }
 }
 
@@ -93,11 +77,7 @@ pub(super) fn accepted(answer: Answer) -> Result<Answer> {
              Start again without the continuation_id.",
         )
         .with_field("continuation_id")),
-        "reused" => Err(Error::about(
-            ErrorCode::Conflict,
-            "idempotency_key",
-            "was already used for a different request; use a new key for each write",
-        )),
+        "reused" => Err(Operation::reused()),
         _ => Err(Error::new(
             ErrorCode::Damaged,
             "Part of this conversation is missing from the store. Delete the thread and start \

@@ -8,12 +8,13 @@ use serde::{Deserialize, Deserializer};
 
 use super::context::Description;
 use super::place::{Place, accepted};
-use super::{ThreadContext, ThreadId, create, list, script};
+use super::{ThreadContext, ThreadId, create, list};
 use crate::operation::{Fingerprint, Operation};
-use crate::store::Script;
-use crate::{Caller, RawJson, Result, Threadkeep, json, limits, time};
+use crate::store::{Script, script};
+use crate::{Caller, ErrorCode, RawJson, Result, Threadkeep, cpu, json, limits, time};
 
-static UPDATE: LazyLock<Script> = script!("update", Grows, "thread", "replay", "push", "update");
+static UPDATE: LazyLock<Script> =
+    script!("update", Grows, operation: "replay", threads: "thread" "push" "update");
 
 /// Each round has a winner, so this many patches can race and all apply.
 const ROUNDS: u64 = 64;
@@ -28,7 +29,7 @@ pub struct UpdateThread {
     pub continuation_id: ThreadId,
     /// The new title.
     #[serde(default, deserialize_with = "present")]
-    #[schemars(extend("x-clearable" = true))]
+    #[schemars(extend("x-clearable" = true, "x-may-be-empty" = true))]
     pub title: Option<Option<String>>,
     /// Merged into the metadata. A null inside it removes that field.
     #[serde(default, deserialize_with = "present")]
@@ -92,8 +93,13 @@ impl UpdateThread {
             context.title.clone_from(title);
         }
         if let Some(patch) = &self.metadata {
-            let old = context.metadata.as_ref().map(RawJson::raw);
-            context.metadata = patch.as_ref().map(|patch| json::merge_patch(old, patch.raw()));
+            let (old, patch) = (context.metadata.take(), patch.clone());
+            let size = [&old, &patch].into_iter().flatten().map(|json| json.as_str().len()).sum();
+            let merge = move || {
+                Ok(patch
+                    .map(|patch| json::merge_patch(old.as_ref().map(RawJson::raw), patch.raw())))
+            };
+            context.metadata = cpu::run(size, merge).await?;
         }
         Ok((Some(state.edits), context.encode()?))
     }
@@ -107,6 +113,8 @@ impl Threadkeep {
         request: UpdateThread,
     ) -> Result<ThreadContext> {
         let place = Place::new(self, caller.writing(&request.user_id)?, request.continuation_id);
+        let patch = request.metadata.as_ref().and_then(Option::as_ref);
+        limits::check_size("metadata", patch.map(RawJson::as_str), limits::CONTEXT_BYTES)?;
         let policy = self.policy();
         let ttl = request.ttl.map(|ttl| time::ttl_millis("ttl", ttl.unwrap_or(policy.thread_ttl)));
         let cap = request.max_turns.map(|cap| {
@@ -116,7 +124,13 @@ impl Threadkeep {
         let operation = Operation::new(request.idempotency_key.as_deref(), request.fingerprint())?;
 
         for round in 0..ROUNDS {
-            let (edits, context) = request.patched(place).await?;
+            let (edits, context, refusal) = match request.patched(place).await {
+                Ok((edits, context)) => (edits, context, None),
+                // It may have applied when it still fitted. With no count of edits, it is stale
+                // unless it is such a repeat.
+                Err(error) if error.code() == ErrorCode::TooLarge => (None, vec![0], Some(error)),
+                Err(error) => return Err(error),
+            };
             let call = place
                 .call_with_jobs(&UPDATE)
                 .arg(operation.stamp())
@@ -129,6 +143,7 @@ impl Threadkeep {
             if answer.word != "stale" {
                 return Ok(Description::read(place.id, &mut accepted(answer)?.values)?.into());
             }
+            refusal.map_or(Ok(()), Err)?;
             tokio::time::sleep(Duration::from_millis(fastrand::u64(0..=round))).await;
         }
         Err(create::contended())

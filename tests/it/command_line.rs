@@ -38,6 +38,18 @@ async fn a_bad_setting_stops_the_start_and_is_named() {
         ("--data-dir", "/dev/null/data"),
         ("--allowed-hosts", "https://a.example"),
         ("--allowed-origins", "a.example"),
+        ("--redis-password-file", "/dev/null"),
+        ("--toolsets", "threads,memories"),
+        ("--session-ttl", "0"),
+        ("--session-history", "long"),
+        ("--max-sessions", "0"),
+        ("--max-artifacts", "many"),
+        ("--max-artifact-bytes", "1TiB"),
+        ("--max-workspace-bytes", "large"),
+        ("--objects-url", "bucket"),
+        ("--objects-url", "ftp://host/folder"),
+        ("--objects-url", "file://relative/folder"),
+        ("--objects-url", "file:///dev/null/objects"),
     ] {
         let variable = format!("THREADKEEP{}", flag[1..].replace('-', "_").to_uppercase());
         for message in

@@ -107,7 +107,9 @@ async fn a_full_redis_refuses_writes_whole_and_can_be_read_and_drained() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut noise =
         || user(std::iter::repeat_with(|| random.alphanumeric()).take(20_000).collect::<String>());
-    let mut accepted = 0;
+    let early = json!({"turns": [user("a"), user("b")], "idempotency_key": "early"});
+    server.append(&id, &early).await.ok();
+    let mut accepted = 2;
     let refusal = loop {
         let reply = server.append(&id, json!({"turns": [noise(), noise()]})).await;
         if reply.status != 200 || accepted > 1_000 {
@@ -120,6 +122,7 @@ async fn a_full_redis_refuses_writes_whole_and_can_be_read_and_drained() {
     redis.run::<()>(&["CONFIG", "SET", "maxmemory", "3mb"]);
     server.post("/v1/threads", "").await.error(507, "store_full");
     server.act(&id, "fork", "").await.error(507, "store_full");
+    assert_eq!(server.append(&id, &early).await.ok()["replayed"], true);
 
     assert_eq!(server.turns(&id).await.as_array().unwrap().len(), accepted);
     server.history(&id, "max_tokens=100").await.ok();

@@ -12,7 +12,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use super::handler::Handler;
 use super::wire::{self, Envelope};
-use crate::doors::endpoint::Door;
+use crate::doors::endpoint::{Door, Toolset};
 use crate::doors::http::Site;
 use crate::doors::{Failure, body};
 
@@ -34,7 +34,12 @@ pub(in crate::doors) async fn serve(
     request: Request,
 ) -> Result<Response, Failure> {
     let (mut parts, body) = request.into_parts();
-    let visit = site.admit(&parts, Door::Tool)?;
+    let mut visit = site.admit(&parts, Door::Tool)?;
+    if let Some(names) = parts.uri.path().strip_prefix("/mcp/") {
+        let named =
+            Toolset::parse_list(&percent_encoding::percent_decode_str(names).decode_utf8_lossy())?;
+        visit.toolsets = visit.toolsets.iter().copied().filter(|set| named.contains(set)).collect();
+    }
     let inbound = wire::inbound(body::read(&parts.headers, body).await?);
     parts.headers.remove(header::CONTENT_LENGTH);
     parts.extensions.insert(Envelope { visit, arguments: inbound.arguments });

@@ -1,4 +1,4 @@
-//! Threads as MCP resources.
+//! Threads and artifacts as MCP resources.
 
 use rmcp::ErrorData;
 use rmcp::model::{
@@ -8,24 +8,35 @@ use rmcp::model::{
 use serde_json::json;
 
 use crate::doors::catalog;
-use crate::doors::endpoint::Visit;
+use crate::doors::endpoint::{Toolset, Visit};
 use crate::threads::{GetThread, ListThreads, ListedThread};
-use crate::{Error, ErrorCode, RawJson};
+use crate::workspace::{Encoding, ReadArtifact};
+use crate::{Error, ErrorCode, RawJson, Result, limits};
 
 const THREADS: &str = "threadkeep://threads/";
+const SESSIONS: &str = "threadkeep://sessions/";
 const JSON: &str = "application/json";
 
-pub(super) fn templates() -> ListResourceTemplatesResult {
-    let template = ResourceTemplate::new(format!("{THREADS}{{id}}"), "thread")
+pub(super) fn templates(visit: &Visit) -> ListResourceTemplatesResult {
+    let thread = ResourceTemplate::new(format!("{THREADS}{{id}}"), "thread")
         .with_description("A thread and its first turns, by continuation_id.")
         .with_mime_type(JSON);
-    ListResourceTemplatesResult::with_all_items(vec![template])
+    let artifact =
+        ResourceTemplate::new(format!("{SESSIONS}{{id}}/artifacts/{{+name}}"), "artifact")
+            .with_description("A file in a live session's workspace.");
+    let all = [(Toolset::Threads, thread), (Toolset::Workspace, artifact)];
+    let offered = all.into_iter().filter(|(toolset, _)| visit.offers(*toolset));
+    ListResourceTemplatesResult::with_all_items(offered.map(|(_, template)| template).collect())
 }
 
+/// Lists threads. Artifacts are listed by session, with `list_artifacts`.
 pub(super) async fn list(
     visit: Visit,
     cursor: Option<String>,
 ) -> Result<ListResourcesResult, ErrorData> {
+    if !visit.offers(Toolset::Threads) {
+        return Ok(ListResourcesResult::default());
+    }
     let request = ListThreads { cursor, ..ListThreads::default() };
     let page = visit.keep.list_threads(&visit.caller, request).await.map_err(failed)?;
     let resource = |listed: ListedThread| {
@@ -41,27 +52,57 @@ pub(super) async fn list(
     Ok(result)
 }
 
-/// Peeks, since a client may read a resource with nobody meaning to continue it.
 pub(super) async fn read(visit: Visit, uri: String) -> Result<ReadResourceResponse, ErrorData> {
-    let not_found = |message: &str| {
-        ErrorData::resource_not_found(message.to_owned(), Some(json!({"uri": uri})))
+    let contents = match (uri.strip_prefix(THREADS), uri.strip_prefix(SESSIONS)) {
+        (Some(id), _) if visit.offers(Toolset::Threads) => thread(visit, id, &uri).await,
+        (_, Some(path)) if visit.offers(Toolset::Workspace) => artifact(visit, path, &uri).await,
+        _ => Err(unknown()),
     };
-    let id = uri.strip_prefix(THREADS).and_then(|id| id.parse().ok());
-    let id =
-        id.ok_or_else(|| not_found("There is no such resource; resources/list names them."))?;
-    let request = GetThread { peek: true, ..GetThread::new(id) };
-    let page = catalog::get_thread(visit, request).await.map_err(|error| match error.code() {
-        ErrorCode::NotFound => not_found(error.message()),
+    let contents = contents.map_err(|error| match error.code() {
+        ErrorCode::NotFound => {
+            ErrorData::resource_not_found(error.message().to_owned(), Some(json!({"uri": uri})))
+        }
         _ => failed(error),
     })?;
-    let contents = ResourceContents::text(RawJson::encode(&page), uri).with_mime_type(JSON);
     Ok(ReadResourceResult::new(vec![contents]).into())
+}
+
+fn unknown() -> Error {
+    Error::new(ErrorCode::NotFound, "There is no such resource; resources/list names them.")
+}
+
+/// Peeks, since a client may read a resource with nobody meaning to continue it.
+async fn thread(visit: Visit, id: &str, uri: &str) -> Result<ResourceContents> {
+    let request = GetThread { peek: true, ..GetThread::new(id.parse().map_err(|_| unknown())?) };
+    let page = catalog::get_thread(visit, request).await?;
+    Ok(ResourceContents::text(RawJson::encode(&page), uri).with_mime_type(JSON))
+}
+
+async fn artifact(visit: Visit, path: &str, uri: &str) -> Result<ResourceContents> {
+    let (id, name) = path.split_once("/artifacts/").ok_or_else(unknown)?;
+    let name = percent_encoding::percent_decode_str(name).decode_utf8().map_err(|_| unknown())?;
+    let request = ReadArtifact {
+        limit: Some(limits::ARTIFACT_PAGE_BYTES),
+        ..ReadArtifact::new(id.parse().map_err(|_| unknown())?, name)
+    };
+    let page = visit.keep.read_artifact(&visit.caller, request).await?;
+    if page.next_offset.is_some() {
+        let message = "The artifact is larger than the 4 MiB that a resource may be. Read it in pages with read_artifact, or over REST.";
+        return Err(Error::new(ErrorCode::TooLarge, message));
+    }
+    // Whatever its name, it is never labelled as something that a client would run.
+    Ok(match page.encoding {
+        Encoding::Text => ResourceContents::text(page.content, uri).with_mime_type("text/plain"),
+        Encoding::Base64 => {
+            ResourceContents::blob(page.content, uri).with_mime_type("application/octet-stream")
+        }
+    })
 }
 
 fn failed(error: Error) -> ErrorData {
     let (message, data) = (error.message().to_owned(), Some(json!({"error": error})));
     match error.code() {
-        ErrorCode::Invalid => ErrorData::invalid_params(message, data),
+        ErrorCode::Invalid | ErrorCode::TooLarge => ErrorData::invalid_params(message, data),
         _ => ErrorData::internal_error(message, data),
     }
 }

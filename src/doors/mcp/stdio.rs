@@ -14,23 +14,20 @@ use tokio::sync::mpsc;
 use super::handler::Handler;
 use super::wire::{self, Envelope};
 use crate::doors::body;
-use crate::doors::endpoint::{Door, Visit};
+use crate::doors::endpoint::Visit;
 use crate::json::Object;
 use crate::limits::BODY_BYTES;
-use crate::{Caller, Threadkeep};
 
 /// Messages that may wait in each direction.
 const QUEUE: usize = 8;
 
 /// Serves until the input ends or `stop` completes, and then answers the requests in flight.
 pub(crate) async fn serve(
-    keep: Threadkeep,
-    caller: Caller,
+    visit: Visit,
     stop: impl Future<Output = ()> + Send + 'static,
 ) -> io::Result<()> {
     let (requests, incoming) = mpsc::channel(QUEUE);
     let (outgoing, mut replies) = mpsc::channel::<String>(QUEUE);
-    let visit = Visit { keep, caller, door: Door::Tool };
     let refusals = outgoing.downgrade();
     // A read of standard input cannot be cancelled, so it gets a thread that nothing waits for.
     std::thread::Builder::new()

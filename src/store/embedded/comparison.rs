@@ -64,6 +64,7 @@ fn command(random: &mut Rng) -> (&'static str, Vec<Bytes>) {
             ("scored", "ZRANGE s s BYSCORE REV LIMIT 0 c"),
             ("lexical", "ZADD 0 n 0 n"),
             ("lexical", "ZREM n n"),
+            ("lexical", "ZLEXCOUNT b b"),
             ("lexical", "ZRANGE b b BYLEX LIMIT 0 c"),
             ("lexical", "ZRANGE b b BYLEX REV LIMIT 0 c"),
             ("", "EXISTS"),

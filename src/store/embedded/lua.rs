@@ -57,8 +57,7 @@ impl Interpreter {
         let function = match self.compiled.get(script.sha.as_str()) {
             Some(function) => function.clone(),
             None => {
-                let (_shebang, body) = script.source.split_once('\n').unwrap_or_default();
-                let source = format!("local redis, KEYS, ARGV = ...\n{body}");
+                let source = format!("local redis, KEYS, ARGV = ...\n{}", script.body());
                 let function = lua.load(source).set_name(script.name).into_function()?;
                 self.compiled.insert(&script.sha, function.clone());
                 function

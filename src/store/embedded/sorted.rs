@@ -17,6 +17,14 @@ impl Target<'_> {
                 let score = self.database.value::<i64>(sql, (self.id()?, member))?;
                 Ok(score.map_or(Reply::Nil, |score| bytes(score.to_string().into())))
             }
+            ("ZLEXCOUNT", [min, max]) => {
+                let ((or_min, min), (or_max, max)) = (bound(min)?, bound(max)?);
+                let sql = format!(
+                    "SELECT count(*) FROM members \
+                     WHERE key = ? AND member >{or_min} ? AND member <{or_max} ?"
+                );
+                Ok(Reply::Int(self.database.value(&sql, (self.id()?, min, max))?.unwrap_or(0)))
+            }
             ("ZREMRANGEBYSCORE", [min, max]) => {
                 let (min, max) = (score(min)?, score(max)?);
                 self.change(self.of(Kind::Sorted)?, |key| {

@@ -134,6 +134,8 @@ fn refusal(error: &RedisError) -> Fault {
 
 pub(super) fn password_refused() -> Fault {
     Fault::Misconfigured(
-        "Redis wants another user or password; check --redis-url and --redis-password-file".into(),
+        "Redis wants another user or password; check --redis-url and --redis-password-file, \
+         in which spaces count and only line breaks at the end do not"
+            .into(),
     )
 }

@@ -10,7 +10,7 @@ use redis::{ErrorKind, RedisError, RedisResult, ServerErrorKind, Value};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use self::link::Links;
-use super::{Answer, Call, Fault, Reply};
+use super::{Answer, Call, Effect, Fault, Reply};
 use crate::Result;
 
 /// How long one call may take, over all its attempts.
@@ -29,7 +29,7 @@ impl Redis {
         let deadline = Instant::now() + DEADLINE;
         let mut pauses = PAUSES.into_iter();
         let mut resent = false;
-        loop {
+        let fault = loop {
             let fault = match self.attempt(call, deadline).await {
                 Ok(reply) => return Answer::new(reply, resent),
                 Err(fault) => fault,
@@ -39,11 +39,27 @@ impl Redis {
             let passing = fault.may_pass();
             match pauses.next() {
                 Some(pause) if passing && Instant::now() + pause < deadline => sleep(pause).await,
-                // A later refusal says nothing about an attempt that went unanswered.
-                _ if resent => return Err(Fault::Unconfirmed(fault.to_string())),
-                _ => return Err(fault),
+                _ => break fault,
             }
+        };
+        if call.script.effect == Effect::Grows
+            && matches!(fault, Fault::Full | Fault::ReadOnly(_))
+            && let Ok(Some(answer)) = timeout_at(deadline, self.recognise(call, resent)).await
+        {
+            return Ok(answer);
         }
+        // A later refusal says nothing about an attempt that went unanswered.
+        Err(if resent { Fault::Unconfirmed(fault.to_string()) } else { fault })
+    }
+
+    /// Redis refuses a write before the script can see that it is a repeat. Saying that nothing was
+    /// changed would then mislead a caller who retries one that has applied.
+    async fn recognise(&self, call: &Call, resent: bool) -> Option<Answer> {
+        let mut lease = self.0.lease(call.bulk).await.ok()?;
+        let eval = command("EVAL", &call.script.without_writes(), call);
+        let reply = convert(eval.query_async(lease.connection()).await.ok()?).ok()?;
+        let answer = Answer::new(reply, resent).ok()?;
+        matches!(answer.word.as_str(), "replayed" | "reused" | "held").then_some(answer)
     }
 
     async fn attempt(&self, call: &Call, deadline: Instant) -> Result<Reply, Fault> {
@@ -65,20 +81,21 @@ impl Redis {
 /// Sends the script's hash, and its text if Redis does not know the hash. `SCRIPT LOAD` would
 /// need every primary of a cluster; a keyed `EVAL` needs one.
 async fn evaluate(connection: &mut MultiplexedConnection, call: &Call) -> RedisResult<Value> {
-    let command = |name: &str, script: &str| {
-        let mut command = redis::cmd(name);
-        command.arg(script).arg(call.keys.len()).arg(&call.keys);
-        for arg in &call.args {
-            command.arg(&arg[..]);
-        }
-        command
-    };
-    match command("EVALSHA", &call.script.sha).query_async(connection).await {
+    match command("EVALSHA", &call.script.sha, call).query_async(connection).await {
         Err(error) if error.kind() == ErrorKind::Server(ServerErrorKind::NoScript) => {
-            command("EVAL", &call.script.source).query_async(connection).await
+            command("EVAL", &call.script.source, call).query_async(connection).await
         }
         other => other,
     }
+}
+
+fn command(name: &str, script: &str, call: &Call) -> redis::Cmd {
+    let mut command = redis::cmd(name);
+    command.arg(script).arg(call.keys.len()).arg(&call.keys);
+    for arg in &call.args {
+        command.arg(&arg[..]);
+    }
+    command
 }
 
 fn convert(value: Value) -> Result<Reply, Fault> {

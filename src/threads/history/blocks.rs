@@ -2,9 +2,10 @@
 
 use serde_json::value::RawValue;
 
-use super::message::{Call, MEDIA_TOKENS, Message, Opaque, Part, Role};
+use super::message::{Call, Link, MEDIA_TOKENS, Message, Opaque, Part, Role};
 use super::parse::{Parsed, arguments, flaw, required};
 use crate::RawJson;
+use crate::error::excerpt;
 use crate::json::{self, Object};
 use crate::threads::Dialect;
 
@@ -25,7 +26,7 @@ pub(super) fn dialect(block: &Object<'_>) -> Option<Dialect> {
         kind if kind.ends_with("tool_use") || kind.ends_with("tool_result") => {
             Some(Dialect::Anthropic)
         }
-        _ => (block.has("cache_control") || block.has("citations")).then_some(Dialect::Anthropic),
+        _ => None,
     }
 }
 
@@ -57,7 +58,7 @@ pub(super) fn read(
             id: required(&block, "id")?,
             name: required(&block, "name")?,
             arguments: arguments(block.get("input")),
-            native: None,
+            native: block.get("caller").map(RawJson::encode),
         })),
         "thinking" | "redacted_thinking" => thinking(&block),
         "text" | "input_text" | "output_text" if block.string("text").is_none() => {
@@ -77,12 +78,20 @@ pub(super) fn read_output(output: Option<&RawValue>, result: &mut Message) {
     let list = json::array(output);
     result.listed = list.is_some();
     for raw in list.unwrap_or_else(|| vec![output]) {
-        let part = Object::of(raw).and_then(|block| content(&block, result.dialect));
+        let known = |block: &Object<'_>| {
+            dialect(block).is_some()
+                || !readable(block, 4).is_empty()
+                || block.has("image_url")
+                || block
+                    .string("type")
+                    .is_some_and(|kind| kind == "text" || kind == "tool_reference")
+        };
+        let part = Object::of(raw).filter(known).and_then(|block| content(&block, result.dialect));
         result.parts.push(part.unwrap_or_else(|| Part::Text(arguments(Some(raw)))));
     }
 }
 
-/// A part that says something. `None` for one that no provider is known to take.
+/// A part that says something. `None` for another provider's own tool item.
 fn content(block: &Object<'_>, spoken: Dialect) -> Option<Part> {
     let kind = block.string("type")?;
     let stand_in = match kind.as_str() {
@@ -101,22 +110,53 @@ fn content(block: &Object<'_>, spoken: Dialect) -> Option<Part> {
         "file" | "input_file" | "document" => Some("[file left out]".to_owned()),
         _ => None,
     };
-    // A plain-text document converts, and costs what it says.
-    let source =
-        block.object("source").filter(|source| source.string("type").as_deref() == Some("text"));
-    let plain = source.and_then(|source| source.string("data"));
+    let link = match kind {
+        _ if kind.ends_with("_tool_use") => block.string("id").map(Link::Uses),
+        _ if kind.ends_with("_tool_result") => block.string("tool_use_id").map(Link::Answers),
+        _ => None,
+    };
+    // A document or a search result of plain text converts, and costs what it says.
+    let plain = Some(readable(block, 4)).filter(|text| link.is_none() && !text.trim().is_empty());
+    let unknown = || link.is_none().then(|| format!("[{} left out]", excerpt(&kind)));
     // Anthropic adds kinds of block often, and takes back what it has written.
     if dialect(block).unwrap_or(Dialect::Anthropic) != spoken {
-        return plain.or(stand_in).map(Part::Text);
+        return plain.or(stand_in).or_else(unknown).map(Part::Text);
     }
     let json = as_request(block);
-    Some(Part::Native(match (plain, stand_in) {
-        (Some(text), _) => Opaque { json, stand_in: Some(text.clone()), text, hidden_tokens: 0 },
-        (None, Some(note)) => {
-            Opaque { json, text: String::new(), hidden_tokens: MEDIA_TOKENS, stand_in: Some(note) }
+    let text = json.to_string();
+    let native = match (plain, stand_in) {
+        (Some(plain), _) => {
+            let images = text.matches(r#""type":"image""#).count();
+            Opaque {
+                stand_in: Some(plain.clone()),
+                ..Opaque::new(json, plain, images * MEDIA_TOKENS)
+            }
         }
-        (None, None) => Opaque { text: json.to_string(), json, hidden_tokens: 0, stand_in: None },
-    }))
+        (None, Some(note)) => {
+            Opaque { stand_in: Some(note), ..Opaque::new(json, String::new(), MEDIA_TOKENS) }
+        }
+        (None, None) => Opaque { stand_in: unknown(), link, ..Opaque::new(json, text, 0) },
+    };
+    Some(Part::Native(native))
+}
+
+/// The text inside a part, down to `depth` levels, wherever providers and MCP put it.
+fn readable(block: &Object<'_>, depth: usize) -> String {
+    let is_text = block.string("type").as_deref() == Some("text");
+    let mut texts = vec![block.string("text").or_else(|| block.string("data").filter(|_| is_text))];
+    for name in ["content", "source", "resource"].into_iter().filter(|_| depth > 0) {
+        let inner = block.array(name).unwrap_or_else(|| block.get(name).into_iter().collect());
+        texts.extend(inner.into_iter().map(|raw| match Object::of(raw) {
+            Some(inner) => Some(readable(&inner, depth - 1)),
+            None => json::string(raw).filter(|_| name == "content"),
+        }));
+    }
+    let mut texts: Vec<String> =
+        texts.into_iter().flatten().filter(|text| !text.is_empty()).collect();
+    if !texts.is_empty() {
+        texts.splice(0..0, ["title", "context"].into_iter().filter_map(|name| block.string(name)));
+    }
+    texts.join("\n")
 }
 
 pub(super) fn is_image_url(text: &str) -> bool {
@@ -141,12 +181,11 @@ fn thinking(block: &Object<'_>) -> Option<Part> {
     let mut kept = block.clone();
     kept.retain(|name, _| matches!(name, "type" | "thinking" | "signature" | "data"));
     (signed || block.has("data")).then(|| {
-        Part::Reasoning(Opaque {
-            json: kept.to_json(),
-            text: block.string("thinking").unwrap_or_default(),
-            hidden_tokens: encrypted_tokens(block.get("data")),
-            stand_in: None,
-        })
+        Part::Reasoning(Opaque::new(
+            kept.to_json(),
+            block.string("thinking").unwrap_or_default(),
+            encrypted_tokens(block.get("data")),
+        ))
     })
 }
 
@@ -162,13 +201,12 @@ pub(super) fn responses_reasoning(item: &Object<'_>) -> Part {
     let parts =
         ["summary", "content"].into_iter().flat_map(|name| item.array(name).unwrap_or_default());
     let texts: Vec<_> = parts.filter_map(|part| Object::of(part)?.string("text")).collect();
-    Part::Reasoning(Opaque {
-        json: kept.to_json(),
-        text: texts.join("\n"),
+    Part::Reasoning(Opaque::new(
+        kept.to_json(),
+        texts.join("\n"),
         // Each text is also read on its own, which can cost a token more than reading them joined.
-        hidden_tokens: encrypted_tokens(item.get("encrypted_content")) + texts.len(),
-        stand_in: None,
-    })
+        encrypted_tokens(item.get("encrypted_content")) + texts.len(),
+    ))
 }
 
 /// A Responses item that the provider ran or wrote itself, such as a web search.
@@ -177,12 +215,11 @@ pub(super) fn hosted_item(item: &Object<'_>) -> Part {
     let encrypted = visible.remove("encrypted_content");
     let drew = item.string("type").as_deref() == Some("image_generation_call")
         && visible.remove("result").is_some();
-    Part::Native(Opaque {
-        json: without_own_fields(item),
-        text: without_own_fields(&visible).to_string(),
-        hidden_tokens: encrypted_tokens(encrypted.as_deref()) + usize::from(drew) * MEDIA_TOKENS,
-        stand_in: None,
-    })
+    Part::Native(Opaque::new(
+        without_own_fields(item),
+        without_own_fields(&visible).to_string(),
+        encrypted_tokens(encrypted.as_deref()) + usize::from(drew) * MEDIA_TOKENS,
+    ))
 }
 
 fn encrypted_tokens(data: Option<&RawValue>) -> usize {

@@ -41,7 +41,7 @@ pub(super) fn message(mut message: Message, plan: Plan) -> Option<Message> {
             }
             Part::Reasoning(_) if !own || format == OpenaiChat => changed = true,
             Part::Native(native)
-                if !own || !shows_native(&message, native.stand_in.is_some(), format) =>
+                if !own || !shows_native(role, format, native.stand_in.is_none()) =>
             {
                 message.parts.extend(native.stand_in.take().map(Part::Text));
                 changed = true;
@@ -92,12 +92,12 @@ fn shows_image(url: &str, role: Role, format: HistoryFormat) -> bool {
 }
 
 /// Whether a provider takes one of its own parts back in this kind of message.
-fn shows_native(message: &Message, is_attachment: bool, format: HistoryFormat) -> bool {
-    match message.role {
+fn shows_native(role: Role, format: HistoryFormat, is_item: bool) -> bool {
+    match role {
         Role::System | Role::Developer => false,
         Role::User => true,
         Role::Tool => format != OpenaiChat,
-        Role::Assistant => !is_attachment && format != OpenaiChat,
+        Role::Assistant => format == Anthropic || (format == OpenaiResponses && is_item),
     }
 }
 

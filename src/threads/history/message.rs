@@ -101,7 +101,8 @@ pub(super) struct Call {
     pub id: String,
     pub name: String,
     pub arguments: String,
-    /// The Responses item itself, if it calls something else than a function.
+    /// What its own dialect has beyond a plain call: the Responses item itself if it calls no
+    /// function, the `input` of Chat's custom call, or Anthropic's `caller`.
     pub native: Option<RawJson>,
 }
 
@@ -114,6 +115,14 @@ pub(super) struct Opaque {
     pub hidden_tokens: usize,
     /// What to say in its place where it cannot be shown. Without this it is just left out.
     pub stand_in: Option<String>,
+    pub link: Option<Link>,
+}
+
+/// What ties the use of a tool that Anthropic runs to its result: the use's id.
+#[derive(Debug, Clone)]
+pub(super) enum Link {
+    Uses(String),
+    Answers(String),
 }
 
 impl Part {
@@ -138,6 +147,10 @@ impl Part {
 }
 
 impl Opaque {
+    pub fn new(json: RawJson, text: String, hidden_tokens: usize) -> Self {
+        Self { json, text, hidden_tokens, stand_in: None, link: None }
+    }
+
     fn count(&self) -> usize {
         tokens::count(&self.text) + self.hidden_tokens
     }

@@ -4,13 +4,15 @@
 //!
 //! 1. [`parse`] reads each turn, in any dialect, as [`Message`]s.
 //! 2. [`convert`] keeps of each what the wanted format can hold.
-//! 3. [`group`] forms units that stay or go together, and repairs calls and results.
+//! 3. [`group`] forms units that stay or go together, and [`calls`] repairs them.
 //! 4. [`select`] takes the units that fit the budget, and has [`shorten`] cut those that must stay.
 //! 5. [`render`] writes them out, and adds no tokens in doing so.
 
 mod blocks;
+mod calls;
 mod convert;
 mod group;
+mod hosted;
 mod message;
 pub(super) mod parse;
 mod plan;
@@ -26,14 +28,11 @@ pub(super) use self::message::{Message, Role};
 pub(super) use self::plan::Plan;
 pub use self::types::{BuildHistory, History, HistoryFormat, HistoryOptions, Repair, RepairKind};
 pub(super) use self::window::Window;
-use super::place::{Place, Reader, accepted};
-use super::script;
+use super::place::{Place, accepted};
+use crate::store::{Reader, reader};
 use crate::{Caller, Result, Threadkeep, cpu};
 
-static HISTORY: Reader = Reader {
-    renewing: script!("history", Maintains, "thread", "read", "history"),
-    peeking: script!("history", Reads, "thread", "read", "history"),
-};
+static HISTORY: Reader = reader!("history", threads: "thread" "read" "history");
 
 impl Threadkeep {
     /// Gives the newest turns that fit a budget, ready to send to a model, and renews the thread.

@@ -6,6 +6,8 @@ use serde_json::value::RawValue;
 
 use super::blocks;
 use super::message::{Answer, Call, Item, Label, Message, Part, Role};
+use crate::RawJson;
+use crate::error::excerpt;
 use crate::json::{self, Object};
 use crate::threads::Dialect;
 
@@ -43,12 +45,14 @@ pub(in crate::threads) fn detect(turn: &Object<'_>) -> Dialect {
         return Dialect::OpenaiResponses;
     }
     let blocks = turn.array("content").unwrap_or_default();
-    let mut told = blocks.iter().filter_map(|block| blocks::dialect(&Object::of(block)?));
+    let blocks: Vec<_> = blocks.into_iter().filter_map(Object::of).collect();
+    let mut told = blocks.iter().filter_map(blocks::dialect);
+    let marked = |block: &Object<'_>| block.has("cache_control") || block.has("citations");
     if turn.has("tool_calls") || turn.has("tool_call_id") {
         Dialect::OpenaiChat
     } else if let Some(dialect) = told.next() {
         dialect
-    } else if turn.has("stop_reason") {
+    } else if turn.has("stop_reason") || blocks.iter().any(marked) {
         Dialect::Anthropic
     } else if turn.string("type").as_deref() == Some("message") {
         Dialect::OpenaiResponses
@@ -69,10 +73,12 @@ pub(in crate::threads) fn messages(turn: &Object<'_>, dialect: Dialect) -> Parse
         }
         _ => spoken(turn, dialect)?,
     };
+    // Each message gets a copy, so these have to be short.
+    let short = |name: &str| turn.string(name).map(|text| excerpt(&text));
     let label = Label {
-        model: turn.string("model_name").or_else(|| turn.string("model")),
-        provider: turn.string("model_provider"),
-        tool: turn.string("tool_name"),
+        model: short("model_name").or_else(|| short("model")),
+        provider: short("model_provider"),
+        tool: short("tool_name"),
     };
     for message in &mut messages {
         message.label = label.clone();
@@ -113,7 +119,9 @@ fn spoken(turn: &Object<'_>, dialect: Dialect) -> Parsed<Vec<Message>> {
 
     if role != Role::Tool {
         message.name = turn.string("name");
-        message.human = role == Role::User;
+        // A blank turn asks nothing, and so does not take the place of the pinned question.
+        let blank = |part: &Part| matches!(part, Part::Text(text) if text.trim().is_empty());
+        message.human = role == Role::User && !message.parts.iter().all(blank);
     } else if let Some(id) = turn.string("tool_call_id").filter(|id| !id.is_empty()) {
         message.answer.call_id = id;
     } else if !message.parts.is_empty() || messages.is_empty() {
@@ -170,8 +178,14 @@ fn chat_call(raw: &RawValue) -> Parsed<Call> {
     let id = required(&call, "id")?;
     let inner = call.object("function").or_else(|| call.object("custom"));
     let inner = inner.as_ref().unwrap_or(&call);
+    let input = inner.string("input").filter(|_| !call.has("function") && call.has("custom"));
     let name = required(inner, "name").map_err(|no_name| flaw("function.name", no_name.problem))?;
-    Ok(Call { id, name, arguments: call_input(inner), native: None })
+    Ok(Call {
+        id,
+        name,
+        arguments: call_input(inner),
+        native: input.map(|input| RawJson::encode(&input)),
+    })
 }
 
 /// A call's arguments as text, whether they came as a string or as JSON.
@@ -209,6 +223,7 @@ fn item(turn: &Object<'_>, kind: &str, dialect: Dialect) -> Parsed<Message> {
     let native = || (!kind.starts_with("function_call")).then(|| blocks::without_own_fields(turn));
     let call_id = match kind {
         "mcp_approval_request" => "id",
+        "local_shell_call_output" if !turn.has("call_id") => "id",
         "mcp_approval_response" => "approval_request_id",
         _ => "call_id",
     };

@@ -134,7 +134,8 @@ impl Candidates {
         let (units, places) = attempts.next().unwrap_or_default();
         let units = with_placeholder(units, self.format);
         let shown = self.newest().filter(|newest| places.contains(newest));
-        let missing = hard.iter().chain(&newest).filter(|place| !places.contains(place));
+        let missing =
+            hard.iter().chain(&newest).chain(&self.summary).filter(|place| !places.contains(place));
         Choice {
             squeezed_out: missing.map(|place| self.units[*place].start()).collect(),
             tokens: units.iter().map(|unit| render::cost(unit, self.format)).sum(),

@@ -5,7 +5,7 @@
 use super::blocks::IMAGE_LEFT_OUT;
 use super::group::Unit;
 use super::message::{Message, Part};
-use super::{HistoryFormat, Repair, RepairKind, render};
+use super::{HistoryFormat, Repair, RepairKind, hosted, render};
 use crate::json::Object;
 use crate::tokens;
 
@@ -16,6 +16,9 @@ const ROOM_FOR_MARK: usize = 12;
 
 /// `None` if they are too much even with every part cut to one token.
 pub(super) fn to_fit(units: &[&Unit], budget: usize, format: HistoryFormat) -> Option<Vec<Unit>> {
+    let lighter: Vec<_> = units.iter().map(|unit| hosted::without_items(unit)).collect();
+    let units: Vec<&Unit> =
+        lighter.iter().zip(units).map(|(lighter, unit)| lighter.as_ref().unwrap_or(unit)).collect();
     let parts = units.iter().flat_map(|unit| &unit.messages).flat_map(|message| &message.parts);
     let sizes: Vec<usize> = parts.map(Part::variable_tokens).collect();
     let attempt = |level: usize| {
@@ -74,10 +77,7 @@ fn cut_unit(unit: &Unit, level: usize, sizes: &mut impl Iterator<Item = usize>) 
     for seq in seqs {
         // A message that was made up counts as part of its unit's first turn.
         let seq = if seq == 0 { unit.start() } else { seq };
-        let repair = Repair::new(RepairKind::Shortened, seq, None);
-        if !unit.repairs.contains(&repair) {
-            unit.repairs.push(repair);
-        }
+        unit.repairs.push(Repair::new(RepairKind::Shortened, seq, None));
     }
     unit
 }

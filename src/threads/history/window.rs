@@ -79,7 +79,7 @@ impl Window {
         repairs.extend(choice.units.iter().flat_map(|unit| unit.repairs.iter().cloned()));
         let squeezed_out = choice.squeezed_out.iter();
         repairs.extend(squeezed_out.map(|seq| Repair::new(RepairKind::Shortened, *seq, None)));
-        repairs.sort_by_key(|repair| repair.seq);
+        repairs.sort_by_key(|repair| (repair.seq, repair.kind as u8));
         repairs.dedup();
         let shown: HashSet<_> = choice.units.iter().flat_map(|unit| &unit.seqs).collect();
         let mut history = History {
@@ -136,6 +136,11 @@ impl Window {
                 (true, true) if run.is_empty() => units.push(unit),
                 _ => run.push(unit),
             }
+        }
+        // A question that the summary covers stays only while the work on it goes on. Shown last,
+        // it would look unanswered.
+        if run.is_empty() && state.human <= state.summary {
+            units.retain(|unit| !is_question(unit));
         }
         let summary = self.summary.as_ref().map(|summary| {
             let place = usize::from(units.first().is_some_and(is_lead));

@@ -13,7 +13,7 @@ for _, key in ipairs({ HASH, TURNS, FILES }) do
   life = math.max(life, call('PTTL', key))
 end
 if life == -2 then
-  forget()
+  forget(ARGV[4])
 else
   -- At -1, someone has taken the deadline away; the next use restores it.
   call('ZADD', JOBS, int(math.floor(NOW / 1000) + (life < 0 and 3600000 or life + 1)), ARGV[4])

@@ -95,11 +95,6 @@ local function save(t, fields)
   end
 end
 
-local function put(fields, name, value)
-  fields[#fields + 1] = name
-  fields[#fields + 1] = value
-end
-
 local function describe(t)
   return { encode(t), call('PEXPIRETIME', HASH), call('HGET', HASH, 'context') }
 end

@@ -63,6 +63,14 @@ async fn every_other_write_replays_too(rig: Rig) {
         .await
         .error(409, "conflict");
 
+    let large = |old: &str, new: &str| json!({"metadata": {old: null, new: "x".repeat(600_000)}, "idempotency_key": new});
+    for patch in [large("none", "a"), large("a", "b"), large("none", "a")] {
+        server.patch(&id, patch).await.ok();
+    }
+    server.patch(&id, large("none", "c")).await.error(413, "too_large");
+    server.delete(&id, "idempotency_key=patch").await.error(409, "conflict");
+    server.delete(&id, "user_id=").await.invalid("user_id");
+
     let fork = server.act(&id, "fork", json!({"idempotency_key": "fork"})).await.ok();
     for _ in 0..2 {
         server.delete(&id, "idempotency_key=delete").await.ok();

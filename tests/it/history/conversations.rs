@@ -65,7 +65,7 @@ pub struct Conversation {
     pub turns: Vec<Value>,
     /// The marks of everything that every format shows.
     pub said: Vec<String>,
-    /// The mark of the latest human text, unless that is blank.
+    /// The mark of the latest human text that is not blank.
     pub question: Option<String>,
     /// For each response that reasoned: its dialect, its signature, and the marks of its output.
     pub reasoned: Vec<(Speech, String, Vec<String>)>,
@@ -111,7 +111,6 @@ impl Conversation {
                 );
             }
             Event::Blank => {
-                self.question = None;
                 self.turns
                     .push(json!({"role": "user", "content": " ".repeat(usize::from(size % 2))}));
             }

@@ -2,6 +2,7 @@
 
 mod conversations;
 mod examples;
+mod oddities;
 mod properties;
 mod rules;
 

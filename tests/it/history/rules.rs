@@ -165,13 +165,12 @@ fn chat(messages: &[Value]) -> Result<Vec<&str>, String> {
             _ => return Err(format!("unknown role {role}")),
         }
         for call in made {
-            fields(call, "id type function")?;
-            fields(&call["function"], "name arguments")?;
-            identifier(&call["function"]["name"], 64)?;
-            require!(
-                role == "assistant" && call["function"]["arguments"].is_string(),
-                "a bad call"
-            );
+            let kind = text(&call["type"]);
+            let input = if kind == "custom" { "input" } else { "arguments" };
+            fields(call, &format!("id type {kind}"))?;
+            fields(&call[kind], &format!("name {input}"))?;
+            identifier(&call[kind]["name"], 64)?;
+            require!(role == "assistant" && call[kind][input].is_string(), "a bad call");
             calls.make(&call["id"], 40)?;
         }
     }
@@ -225,6 +224,8 @@ fn responses(items: &[Value]) -> Result<Vec<&str>, String> {
                 calls.answer(&item["call_id"])?;
             }
             "web_search_call" => fields(item, "type id status")?,
+            "local_shell_call" => calls.make(&item["call_id"], 64)?,
+            "local_shell_call_output" => calls.answer(&item["id"])?,
             "message" if item["role"] == "assistant" && item["id"].is_null() => {
                 fields(item, "type? role content")?;
                 content(&item["content"], &[])?;
@@ -250,16 +251,22 @@ fn responses(items: &[Value]) -> Result<Vec<&str>, String> {
 }
 
 fn anthropic(messages: &[Value]) -> Result<Vec<&str>, String> {
-    const SAID: [(&str, &str); 3] =
-        [("text", "type text"), ("image", "type source"), ("document", "type source")];
-    const OUTPUT: [(&str, &str); 4] = [
+    const SAID: [(&str, &str); 4] = [
+        ("text", "type text"),
+        ("image", "type source"),
+        ("document", "type source"),
+        ("search_result", "type source title content"),
+    ];
+    const OUTPUT: [(&str, &str); 6] = [
+        ("server_tool_use", "type id name input"),
+        ("web_search_tool_result", "type tool_use_id content"),
         SAID[0],
-        ("tool_use", "type id name input"),
+        ("tool_use", "type id name input caller?"),
         ("thinking", "type thinking signature"),
         ("redacted_thinking", "type data"),
     ];
     let blank = |value: &Value| value.as_str().is_some_and(|text| text.trim().is_empty());
-    let mut calls = Calls::default();
+    let (mut calls, mut hosted) = (Calls::default(), Calls::default());
     for (at, message) in messages.iter().enumerate() {
         let (role, blocks) = (["user", "assistant"][at % 2], list(&message["content"]));
         fields(message, "role content")?;
@@ -294,6 +301,15 @@ fn anthropic(messages: &[Value]) -> Result<Vec<&str>, String> {
             !blocks.last().is_some_and(|block| text(&block["type"]).contains("thinking")),
             "thinking comes last"
         );
+        let thinks = |block: &Value| text(&block["type"]).contains("thinking");
+        require!(!blocks.iter().any(thinks) || thinks(&blocks[0]), "thinking does not come first");
+        for block in blocks {
+            match text(&block["type"]) {
+                "server_tool_use" => hosted.make(&block["id"], usize::MAX)?,
+                "web_search_tool_result" => hosted.answer(&block["tool_use_id"])?,
+                _ => {}
+            }
+        }
         for block in blocks.iter().filter(|block| block["type"] == "tool_use") {
             identifier(&block["id"], usize::MAX)?;
             identifier(&block["name"], 128)?;

@@ -49,10 +49,10 @@ impl RedisServer {
         redis::cmd(words[0]).arg(&words[1..]).query(&mut self.connect()).unwrap()
     }
 
-    /// Every key but the format marker, in order.
+    /// Every key but the two markers, in order.
     pub fn keys(&self) -> Vec<String> {
         let mut keys: Vec<String> = self.run(&["KEYS", "*"]);
-        keys.retain(|key| !key.ends_with(":format"));
+        keys.retain(|key| !key.ends_with(":format") && !key.ends_with("}:objects"));
         keys.sort();
         keys
     }

@@ -50,7 +50,7 @@ impl Rig {
         Threadkeep::open(self.config()).await.unwrap()
     }
 
-    /// How many keys the store holds, the format marker aside.
+    /// How many keys the store holds, its two markers aside.
     pub fn key_count(&self) -> usize {
         match self {
             Self::Redis(redis) => redis.keys().len(),
@@ -64,7 +64,7 @@ impl Rig {
                 let strays = ["fields", "elements", "members"]
                     .map(|table| count(&format!("{table} WHERE key NOT IN (SELECT id FROM keys)")));
                 assert_eq!(strays, [0; 3], "rows outlive their key");
-                count("keys") as usize - 1
+                count("keys") as usize - 2
             }
         }
     }

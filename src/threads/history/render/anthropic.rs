@@ -26,13 +26,24 @@ pub(super) fn messages<'a>(messages: impl Iterator<Item = &'a Message>) -> Vec<R
             [only] if only.role != Role::Tool && only.calls().next().is_none() => {
                 content(only, block)
             }
-            _ => Some(RawJson::encode(
-                &neighbours.iter().flat_map(|message| blocks(message)).collect::<Vec<_>>(),
-            )),
+            _ => Some(RawJson::encode(&joined_blocks(neighbours))),
         };
         Object::default().with("role", side(neighbours[0])).with("content", &content).to_json()
     });
     joined.collect()
+}
+
+/// A message that holds thinking has to open with it, so it goes before a neighbour's text.
+fn joined_blocks(neighbours: &[&Message]) -> Vec<RawJson> {
+    let mut joined: Vec<_> = neighbours.iter().flat_map(|message| blocks(message)).collect();
+    let thinks = |part: &Part| matches!(part, Part::Reasoning(_));
+    let opener = neighbours.iter().position(|message| message.parts.first().is_some_and(thinks));
+    if let Some(opener) = opener {
+        let before: usize = neighbours[..opener].iter().map(|message| message.parts.len()).sum();
+        let thinking = neighbours[opener].parts.iter().take_while(|part| thinks(part)).count();
+        joined[..before + thinking].rotate_right(thinking);
+    }
+    joined
 }
 
 fn blocks(message: &Message) -> Vec<RawJson> {
@@ -59,7 +70,11 @@ fn block(part: &Part) -> Option<RawJson> {
         }
         Part::Call(call) => {
             let input = Object::parse(&call.arguments).unwrap_or_default();
-            typed("tool_use").with("id", &call.id).with("name", &call.name).with("input", &input)
+            typed("tool_use")
+                .with("id", &call.id)
+                .with("name", &call.name)
+                .with("input", &input)
+                .with_some("caller", call.native.as_ref())
         }
         Part::Reasoning(opaque) | Part::Native(opaque) => return Some(opaque.json.clone()),
     };

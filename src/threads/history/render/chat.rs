@@ -34,7 +34,10 @@ fn part(part: &Part) -> Option<RawJson> {
 }
 
 fn call(call: &Call) -> RawJson {
-    let function = Object::default().with("name", &call.name).with("arguments", &call.arguments);
-    let call = Object::default().with("id", &call.id).with("type", "function");
-    call.with("function", &function).to_json()
+    let named = Object::default().with("name", &call.name);
+    let (kind, inner) = match &call.native {
+        Some(input) => ("custom", named.with("input", input)),
+        None => ("function", named.with("arguments", &call.arguments)),
+    };
+    Object::default().with("id", &call.id).with("type", kind).with(kind, &inner).to_json()
 }

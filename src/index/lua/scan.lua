@@ -1,10 +1,10 @@
--- Finds the most recently active threads of one partition that have all the given facets.
--- A position is a time (8 bytes) and an id (16). The facets take turns to skip ahead, so the work
+-- Finds the newest records of one partition that have all the given facets.
+-- A position is a time (8 bytes) and an id. The facets take turns to skip ahead, so the work
 -- follows the rarest of them.
 -- KEYS: format, index
 -- ARGV: the position to start below, how many to find, the facets with the viewer's first
 -- Returns: ok, positions newest first, the position below which nothing was looked at or false.
---   That position always has the first facet, so it tells nothing of other users' threads.
+--   That position always has the first facet, so it tells nothing of other users' records.
 
 local INDEX, wanted = KEYS[2], tonumber(ARGV[2])
 local STEPS = 256

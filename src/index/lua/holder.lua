@@ -1,5 +1,5 @@
--- The id of the thread that holds `claim` in `index`: the hash of its key, or of the write that
--- made it. The thread itself may have expired since.
+-- The id of the record that holds `claim` in `index`: the hash of its key, or of the write that
+-- made it. The record itself may have expired since.
 
 local function holder(index, claim)
   local start = '[c' .. claim

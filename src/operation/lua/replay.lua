@@ -1,9 +1,10 @@
--- Remembers writes to a thread, so that a repeat is answered and not applied.
--- ARGV[4] is the write's stamp: its id (12 bytes) and the fingerprint of its body (8).
+-- Remembers writes to a record, so that a repeat is answered and not applied.
+-- ARGV[3] is the time in microseconds, and ARGV[4] the write's stamp: its id (12 bytes) and the
+-- fingerprint of its body (8).
 -- Entries sit in 64 fields chosen by id, so a write reads and rewrites only a few of them.
 -- An entry is a stamp, the time, the revision and three numbers of the result.
 
-local STAMP = ARGV[4]
+local NOW, STAMP = tonumber(ARGV[3]), ARGV[4]
 local BUCKET = 'r' .. int(string.byte(STAMP) % 64)
 local ENTRY, ENTRY_SIZE = '>dddI4I4', 52
 local REMEMBER_MICROSECONDS, REMEMBER_WRITES = 900000000, 1000

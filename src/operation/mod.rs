@@ -1,11 +1,9 @@
 //! The identity of a write, fixed before its first attempt so that it applies once.
 
-use std::hash::Hasher;
-
 use sha2::{Digest, Sha256};
 
 use crate::store::Fault;
-use crate::{Error, RawJson, Result, json, limits};
+use crate::{Error, ErrorCode, RawJson, Result, limits};
 
 /// A write's id, and a fingerprint of what it asks for.
 #[derive(Debug, Clone)]
@@ -27,7 +25,7 @@ impl Operation {
             id: digest(&[key.as_bytes()]),
             key,
             named_by_caller: idempotency_key.is_some(),
-            fingerprint: fingerprint.finish().to_be_bytes(),
+            fingerprint: start_of(fingerprint.0),
         })
     }
 
@@ -48,6 +46,11 @@ impl Operation {
         }
     }
 
+    pub fn reused() -> Error {
+        let problem = "was already used for a different request; use a new key for each write";
+        Error::about(ErrorCode::Conflict, "idempotency_key", problem)
+    }
+
     pub fn unknown(&self) -> Error {
         Error::outcome_unknown(&self.key)
     }
@@ -66,8 +69,8 @@ impl Fingerprint {
     pub fn text(mut self, field: &str, value: Option<impl AsRef<str>>) -> Self {
         if let Some(value) = value {
             for part in [field, value.as_ref()] {
-                self.write(&(part.len() as u64).to_be_bytes());
-                self.write(part.as_bytes());
+                self.0.update((part.len() as u64).to_be_bytes());
+                self.0.update(part.as_bytes());
             }
         }
         self
@@ -80,20 +83,9 @@ impl Fingerprint {
     pub fn json<'a>(mut self, field: &str, values: impl IntoIterator<Item = &'a RawJson>) -> Self {
         for value in values {
             self = self.text(field, Some(""));
-            json::hash(value.raw(), &mut self);
+            self.0.update(value.canonical());
         }
         self
-    }
-}
-
-impl Hasher for Fingerprint {
-    fn write(&mut self, bytes: &[u8]) {
-        self.0.update(bytes);
-    }
-
-    fn finish(&self) -> u64 {
-        let hash = self.0.clone().finalize();
-        u64::from_be_bytes(std::array::from_fn(|i| hash[i]))
     }
 }
 
@@ -104,6 +96,10 @@ pub(crate) fn digest<const N: usize>(parts: &[&[u8]]) -> [u8; N] {
         hasher.update((part.len() as u64).to_be_bytes());
         hasher.update(part);
     }
+    start_of(hasher)
+}
+
+fn start_of<const N: usize>(hasher: Sha256) -> [u8; N] {
     let hash = hasher.finalize();
     std::array::from_fn(|i| hash[i])
 }

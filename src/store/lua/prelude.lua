@@ -9,6 +9,12 @@ local function int(number)
   return string.format('%d', number)
 end
 
+-- Adds a field and its value to a list for HSET.
+local function put(fields, name, value)
+  fields[#fields + 1] = name
+  fields[#fields + 1] = value
+end
+
 -- True once a later release has changed this partition's format. No marker means version 1.
 local function format_changed()
   local marker = call('GET', KEYS[1])

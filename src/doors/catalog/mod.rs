@@ -1,0 +1,17 @@
+//! Every endpoint, once.
+
+mod sessions;
+mod threads;
+mod workspace;
+
+use std::sync::LazyLock;
+
+pub(super) use self::threads::get_thread;
+use super::endpoint::Endpoint;
+
+pub(super) static ENDPOINTS: LazyLock<Vec<Endpoint>> = LazyLock::new(|| {
+    [threads::endpoints(), sessions::endpoints(), workspace::endpoints()]
+        .into_iter()
+        .flatten()
+        .collect()
+});

@@ -1,0 +1,80 @@
+//! A tenant's index: one lexically ordered set in each partition, which every domain shares.
+//!
+//! An entry's first byte says what it is. Threads use small letters and sessions capitals.
+//!
+//! | Entry | Finds |
+//! |---|---|
+//! | facet, time, id | records with that facet, by time |
+//! | `c`, claim, id | the record that a key or a write stands for |
+//! | `i` or `I`, id, … | a record's other entries, after the record has expired |
+//!
+//! Callers' names enter only as hashes, so entries have fixed sizes and hold no user text.
+
+mod listing;
+mod page;
+
+use std::sync::LazyLock;
+
+use bytes::Bytes;
+
+pub(crate) use self::listing::{EVERY_PROJECT, Listing, Spread, project_filter};
+pub use self::page::Page;
+use crate::operation::{Operation, digest};
+use crate::store::{Partition, Script, Store, script};
+use crate::{Result, TenantId};
+
+static PROBE: LazyLock<Script> = script!("probe", Reads, index: "holder" "probe");
+
+/// Something that records can be listed by: a letter for its kind, and 8 bytes of hash.
+pub(crate) type Facet = [u8; 9];
+
+pub(crate) fn facet(kind: u8, name: &str) -> Facet {
+    let mut facet: Facet = digest(&[name.as_bytes()]);
+    facet[0] = kind;
+    facet
+}
+
+/// The facet of each name that is given.
+pub(crate) fn facets<const N: usize>(names: [(u8, Option<&str>); N]) -> Vec<Facet> {
+    names.into_iter().filter_map(|(kind, name)| Some(facet(kind, name?))).collect()
+}
+
+/// How scripts are told whose records they may see: nothing for a whole tenant, and otherwise a
+/// user's facet and name.
+pub(crate) fn viewer(user: Option<&str>) -> Vec<u8> {
+    user.map(|user| [&facet(b'u', user), user.as_bytes()].concat()).unwrap_or_default()
+}
+
+/// What only one record may hold: an owner's key, or else the write that makes the record.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Claim {
+    pub hash: [u8; 16],
+    pub is_key: bool,
+}
+
+impl Claim {
+    pub fn new(domain: &str, user: Option<&str>, key: Option<&str>, operation: &Operation) -> Self {
+        let (domain, owner) = (domain.as_bytes(), user.unwrap_or_default().as_bytes());
+        let hash = match key {
+            Some(key) => digest(&[domain, b"key", owner, key.as_bytes()]),
+            None => digest(&[domain, b"write", owner, operation.id()]),
+        };
+        Self { hash, is_key: key.is_some() }
+    }
+
+    /// The claim and the facets of a new record, as its state keeps them.
+    pub fn names(&self, facets: impl IntoIterator<Item = Facet>) -> Bytes {
+        self.hash.into_iter().chain(facets.into_iter().flatten()).collect()
+    }
+
+    /// The id of the record that holds the claim. That record may have expired since.
+    pub async fn holder(
+        &self,
+        store: &Store,
+        partition: &Partition,
+        tenant: &TenantId,
+    ) -> Result<Option<Bytes>> {
+        let probe = PROBE.on(partition).key(partition.index(tenant)).arg(self.hash.to_vec());
+        store.run(&probe).await?.values.optional()
+    }
+}

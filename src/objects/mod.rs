@@ -1,0 +1,186 @@
+//! Object storage: a folder, S3, GCS or Azure.
+//!
+//! Objects are written once and never changed. Nothing here depends on conditional puts, which some
+//! S3 servers ignore: what an object means is decided by a pointer in the store.
+
+#[cfg(any(feature = "azure", feature = "gcs", feature = "s3"))]
+mod cloud;
+mod folder;
+mod marker;
+mod upload;
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, TryStreamExt, future};
+use object_store::multipart::MultipartStore;
+pub(crate) use object_store::path::Path;
+use object_store::{GetOptions, ObjectStore};
+use tokio::sync::Semaphore;
+
+use crate::{Error, ErrorCode, Result};
+
+/// Large uploads at once. Each holds two parts in memory.
+const LARGE_UPLOADS: usize = 6;
+const FIELD: &str = "objects_url";
+
+pub(crate) struct Objects {
+    store: Arc<dyn ObjectStore>,
+    place: Place,
+    large_uploads: Semaphore,
+    /// Whether these are the objects that the store's pointers are into, once that is known.
+    verdict: OnceLock<Result<()>>,
+}
+
+enum Place {
+    Folder(PathBuf),
+    #[cfg_attr(not(any(feature = "azure", feature = "gcs", feature = "s3")), expect(dead_code))]
+    Cloud(Cloud),
+}
+
+/// What a cloud offers beyond `ObjectStore`.
+struct Cloud {
+    parts: Arc<dyn MultipartStore>,
+    sign: Box<dyn Fn(Path) -> Signing + Send + Sync>,
+    /// Whether an upload in parts can be given headers.
+    labels_parts: bool,
+}
+
+type Signing = future::BoxFuture<'static, object_store::Result<url::Url>>;
+
+impl Objects {
+    /// Checks the URL. It does not reach a cloud yet.
+    pub fn open(url: &str, options: &[(String, String)]) -> Result<Self> {
+        let form = "must be file:///folder, s3://bucket/prefix, gs://bucket/prefix or az://container/prefix";
+        let url = url::Url::parse(url.trim()).map_err(|_| Error::invalid(FIELD, form))?;
+        if url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
+            let problem =
+                "must hold no password, ? or #; give credentials in the cloud's usual variables";
+            return Err(Error::invalid(FIELD, problem));
+        }
+        if url.scheme() == "file" {
+            return Self::folder(
+                &url.to_file_path().map_err(|()| Error::invalid(FIELD, form))?,
+                FIELD,
+            );
+        }
+        #[cfg(any(feature = "azure", feature = "gcs", feature = "s3"))]
+        if let Some((store, cloud)) = cloud::open(&url, options)? {
+            return Ok(Self::new(store, Place::Cloud(cloud)));
+        }
+        let _ = options;
+        Err(Error::invalid(FIELD, format!("{form}, of a kind that this build has")))
+    }
+
+    /// Makes the folder if it is missing. An error names `setting`.
+    pub fn folder(root: &std::path::Path, setting: &str) -> Result<Self> {
+        let (store, root) = folder::open(root).map_err(|error| {
+            Error::invalid(setting, format!("cannot hold objects at {}: {error}", root.display()))
+        })?;
+        Ok(Self::new(Arc::new(store), Place::Folder(root)))
+    }
+
+    fn new(store: Arc<dyn ObjectStore>, place: Place) -> Self {
+        Self {
+            store,
+            place,
+            large_uploads: Semaphore::new(LARGE_UPLOADS),
+            verdict: OnceLock::new(),
+        }
+    }
+
+    /// A range of an object, which must not be empty. `None` unless the object is there, at `size`.
+    pub async fn read(
+        &self,
+        path: &Path,
+        size: u64,
+        range: Range<u64>,
+    ) -> Result<Option<BoxStream<'static, Result<Bytes>>>> {
+        let options = GetOptions { range: Some(range.into()), ..GetOptions::default() };
+        match self.store.get_opts(path, options).await {
+            Ok(found) if found.meta.size == size => {
+                Ok(Some(folder::stream(found).map_err(failed).boxed()))
+            }
+            Ok(_) | Err(object_store::Error::NotFound { .. }) => Ok(None),
+            Err(error) => Err(failed(error)),
+        }
+    }
+
+    /// The file that holds an object, if this is a folder.
+    pub fn file(&self, path: &Path) -> Option<PathBuf> {
+        match &self.place {
+            Place::Folder(root) => Some(folder::file(root, path)),
+            Place::Cloud(_) => None,
+        }
+    }
+
+    /// A URL that reads an object for a while, if this store can sign one.
+    pub async fn signed_url(&self, path: &Path) -> Option<String> {
+        let Place::Cloud(cloud) = &self.place else {
+            return None;
+        };
+        let signed = (cloud.sign)(path.clone()).await;
+        signed
+            .inspect_err(|error| tracing::debug!(%error, "could not sign a URL"))
+            .ok()
+            .map(String::from)
+    }
+
+    /// Removes each folder in `parent` whose name starts with `start`, and the folders that this
+    /// leaves empty. With `exact`, `start` is one folder's whole name, which saves a search.
+    pub async fn remove(&self, parent: &Path, start: &str, exact: bool) -> Result<()> {
+        if let Place::Folder(root) = &self.place {
+            let (root, parent, start) = (root.clone(), parent.clone(), start.to_owned());
+            let removal =
+                tokio::task::spawn_blocking(move || folder::remove(&root, &parent, &start, exact));
+            return removal.await.unwrap_or_else(|error| Err(error.into())).map_err(failed);
+        }
+        let prefix = format!("{parent}/{start}");
+        let within = if exact { parent.clone().join(start) } else { parent.clone() };
+        let found = self.store.list(Some(&within)).map_ok(|object| object.location);
+        let found = found.try_filter(move |path| future::ready(path.as_ref().starts_with(&prefix)));
+        let mut removals = self.store.delete_stream(found.boxed());
+        while let Some(removal) = removals.next().await {
+            gone(removal.map(drop))?;
+        }
+        Ok(())
+    }
+
+    /// Frees the parts of an upload that will not be completed. No listing shows them.
+    pub async fn abort(&self, path: &Path, upload: &str) -> Result<()> {
+        match &self.place {
+            Place::Cloud(cloud) => {
+                gone(cloud.parts.abort_multipart(path, &upload.to_owned()).await)
+            }
+            Place::Folder(_) => Ok(()),
+        }
+    }
+}
+
+/// What is already gone has been removed.
+fn gone(outcome: object_store::Result<()>) -> Result<()> {
+    match outcome {
+        Ok(()) | Err(object_store::Error::NotFound { .. }) => Ok(()),
+        Err(error) => Err(failed(error)),
+    }
+}
+
+/// The details name buckets, hosts and files, so they go to the log and not to the caller.
+fn failed(error: impl std::error::Error + 'static) -> Error {
+    tracing::warn!(%error, "object storage failed");
+    let mut causes =
+        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    let full =
+        |kind| matches!(kind, std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded);
+    if causes
+        .any(|cause| cause.downcast_ref().is_some_and(|error: &std::io::Error| full(error.kind())))
+    {
+        let message = "Object storage is full, and nothing was changed. Delete artifacts or give it more room.";
+        return Error::new(ErrorCode::StoreFull, message);
+    }
+    let message = "Object storage is unavailable; the server's log says why. Nothing was changed; try again shortly.";
+    Error::new(ErrorCode::Unavailable, message)
+}

@@ -1,0 +1,43 @@
+//! Reading a session's record.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Place, Session, SessionId};
+use crate::store::{Reader, reader};
+use crate::{Caller, Result, Threadkeep};
+
+static GET: Reader = reader!("get_session", sessions: "session" "get");
+
+/// Reads a session's record.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct GetSession {
+    /// The session.
+    pub session_id: SessionId,
+    /// Do not renew it.
+    #[serde(default)]
+    pub peek: bool,
+    /// The user to act for.
+    pub user_id: Option<String>,
+}
+
+impl GetSession {
+    /// Reads this session.
+    pub fn new(session_id: SessionId) -> Self {
+        Self { session_id, peek: false, user_id: None }
+    }
+}
+
+impl Threadkeep {
+    /// Reads a session's record, also after its end, and renews it if it is live.
+    pub async fn get_session(&self, caller: &Caller, request: GetSession) -> Result<Session> {
+        let scope = caller.reading(&request.user_id)?;
+        fetch(Place { keep: self, scope, id: request.session_id }, request.peek).await
+    }
+}
+
+pub(super) async fn fetch(place: Place<'_>, peek: bool) -> Result<Session> {
+    Session::read(place.id, &mut place.read(&GET, peek, |call| call).await?.values)
+}

@@ -1,0 +1,90 @@
+//! Listing sessions.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::record::Context;
+use super::{Place, Session, SessionId, Status, get};
+use crate::index::{self, Listing, Spread};
+use crate::{Caller, Origin, Page, RawJson, Result, Threadkeep, limits};
+
+/// Lists sessions. Each filter that is given must match.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ListSessions {
+    /// Only those with this status.
+    pub status: Option<Status>,
+    /// Only this project's. The current project if omitted; * for every project.
+    pub project_id: Option<String>,
+    /// Only this kind of agent's.
+    pub agent_type: Option<String>,
+    /// Only this session's children.
+    pub parent_session_id: Option<SessionId>,
+    /// Only the one with this key.
+    pub key: Option<String>,
+    /// Only this user's.
+    pub user_id: Option<String>,
+    /// At most this many: 20 if omitted.
+    pub limit: Option<u32>,
+    /// The next_cursor of the page before.
+    pub cursor: Option<String>,
+}
+
+impl Threadkeep {
+    /// Lists sessions, most recently started first, and renews none.
+    pub async fn list_sessions(
+        &self,
+        caller: &Caller,
+        request: ListSessions,
+    ) -> Result<Page<Session>> {
+        let scope = caller.reading(&request.user_id)?;
+        limits::check_names([
+            ("project_id", &request.project_id),
+            ("agent_type", &request.agent_type),
+            ("key", &request.key),
+        ])?;
+        let pinpointed = request.key.is_some() || request.parent_session_id.is_some();
+        let project = index::project_filter(request.project_id, caller, pinpointed);
+        let origin = Origin {
+            project_id: project.map(|project| project.trim().to_owned()),
+            parent_session_id: request.parent_session_id.map(|id| id.to_string()),
+            ..Origin::default()
+        };
+        let filter = &Context {
+            origin,
+            agent_type: request.agent_type,
+            key: request.key,
+            ..Context::default()
+        };
+        let status = request.status;
+        if matches!(status, Some(Status::Expired | Status::Evicted)) {
+            // The index learns of these ends from a job. If that cannot run now, it will soon.
+            let _ = self.tend_due_sessions().await;
+        }
+
+        let owner = scope.user.map(|user| Context::owner(Some(user)));
+        let mut facets: Vec<_> =
+            owner.into_iter().chain(filter.facets()).chain(status.map(Status::facet)).collect();
+        facets.extend(facets.is_empty().then(Context::everything));
+        let (store, tenant) = (self.store(), scope.tenant);
+        let listing = Listing { store, tenant, facets, spread: Spread::ByOwner, id_bytes: 6 };
+        let listed = |id: bytes::Bytes| async move {
+            let session =
+                get::fetch(Place { keep: self, scope, id: SessionId::from_bytes(&id)? }, true)
+                    .await?;
+            let matches = [
+                (&filter.origin.project_id, &session.project_id),
+                (&filter.origin.parent_session_id, &session.origin.parent_session_id),
+                (&filter.agent_type, &session.agent_type),
+                (&filter.key, &session.key),
+            ]
+            .iter()
+            .all(|(wanted, actual)| wanted.is_none() || wanted == actual);
+            let size = RawJson::encode(&session).as_str().len();
+            Ok((matches && status.is_none_or(|status| status == session.status))
+                .then_some((session, size)))
+        };
+        listing.page(request.limit, request.cursor.as_deref(), listed).await
+    }
+}

@@ -1,0 +1,45 @@
+-- A session's one job. It writes down an end that no script saw, drops the remembered writes once
+-- they are old, and at last removes the index entries. Until then it moves itself on.
+-- ARGV: the token of its lease
+-- Returns: ok | stale | format
+
+if format_changed() then
+  return { 'format' }
+end
+if tonumber(call('ZSCORE', JOBS, job(ID)) or '') ~= tonumber(ARGV[6]) then
+  return { 'stale' }
+end
+local s = open('owner')
+if s and s.status ~= decode(s.stored).status then
+  save(s, {})
+end
+
+local wait = call('PTTL', RECORD)
+if not s or wait == -2 then
+  wait = call('PTTL', LIVE)
+elseif s.status == ACTIVE then
+  wait = math.max(s.deadline - store_now(), 0)
+elseif NOW - s.wrote < 900000000 then
+  wait = math.min(wait, 900000)
+else
+  local buckets = {}
+  for i = 1, 64 do
+    buckets[i] = 'r' .. int(i - 1)
+  end
+  call('HDEL', RECORD, unpack(buckets))
+end
+if wait ~= -2 then
+  -- At -1, someone has taken the deadline away.
+  call('ZADD', JOBS, int(NOW_MILLIS + (wait < 0 and 3600000 or wait + 1)), job(ID))
+  return { 'ok' }
+end
+
+local row = entry_by_id('I')
+if row then
+  s = decode(string.sub(row, 8))
+  tear_down(s)
+  reindex(entries(s), {})
+end
+call('UNLINK', EVENTS)
+call('ZREM', JOBS, job(ID))
+return { 'ok' }

@@ -1,0 +1,30 @@
+//! Sessions: a piece of work that any replica can pick up.
+//!
+//! A session has a live part (its state and its [workspace](crate::workspace)), which ends when it
+//! is closed, unused for its time to live, or evicted. Its record (how it began and ended, its
+//! summary and its log) outlives that.
+
+mod close;
+mod counters;
+mod events;
+mod get;
+mod id;
+mod list;
+mod place;
+mod record;
+mod start;
+mod state;
+mod summary;
+mod tend;
+
+pub use self::close::{CloseSession, Outcome};
+pub use self::events::{Event, EventKind, ListEvents, LogDelegation, LogToolCall, Logged};
+pub use self::get::GetSession;
+pub use self::id::SessionId;
+pub use self::list::ListSessions;
+pub(crate) use self::place::{Place, accepted};
+pub use self::record::{Session, Status};
+pub use self::start::{StartSession, StartedSession};
+pub use self::state::{DeleteState, GetState, SetState, StateValue};
+pub use self::summary::{SummarizeSession, Summary};
+pub(crate) use self::tend::SESSION_JOB;

@@ -1,0 +1,189 @@
+//! A session's summary.
+
+use std::sync::LazyLock;
+
+use chrono::{DateTime, Utc};
+use indexmap::IndexSet;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{ListSessions, Place, Session, SessionId, accepted, get};
+use crate::error::excerpt;
+use crate::index::EVERY_PROJECT;
+use crate::operation::{Fingerprint, Operation};
+use crate::store::{Script, codec, script};
+use crate::threads::ListThreads;
+use crate::{Caller, Error, ErrorCode, Origin, RawJson, Result, Threadkeep, limits, time};
+
+static SUMMARIZE: LazyLock<Script> =
+    script!("summarize", Grows, operation: "replay", sessions: "session" "writing" "summarize");
+
+/// Replaces a session's summary or, if all four lists are empty, reads it.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct SummarizeSession {
+    /// The session.
+    pub session_id: SessionId,
+    /// What was worked on.
+    #[serde(default)]
+    pub topics: Vec<String>,
+    /// What was decided, and why.
+    #[serde(default)]
+    pub decisions: Vec<String>,
+    /// What is left to do.
+    #[serde(default)]
+    pub next_steps: Vec<String>,
+    /// The files that matter.
+    #[serde(default)]
+    pub key_files: Vec<String>,
+    /// The project; the session's if omitted.
+    pub project_id: Option<String>,
+    /// Where it comes from, if not from where the session does.
+    #[schemars(extend("x-folded" = true))]
+    pub origin: Option<Origin>,
+    /// The user to act for.
+    pub user_id: Option<String>,
+    /// A unique string that makes a retry apply once.
+    pub idempotency_key: Option<String>,
+}
+
+impl SummarizeSession {
+    /// Reads this session's summary, until a list is filled.
+    pub fn new(session_id: SessionId) -> Self {
+        Self {
+            session_id,
+            topics: Vec::new(),
+            decisions: Vec::new(),
+            next_steps: Vec::new(),
+            key_files: Vec::new(),
+            project_id: None,
+            origin: None,
+            user_id: None,
+            idempotency_key: None,
+        }
+    }
+}
+
+/// What a session established, for whoever comes next.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The session.
+    pub session_id: SessionId,
+    /// The project that it belongs to.
+    pub project_id: String,
+    /// What was worked on.
+    pub topics: Vec<String>,
+    /// What was decided.
+    pub decisions: Vec<String>,
+    /// What is left to do.
+    pub next_steps: Vec<String>,
+    /// The files that matter.
+    pub key_files: Vec<String>,
+    /// Where it comes from.
+    pub origin: Origin,
+    /// When it was written.
+    #[serde(serialize_with = "time::write_time", deserialize_with = "time::read_time")]
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub updated_at: DateTime<Utc>,
+}
+
+impl Session {
+    /// The summary, or `not_found` if none was written.
+    pub fn into_summary(self) -> Result<Summary> {
+        let message = "The session has no summary yet. Write one with topics, decisions, next_steps or key_files.";
+        self.summary.ok_or_else(|| Error::new(ErrorCode::NotFound, message))
+    }
+}
+
+impl Threadkeep {
+    /// Writes or reads a session's summary, also after its end.
+    pub async fn summarize_session(
+        &self,
+        caller: &Caller,
+        request: SummarizeSession,
+    ) -> Result<Summary> {
+        let SummarizeSession { session_id, topics, decisions, next_steps, key_files, .. } = request;
+        let named = Origin {
+            project_id: request.project_id,
+            session_id: Some(session_id.to_string()),
+            ..Origin::default()
+        };
+        let stated = named.stated(request.origin, caller)?;
+        let lists = [
+            ("topics", &topics),
+            ("decisions", &decisions),
+            ("next_steps", &next_steps),
+            ("key_files", &key_files),
+        ];
+        if lists.iter().all(|(_, list)| list.is_empty()) {
+            let place =
+                Place { keep: self, scope: caller.reading(&request.user_id)?, id: session_id };
+            return get::fetch(place, false).await?.into_summary();
+        }
+
+        let place = Place { keep: self, scope: caller.writing(&request.user_id)?, id: session_id };
+        let mut fingerprint =
+            Fingerprint::of("summarize").json("origin", [&RawJson::encode(&stated)]);
+        for (field, list) in lists {
+            let list = RawJson::encode(list);
+            limits::check_size(field, Some(list.as_str()), limits::NOTE_BYTES)?;
+            fingerprint = fingerprint.json(field, [&list]);
+        }
+        let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
+        // What a session was started with never changes, so this read needs no version check.
+        let origin = stated.completed(get::fetch(place, true).await?.origin, caller)?;
+        let Some(project_id) = origin.project_id.clone() else {
+            return Err(self.no_project(caller, &request.user_id).await);
+        };
+        let updated_at = self.now();
+        let summary = Summary {
+            session_id,
+            project_id,
+            topics,
+            decisions,
+            next_steps,
+            key_files,
+            origin,
+            updated_at,
+        };
+        let answer = place
+            .write(&SUMMARIZE, &operation, |call| call.arg(codec::pack_json(&summary)))
+            .await?;
+        codec::unpack_json(&accepted(answer)?.values.bytes()?, "summary")
+    }
+
+    /// The error for a record that needs a project. It lists those of the caller's recent records.
+    async fn no_project(&self, caller: &Caller, user_id: &Option<String>) -> Error {
+        let (project_id, user_id, limit) =
+            (Some(EVERY_PROJECT.to_owned()), user_id.clone(), Some(100));
+        let threads = ListThreads {
+            project_id: project_id.clone(),
+            user_id: user_id.clone(),
+            limit,
+            ..ListThreads::default()
+        };
+        let sessions = ListSessions { project_id, user_id, limit, ..ListSessions::default() };
+        let mut projects = IndexSet::new();
+        for session in
+            self.list_sessions(caller, sessions).await.into_iter().flat_map(|page| page.items)
+        {
+            projects.extend(
+                session
+                    .project_id
+                    .into_iter()
+                    .chain(session.summary.map(|summary| summary.project_id)),
+            );
+        }
+        let threads =
+            self.list_threads(caller, threads).await.into_iter().flat_map(|page| page.items);
+        projects.extend(threads.filter_map(|listed| listed.thread.project_id));
+        let known: Vec<_> = projects.iter().take(20).map(|project| excerpt(project)).collect();
+        let advice = match &known[..] {
+            [] => "name the project".to_owned(),
+            known => format!("give one of your projects ({}) or a new name", known.join(", ")),
+        };
+        Error::invalid("project_id", format!("is needed, and the session has none; {advice}"))
+    }
+}

@@ -1,0 +1,28 @@
+//! The job that settles a session's end, and at last removes it from the index.
+
+use std::sync::LazyLock;
+
+use super::{Place, SessionId};
+use crate::caller::Scope;
+use crate::jobs::{Job, Queue};
+use crate::store::{Partition, Script, script};
+use crate::{Result, Threadkeep};
+
+static TEND: LazyLock<Script> = script!("tend", Maintains, sessions: "session" "tend");
+
+/// The job's kind in the queue. `job` in `lua/session.lua` writes it.
+pub(crate) const SESSION_JOB: u8 = b's';
+
+impl Threadkeep {
+    pub(crate) async fn tend_session(&self, job: Job) -> Result<()> {
+        let id = SessionId::from_bytes(&job.subject)?;
+        let place = Place { keep: self, scope: Scope::housekeeping(&job.tenant), id };
+        self.store().run(&place.call(&TEND, None).number(job.token)).await?;
+        Ok(())
+    }
+
+    pub(super) async fn tend_due_sessions(&self) -> Result<()> {
+        let queue = Queue { key: Partition::jobs, kinds: &[SESSION_JOB] };
+        queue.drain(self.store(), self.clock(), |job| self.tend_session(job)).await
+    }
+}

@@ -1,0 +1,22 @@
+//! Workspaces: a live session's artifacts, in object storage.
+//!
+//! An artifact is a name that points at an object. Objects never change: a write makes a new one
+//! and then moves the pointer, so a reader sees one whole version or the other.
+
+mod artifact;
+mod content;
+mod delete;
+mod download;
+mod list;
+mod location;
+mod measure;
+mod sweep;
+mod upload;
+
+pub use self::artifact::Artifact;
+pub use self::content::{ArtifactContent, Encoding, ReadArtifact, WriteArtifact};
+pub use self::delete::DeleteArtifact;
+pub use self::download::{Download, DownloadArtifact};
+pub use self::list::ListArtifacts;
+pub(crate) use self::sweep::{CLEAR_JOB, DISCARD_JOB};
+pub use self::upload::UploadArtifact;

@@ -1,0 +1,280 @@
+//! Writing an artifact: record the intent, write the object, and then move the pointer.
+
+use std::pin::pin;
+use std::sync::{LazyLock, OnceLock};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Artifact;
+use super::artifact::Pointer;
+use super::location::{self, Subject, hex};
+use super::measure::{Measured, Meter};
+use super::sweep::Parts;
+use crate::jobs::LEASE_MILLIS;
+use crate::objects::Objects;
+use crate::operation::{Fingerprint, Operation};
+use crate::sessions::{Place, SessionId, accepted};
+use crate::store::{Answer, Call, Script, script};
+use crate::{Caller, Error, ErrorCode, Result, Threadkeep};
+
+static BEGIN: LazyLock<Script> = script!("begin", Grows, operation: "replay", sessions: "session" "versions", workspace: "artifact" "begin");
+static HOLD: LazyLock<Script> =
+    script!("hold", Maintains, sessions: "session", workspace: "artifact" "hold");
+static COMMIT: LazyLock<Script> = script!(
+    "commit", Grows, operation: "replay", sessions: "session" "writing" "versions", workspace: "artifact" "commit"
+);
+static ABANDON: LazyLock<Script> =
+    script!("abandon", Maintains, sessions: "session", workspace: "artifact" "abandon");
+
+/// Well inside the lease, and inside a short time to live.
+const HOLD_EVERY: Duration = Duration::from_secs(1);
+
+/// Writes an artifact from a stream of bytes.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct UploadArtifact {
+    /// The session.
+    pub session_id: SessionId,
+    /// The artifact's name, which may hold `/`.
+    pub name: String,
+    /// Write it only if this is still its version; 0 if it must not exist.
+    pub expected_version: Option<u64>,
+    /// Write it only if it exists.
+    #[serde(skip)]
+    pub must_exist: bool,
+    /// Refuse it unless its SHA-256, in hex, is this.
+    pub sha256: Option<String>,
+    /// Its length, if that is known, so that too large a one is refused before it is read.
+    #[serde(skip)]
+    pub size: Option<u64>,
+    /// The user to act for.
+    pub user_id: Option<String>,
+    /// A unique string that makes a retry apply once.
+    pub idempotency_key: Option<String>,
+}
+
+impl UploadArtifact {
+    /// Writes `name` whatever its version.
+    pub fn new(session_id: SessionId, name: impl Into<String>) -> Self {
+        Self {
+            session_id,
+            name: name.into(),
+            expected_version: None,
+            must_exist: false,
+            sha256: None,
+            size: None,
+            user_id: None,
+            idempotency_key: None,
+        }
+    }
+
+    /// As `unexpected` in the sessions' `lua/versions.lua` takes it.
+    fn condition(&self) -> String {
+        let any = if self.must_exist { "*" } else { "" };
+        self.expected_version.map_or_else(|| any.to_owned(), |version| version.to_string())
+    }
+
+    fn operation(&self, content: Option<&Measured>) -> Result<Operation> {
+        let fingerprint = Fingerprint::of("upload")
+            .text("name", Some(&self.name))
+            .text("condition", Some(self.condition()))
+            .text("sha256", content.map(|content| hex(&content.sha256)));
+        Operation::new(self.idempotency_key.as_deref(), fingerprint)
+    }
+}
+
+impl Threadkeep {
+    /// Writes an artifact of any size in bounded memory. It appears whole or not at all, and
+    /// whatever an interrupted upload leaves is removed by a job.
+    pub async fn upload_artifact<E: std::fmt::Display>(
+        &self,
+        caller: &Caller,
+        request: UploadArtifact,
+        body: impl Stream<Item = Result<Bytes, E>>,
+    ) -> Result<Artifact> {
+        let place =
+            Place { keep: self, scope: caller.writing(&request.user_id)?, id: request.session_id };
+        location::check_name(&request.name)?;
+        let is_checksum =
+            |text: &String| text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if !request.sha256.as_ref().is_none_or(is_checksum) {
+            return Err(Error::invalid("sha256", "must be 64 hex digits"));
+        }
+        let objects = self.objects().await?;
+        let upload = Upload::begin(place, objects, &request).await?;
+        let body = body.map(|chunk| {
+            chunk.map_err(|error| {
+                Error::invalid("content", format!("did not arrive whole ({error}); send it again"))
+            })
+        });
+        let outcome = match upload.send(body).await {
+            Ok(content) => upload.commit(content).await,
+            Err(error) => Err(error),
+        };
+        if !matches!(outcome, Ok((_, true))) {
+            upload.abandon().await;
+        }
+        outcome.map(|(artifact, _)| artifact)
+    }
+}
+
+struct Upload<'a> {
+    place: Place<'a>,
+    objects: &'a Objects,
+    request: &'a UploadArtifact,
+    subject: Subject,
+    /// The bytes that the workspace had room for at the start.
+    room: u64,
+    /// What a cloud needs to abort it, once there is such a thing.
+    parts: OnceLock<Bytes>,
+}
+
+impl<'a> Upload<'a> {
+    async fn begin(
+        place: Place<'a>,
+        objects: &'a Objects,
+        request: &'a UploadArtifact,
+    ) -> Result<Self> {
+        let call = conditions(place, request, place.call(&BEGIN, Some(&request.operation(None)?)));
+        let call = call.number(LEASE_MILLIS).arg(uuid::Uuid::new_v4().as_bytes()[..6].to_vec());
+        // However this ends, nothing that a caller can see has changed.
+        let mut values = admitted(place, place.keep.store().run(&call).await?)?.values;
+        let (subject, room) = (Subject::from_bytes(&values.bytes()?)?, values.count()?);
+        Ok(Self { place, objects, request, subject, room, parts: OnceLock::new() })
+    }
+
+    fn check_size(&self, size: u64) -> Result<()> {
+        let most = self.place.keep.policy().max_artifact_bytes;
+        if size > most {
+            let problem = format!(
+                "is larger than the {most} bytes that --max-artifact-bytes allows; split it"
+            );
+            return Err(Error::too_large("content", problem));
+        }
+        if size > self.room { Err(workspace_full(self.place)) } else { Ok(()) }
+    }
+
+    async fn send(&self, body: impl Stream<Item = Result<Bytes>>) -> Result<Measured> {
+        self.check_size(self.request.size.unwrap_or(0))?;
+        let path = self.subject.object(self.place.scope.tenant, &self.request.name)?;
+        let mut meter = Meter::default();
+        {
+            let metered = pin!(body.map(|chunk| {
+                let chunk = chunk?;
+                meter.add(&chunk);
+                self.check_size(meter.size).map(|()| chunk)
+            }));
+            let record = |id| {
+                self.parts.get_or_init(|| Parts { path: path.to_string(), id }.encode());
+                self.hold()
+            };
+            tokio::select! {
+                written = self.objects.write(&path, metered, record) => written?,
+                refusal = self.keep_holding() => return Err(refusal),
+            }
+        }
+        let content = meter.finish();
+        let sha256 = hex(&content.sha256);
+        if self.request.sha256.as_ref().is_some_and(|given| !given.eq_ignore_ascii_case(&sha256)) {
+            return Err(Error::invalid(
+                "sha256",
+                format!("is not that of the bytes that arrived, {sha256}; send them again"),
+            ));
+        }
+        Ok(content)
+    }
+
+    async fn hold(&self) -> Result<()> {
+        let call = self.place.call(&HOLD, None).arg(self.subject.0.to_vec()).number(LEASE_MILLIS);
+        let call = call.arg(self.parts.get().cloned().unwrap_or_default());
+        admitted(self.place, self.place.keep.store().run(&call).await?).map(drop)
+    }
+
+    /// Ends only if the session has. The commit finds out if an outage has cost the lease.
+    async fn keep_holding(&self) -> Error {
+        loop {
+            tokio::time::sleep(HOLD_EVERY).await;
+            match self.hold().await {
+                Err(error) if error.code() != ErrorCode::Unavailable => return error,
+                _ => {}
+            }
+        }
+    }
+
+    /// Also says whether the name now points at this upload's object, and not at an earlier try's.
+    async fn commit(&self, content: Measured) -> Result<(Artifact, bool)> {
+        let (place, name) = (self.place, &self.request.name);
+        let millis = place.keep.now().timestamp_millis();
+        let ours = Pointer { version: 0, subject: self.subject, content, millis };
+        let arguments = |call| {
+            conditions(place, self.request, call)
+                .arg(self.subject.0.to_vec())
+                .number(content.size)
+                .arg(ours.rest())
+        };
+        let answer =
+            place.write(&COMMIT, &self.request.operation(Some(&content))?, arguments).await?;
+        let mut values = admitted(place, answer)?.values;
+        let version = values.count()?;
+        match values
+            .optional()?
+            .map(Pointer::decode)
+            .transpose()?
+            .filter(|now| now.version == version)
+        {
+            Some(now) => Ok((
+                now.locate(place, self.objects, name, true).await?,
+                now.subject == self.subject,
+            )),
+            None => Ok((Pointer { version, ..ours }.describe(place, name), false)),
+        }
+    }
+
+    /// Only hastens what the job from `begin` does anyway, so a failure is no matter.
+    async fn abandon(&self) {
+        let call = self.place.call(&ABANDON, None).arg(self.request.name.clone());
+        let call =
+            call.arg(self.subject.0.to_vec()).arg(self.parts.get().cloned().unwrap_or_default());
+        let _ = self.place.keep.store().run(&call).await;
+    }
+}
+
+/// The arguments that `begin` and `commit` both start with.
+fn conditions(place: Place<'_>, request: &UploadArtifact, call: Call) -> Call {
+    let policy = place.keep.policy();
+    let call = call.arg(request.name.clone()).arg(request.condition());
+    call.number(policy.max_artifacts).number(policy.max_workspace_bytes)
+}
+
+fn workspace_full(place: Place<'_>) -> Error {
+    let most = place.keep.policy().max_workspace_bytes;
+    let problem = format!(
+        "takes the workspace past the {most} bytes that --max-workspace-bytes allows; delete artifacts"
+    );
+    Error::too_large("content", problem)
+}
+
+fn admitted(place: Place<'_>, answer: Answer) -> Result<Answer> {
+    match answer.word.as_str() {
+        "full" => Err(workspace_full(place)),
+        "crowded" => {
+            let most = place.keep.policy().max_artifacts;
+            Err(Error::too_large(
+                "name",
+                format!(
+                    "would be one more than the {most} that --max-artifacts allows; delete artifacts"
+                ),
+            ))
+        }
+        "lost" => Err(Error::new(
+            ErrorCode::Conflict,
+            "The upload stalled, or its session ended meanwhile. Nothing was changed; send it again.",
+        )),
+        _ => accepted(answer),
+    }
+}
