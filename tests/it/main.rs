@@ -9,4 +9,6 @@ mod mcp;
 mod readme;
 mod redis_faults;
 mod redis_keys;
+mod sessions;
 mod support;
+mod workspace;

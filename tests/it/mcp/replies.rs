@@ -2,15 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Backend, Client, Rig, assistant, each, tokens, user};
-
-/// The structured result, after checking the size of the whole message.
-async fn brief(server: &Client, tool: &str, arguments: Value) -> Value {
-    let reply = server.call(tool, arguments).await;
-    assert!(tokens(&reply.text) < 10_000, "{tool} took {} tokens", tokens(&reply.text));
-    assert_eq!(reply.ok()["result"]["isError"], false, "{}", reply.text);
-    reply.ok()["result"]["structuredContent"].take()
-}
+use crate::support::{Backend, Client, Rig, assistant, each, user};
 
 /// Follows `get_thread`'s directions to the end, and puts excerpts together again.
 async fn read_all(server: &Client, id: &str) -> Vec<Value> {
@@ -18,7 +10,7 @@ async fn read_all(server: &Client, id: &str) -> Vec<Value> {
     let mut offset = Value::Null;
     loop {
         let arguments = json!({"continuation_id": id, "after_seq": turns.len(), "offset": offset});
-        let page = brief(server, "get_thread", arguments).await;
+        let page = server.brief("get_thread", arguments).await;
         assert_eq!(page["hint"].is_string(), page["has_more"] == true);
         for mut turn in page["turns"].as_array().unwrap().clone() {
             let excerpt = turn.as_object_mut().unwrap().remove("excerpt").unwrap_or_default();
@@ -53,14 +45,14 @@ async fn five_hundred_turns_and_a_huge_one_can_be_read_in_small_replies() {
     let large = json!({"notes": "note ".repeat(20_000)});
     let create =
         json!({"max_turns": 500, "turns": turns, "metadata": large, "initial_context": large});
-    let thread = brief(&server, "create_thread", create).await;
+    let thread = server.brief("create_thread", create).await;
     let id = thread["continuation_id"].as_str().unwrap();
-    brief(
-        &server,
-        "compact_thread",
-        json!({"continuation_id": id, "summary": "gist ".repeat(9_000), "through_seq": 1}),
-    )
-    .await;
+    server
+        .brief(
+            "compact_thread",
+            json!({"continuation_id": id, "summary": "gist ".repeat(9_000), "through_seq": 1}),
+        )
+        .await;
 
     assert_eq!(json!(read_all(&server, id).await), server.turns(id).await);
     assert!(thread["metadata"]["left_out"].as_str().unwrap().contains("max_tokens"));
@@ -69,20 +61,18 @@ async fn five_hundred_turns_and_a_huge_one_can_be_read_in_small_replies() {
         large
     );
     for format in ["openai_chat", "openai_responses", "anthropic", "text"] {
-        let history = brief(
-            &server,
-            "build_conversation_history",
-            json!({"continuation_id": id, "format": format}),
-        )
-        .await;
+        let history = server
+            .brief("build_conversation_history", json!({"continuation_id": id, "format": format}))
+            .await;
         assert!(
             history.to_string().contains("shortened]")
                 && history["hint"].to_string().contains("max_tokens")
         );
     }
-    brief(&server, "add_turn", json!({"continuation_id": id, "turns": [user("x")], "history": {}}))
+    server
+        .brief("add_turn", json!({"continuation_id": id, "turns": [user("x")], "history": {}}))
         .await;
-    brief(&server, "fork_thread", json!({"continuation_id": id})).await;
+    server.brief("fork_thread", json!({"continuation_id": id})).await;
     let whole = server
         .tool("build_conversation_history", json!({"continuation_id": id, "max_tokens": 1_000_000}))
         .await;
@@ -99,8 +89,7 @@ async fn short_turns_inline_images_and_long_listings_stay_small_too() {
         json!({"role": "user", "content": [{"type": "text", "text": "What is this?"}, image]}),
     );
     let id = server.create(json!({"max_turns": 1000, "turns": turns})).await;
-    let history =
-        brief(&server, "build_conversation_history", json!({"continuation_id": id})).await;
+    let history = server.brief("build_conversation_history", json!({"continuation_id": id})).await;
     assert!(
         history["messages"].as_array().unwrap().len() > 100
             && history.to_string().contains("What is this?")
@@ -111,7 +100,7 @@ async fn short_turns_inline_images_and_long_listings_stay_small_too() {
     }
     let (mut titles, mut cursor) = (Vec::new(), Value::Null);
     while titles.is_empty() || !cursor.is_null() {
-        let mut page = brief(&server, "list_threads", json!({"cursor": cursor})).await;
+        let mut page = server.brief("list_threads", json!({"cursor": cursor})).await;
         titles.extend(each(&page["items"], "title").as_array().unwrap().clone());
         cursor = page["next_cursor"].take();
     }

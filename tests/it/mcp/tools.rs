@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Backend, Rig, each, numbered, tokens, user};
+use crate::support::{Backend, Client, Reply, Rig, each, numbered, tokens, user};
 
 #[tokio::test]
 async fn every_revision_is_served_by_any_replica_with_no_session() {
@@ -71,19 +71,26 @@ async fn the_tool_list_is_small_plain_and_annotated() {
     let tools = reply.ok()["result"]["tools"].take();
     let tools = tools.as_array().unwrap();
     assert!(tools.len() < 40 && tokens(&reply.text) < 9_000);
+    println!("{} tools take {} tokens", tools.len(), tokens(&reply.text));
     tools.iter().for_each(|tool| check_plain(&tool["inputSchema"]));
     let marked = |hint: &str| -> Vec<&str> {
         let names = tools.iter().filter(|tool| tool["annotations"][hint] == true);
-        names
-            .map(|tool| tool["name"].as_str().unwrap())
-            .filter(|name| name.contains("thread") || name.contains("conversation"))
-            .collect()
+        names.map(|tool| tool["name"].as_str().unwrap()).collect()
     };
     assert_eq!(
         marked("readOnlyHint"),
-        ["build_conversation_history", "get_thread", "list_threads"]
+        [
+            "build_conversation_history",
+            "get_thread",
+            "list_threads",
+            "get_session",
+            "list_sessions",
+            "get_state",
+            "read_artifact",
+            "list_artifacts"
+        ]
     );
-    assert_eq!(marked("destructiveHint"), ["delete_thread"]);
+    assert_eq!(marked("destructiveHint"), ["delete_thread", "close_session", "delete_artifact"]);
 }
 
 #[tokio::test]
@@ -177,4 +184,33 @@ async fn a_thread_is_a_resource() {
     assert_eq!(read["result"]["contents"][0]["text"], server.thread(&id, "peek").await.text.trim());
     server.delete(&id, "").await.ok();
     assert!(server.rpc("resources/read", json!({"uri": listed["uri"]})).await.json()["error"]["message"].to_string().contains("not found"));
+}
+
+#[tokio::test]
+async fn only_the_toolsets_that_are_on_and_can_be_served_are_listed() {
+    let rig = Rig::new(Backend::Redis);
+    let offered = async |server: &Client, path: &str| {
+        let mut request = server.rpc_request("tools/list", "{}").build().unwrap();
+        request.url_mut().set_path(path);
+        let reply = Reply::of(reqwest::RequestBuilder::from_parts(
+            reqwest::Client::builder().no_proxy().build().unwrap(),
+            request,
+        ))
+        .await;
+        ["create_thread", "start_session", "write_artifact"]
+            .map(|name| reply.text.contains(&format!(r#""name":"{name}""#)))
+    };
+    let server = rig.replica();
+    assert_eq!(offered(&server, "/mcp").await, [true, true, false]);
+    assert_eq!(offered(&server, "/mcp/sessions,workspace").await, [false, true, false]);
+    let id = server.start(json!({})).await;
+    let error = server.tool("list_artifacts", json!({"session_id": id})).await["error"].take();
+    assert!(error["message"].to_string().contains("--objects-url"));
+    server.post("/mcp/nonsense", "{}").await.invalid("toolsets");
+
+    let rig = Rig::new(Backend::Embedded);
+    let server = rig.replica_with(&["--toolsets", "threads,workspace"]);
+    assert_eq!(offered(&server, "/mcp").await, [true, false, true]);
+    assert_eq!(offered(&server, "/mcp/threads,sessions").await, [true, false, false]);
+    assert_eq!(server.call("start_session", "{}").await.json()["error"]["code"], -32602);
 }

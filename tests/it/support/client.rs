@@ -133,6 +133,15 @@ impl Client {
         self.rpc("tools/call", format!(r#"{{"name":"{tool}","arguments":{arguments}}}"#)).await
     }
 
+    /// A tool's structured result, after checking the size of the whole message.
+    pub async fn brief(&self, tool: &str, arguments: Value) -> Value {
+        let reply = self.call(tool, arguments).await;
+        let size = super::tokens(&reply.text);
+        assert!(size < 10_000, "{tool} took {size} tokens");
+        assert_eq!(reply.ok()["result"]["isError"], false, "{}", reply.text);
+        reply.ok()["result"]["structuredContent"].take()
+    }
+
     /// A tool's structured result, checked against its text form and its `isError`.
     pub async fn tool(&self, tool: &str, arguments: impl ToString) -> Value {
         let mut result = self.call(tool, arguments).await.ok()["result"].take();

@@ -6,6 +6,9 @@ mod proxy;
 mod redis;
 mod replica;
 mod rig;
+mod seaweed;
+mod sessions;
+mod workshop;
 
 use std::time::{Duration, Instant};
 
@@ -17,6 +20,10 @@ pub use self::proxy::{Fault, Proxy};
 pub use self::redis::RedisServer;
 pub use self::replica::{Replica, binary};
 pub use self::rig::{Backend, Rig};
+pub use self::seaweed::Seaweed;
+pub use self::sessions::encoded;
+pub(crate) use self::workshop::on_all_objects;
+pub use self::workshop::{Objects, Workshop};
 
 /// Makes each scenario, an `async fn(Rig)`, a test on Redis and a test on the embedded store.
 macro_rules! on_both_stores {
@@ -76,4 +83,11 @@ pub fn each(list: &Value, field: &str) -> Value {
 
 pub fn tokens(text: &str) -> usize {
     bpe_openai::o200k_base().count(text)
+}
+
+/// Seeded bytes that are no text and do not compress.
+pub fn noise(size: usize) -> Vec<u8> {
+    let mut bytes = vec![0; size];
+    fastrand::Rng::with_seed(size as u64).fill(&mut bytes);
+    bytes
 }
