@@ -10,6 +10,8 @@ import pytest
 
 from servers import DEADLINE_SECONDS, Redis, Replica
 
+pytest.register_assert_rewrite("described_api", "operation_tours", "tool_tours")
+
 NODE_MODULES = Path(__file__).parents[2] / ".tools/npm/node_modules"
 
 # Some clients would send even loopback requests to a proxy that the environment names.
@@ -32,13 +34,13 @@ def redis(tmp_path_factory):
 
 @pytest.fixture
 def start_replica(binary, redis, tmp_path):
-    """Starts replicas that share their threads with each other, and with no other test."""
+    """Starts replicas that share their data with each other, and with no other test."""
     key_prefix = uuid.uuid4().hex
     started = []
 
     def start():
         log = tmp_path / f"replica-{len(started)}.log"
-        started.append(Replica(binary, redis, key_prefix, log))
+        started.append(Replica(binary, redis, key_prefix, tmp_path / "objects", log))
         return started[-1]
 
     yield start

@@ -67,9 +67,10 @@ class Redis(Server):
 
 
 class Replica(Server):
-    def __init__(self, binary, redis, key_prefix, log):
+    def __init__(self, binary, redis, key_prefix, objects, log):
         command = [binary, "serve", "--listen", "127.0.0.1:0"]
         command += ["--redis-url", redis.url, "--key-prefix", key_prefix]
+        command += ["--objects-url", objects.as_uri()]
         super().__init__(command, log, r"is listening on (http://\S+)\n")
         self.url = self.greeting[1]
         self.mcp_url = f"{self.url}/mcp"

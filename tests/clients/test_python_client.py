@@ -2,13 +2,16 @@
 
 import json
 import uuid
+from base64 import b64decode, b64encode
 from contextlib import asynccontextmanager
+from functools import partial
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
 from servers import DEADLINE_SECONDS
-from story import OPENING, SEQUEL
+from story import DUMP, DUMP_NAME, NOTES, NOTES_NAME, OPENING, SEQUEL, STATE
+from tool_tours import TOURS
 
 pytestmark = pytest.mark.anyio
 
@@ -75,6 +78,39 @@ async def test_thread_continues_in_another_stdio_process(connect, binary, tmp_pa
     assert history["messages"] == OPENING + SEQUEL
 
 
+async def test_session_continues_on_another_replica_after_a_kill(connect, start_replica):
+    a, b = start_replica(), start_replica()
+    async with connect(a.mcp_url) as client:
+        session = (await call(client, "start_session"))["session_id"]
+        here = partial(call, client, session_id=session)
+        await here("set_state", key="step", value=STATE)
+        notes = await here("write_artifact", name=NOTES_NAME, content=NOTES)
+        encoded = b64encode(DUMP).decode()
+        dump = await here("write_artifact", name=DUMP_NAME, content=encoded, encoding="base64")
+        a.kill()
+
+    async with connect(b.mcp_url) as client:
+        here = partial(call, client, session_id=session)
+        assert (await here("get_state", key="step"))["value"] == STATE
+        text = await here("read_artifact", name=NOTES_NAME)
+        assert (text["encoding"], text["content"]) == ("text", NOTES)
+        binary = await here("read_artifact", name=DUMP_NAME)
+        assert (binary["encoding"], binary["content"]) == ("base64", encoded)
+
+        (text,) = (await client.read_resource(notes["uri"])).contents
+        assert (text.uri, text.text) == (notes["uri"], NOTES)
+        (binary,) = (await client.read_resource(dump["uri"])).contents
+        assert (binary.uri, b64decode(binary.blob)) == (dump["uri"], DUMP)
+
+        assert (await here("close_session"))["status"] == "completed"
+        for tool, what in [("get_state", {"key": "step"}), ("read_artifact", {"name": DUMP_NAME})]:
+            gone = await client.call_tool(tool, {"session_id": session} | what)
+            assert gone.is_error
+            assert gone.structured_content["error"]["code"] == "not_found"
+        with pytest.raises(MCPError, match=r"completed|closed"):
+            await client.read_resource(dump["uri"])
+
+
 async def test_errors_are_results_that_hold_the_error_object(connect, replica):
     async with connect(replica.mcp_url) as client:
         unknown = await client.call_tool("get_thread", {"continuation_id": str(uuid.uuid4())})
@@ -90,9 +126,10 @@ async def test_errors_are_results_that_hold_the_error_object(connect, replica):
 async def test_thread_is_a_resource(connect, replica):
     async with connect(replica.mcp_url) as client:
         thread = await begin(client)
-        (template,) = (await client.list_resource_templates()).resource_templates
+        templates = (await client.list_resource_templates()).resource_templates
         (listed,) = (await client.list_resources()).resources
         (contents,) = (await client.read_resource(listed.uri)).contents
+    (template,) = (template for template in templates if template.name == "thread")
     assert listed.uri == template.uri_template.format(id=thread) == f"threadkeep://threads/{thread}"
     turns = json.loads(contents.text)["turns"]
     assert [{"role": turn["role"], "content": turn["content"]} for turn in turns] == OPENING
@@ -106,20 +143,6 @@ async def test_every_listed_tool_works(connect, replica):
             called.add(tool)
             return await call(client, tool, **arguments)
 
-        thread = (await use("create_thread", turns=OPENING))["continuation_id"]
-        added = await use("add_turn", continuation_id=thread, turns=SEQUEL)
-        assert added["last_seq"] == 5
-
-        fork = (await use("fork_thread", continuation_id=thread, at_seq=2))["continuation_id"]
-        forked = await use("get_thread", continuation_id=fork)
-        assert forked["parent_thread_id"] == thread
-        assert [turn["seq"] for turn in forked["turns"]] == [1, 2]
-
-        await use("compact_thread", continuation_id=thread, summary="A small pool.", through_seq=3)
-        history = await use("build_conversation_history", continuation_id=thread, format="text")
-        assert "A small pool." in history["text"]
-
-        assert (await use("delete_thread", continuation_id=thread))["deleted"]
-        assert [item["thread_id"] for item in (await use("list_threads"))["items"]] == [fork]
-
+        for tour in TOURS:
+            await tour(use)
         assert called == {tool.name for tool in (await client.list_tools()).tools}

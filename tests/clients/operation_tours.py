@@ -1,0 +1,104 @@
+"""Calls that between them use every REST operation."""
+
+from hashlib import sha256
+
+from story import DUMP, DUMP_NAME, NOTES, NOTES_NAME, OPENING, SEQUEL, STATE, SUMMARY
+
+FORMATS = ["openai_chat", "openai_responses", "anthropic", "text"]
+UNANSWERED_CALL = {
+    "role": "assistant",
+    "tool_calls": [{"id": "c1", "type": "function", "function": {"name": "ls", "arguments": "{}"}}],
+    "files": ["src/pool.rs"],
+}
+
+
+def threads(api):
+    bare = api.call("create_thread", body={})["thread_id"]
+    api.call("get_thread", bare)
+    api.call("build_conversation_history", bare)
+
+    labels = {"title": "Timeouts", "tool_name": "debug", "project_id": "shop", "key": "k"}
+    context = {"metadata": {"tags": ["db"]}, "initial_context": {"pool": 1}, "ttl": "90m"}
+    thread = api.call("create_thread", body=labels | context | {"turns": OPENING})["thread_id"]
+    api.call("add_turn", thread, body=UNANSWERED_CALL)
+    added = api.call("add_turn", thread, body={"turns": SEQUEL, "history": {"max_tokens": 1000}})
+    assert added["history"]["repairs"]
+    assert api.call("get_thread", thread, limit=2)["has_more"]
+    for name in FORMATS:
+        api.call("build_conversation_history", thread, format=name)
+    api.call("fork_thread", thread, body={"at_seq": 2})
+    api.call("compact_thread", thread, body={"summary": "A small pool.", "through_seq": 3})
+    api.call("update_thread", thread, body={"title": "Pool size", "max_turns": 10})
+    api.call("get_thread", thread)
+    cursor = api.call("list_threads", limit=2)["next_cursor"]
+    assert api.call("list_threads", cursor=cursor)["next_cursor"] is None
+    api.call("delete_thread", thread)
+
+
+def sessions(api):
+    bare = api.call("start_session")["session_id"]
+    api.call("get_session", bare)
+
+    labels = {"project_id": "shop", "model": "m", "agent_type": "debugger", "key": "k"}
+    context = {"prompt_summary": "Timeouts", "metadata": {"a": 1}, "origin": {"branch": "main"}}
+    start = labels | context | {"parent_session_id": bare, "ttl": "90m", "user_id": "ada"}
+    session = api.call("start_session", body=start)["session_id"]
+    assert api.call("summarize_session", session, body=SUMMARY) == api.call("get_summary", session)
+    assert api.call("get_session", session, peek=True)["summary"]
+    cursor = api.call("list_sessions", limit=1)["next_cursor"]
+    assert api.call("list_sessions", cursor=cursor)["next_cursor"] is None
+
+    end = {"status": "failed", "result_summary": "Still slow."}
+    assert api.call("close_session", session, body=end)["ended_at"]
+    assert api.call("list_sessions", status="failed")["items"]
+    assert api.call("start_session", body=start)["reopened"]
+    assert api.call("close_session", bare)["status"] == "completed"
+
+
+def state(api):
+    session = api.call("start_session")["session_id"]
+    for value in [STATE, [1], "text", 0, False, None]:
+        version = api.call("set_state", session, "step", body={"value": value})["version"]
+        assert api.call("get_state", session, "step") == {"value": value, "version": version}
+    assert api.call("delete_state", session, "step", expected_version=version)["deleted"]
+
+
+def logs(api):
+    session, child = (api.call("start_session")["session_id"] for _ in range(2))
+    failure = {"success": False, "duration_ms": 12}
+    call = {"params_summary": "src", "error_message": "No match.", "origin": {"branch": "main"}}
+    work = {"prompt": "Find the pool.", "result": "Not found."}
+    logged = [
+        api.call("log_tool_call", session, body={"tool_name": "ls"}),
+        api.call("log_tool_call", session, body={"tool_name": "grep"} | call | failure),
+        api.call("log_delegation", session, body={"child_session_id": child}),
+        api.call("log_delegation", session, body={"child_session_id": child} | work | failure),
+    ]
+    first = api.call("list_events", session, limit=3)
+    events = first["items"] + api.call("list_events", session, cursor=first["next_cursor"])["items"]
+    assert [event["event_id"] for event in events] == [reply["event_id"] for reply in logged]
+
+
+def workspaces(api):
+    session = api.call("start_session")["session_id"]
+    digest = sha256(DUMP).hexdigest()
+    dump = api.call("upload_artifact", session, DUMP_NAME, body=DUMP, sha256=digest)
+    assert (dump["name"], dump["size"], dump["sha256"]) == (DUMP_NAME, len(DUMP), digest)
+    only_new = {"If-None-Match": "*"}
+    api.call("upload_artifact", session, NOTES_NAME, body=NOTES.encode(), headers=only_new)
+
+    assert api.call("download_artifact", session, DUMP_NAME) == DUMP
+    assert api.call("download_artifact", session, NOTES_NAME) == NOTES.encode()
+    part = {"Range": "bytes=250-259", "If-Match": f'"{dump["version"]}"'}
+    assert (
+        api.call("download_artifact", session, DUMP_NAME, headers=part, expect=206) == DUMP[250:260]
+    )
+
+    cursor = api.call("list_artifacts", session, limit=1, urls=True)["next_cursor"]
+    (last,) = api.call("list_artifacts", session, cursor=cursor)["items"]
+    assert last["name"] == NOTES_NAME
+    assert api.call("delete_artifact", session, DUMP_NAME)["deleted"]
+    assert api.call("list_artifacts", session, prefix="dumps/")["items"] == []
+
+
+TOURS = [threads, sessions, state, logs, workspaces]
