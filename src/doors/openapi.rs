@@ -85,8 +85,16 @@ fn operation(
     let bytes = json!({"application/octet-stream": {}});
     if raw && method == Method::GET {
         parameters.push(header("Range", "One range of bytes, such as bytes=0-1023."));
-        operation["responses"]["200"] = json!({"description": "The bytes.", "content": bytes});
-        operation["responses"]["206"] = json!({"description": "The range.", "content": bytes});
+        parameters.push(header("If-Range", "An ETag. Any other version is sent whole."));
+        let text = |about: &str| json!({"description": about, "schema": {"type": "string"}});
+        let mut headers =
+            json!({"ETag": text("The version."), "Repr-Digest": text("The SHA-256 of all of it.")});
+        let responses = &mut operation["responses"];
+        responses["200"] =
+            json!({"description": "The bytes.", "headers": headers, "content": bytes});
+        headers["Content-Range"] = text("Which bytes these are.");
+        responses["206"] =
+            json!({"description": "The range.", "headers": headers, "content": bytes});
     } else if raw {
         parameters.push(header("If-None-Match", "* to write it only if it does not exist."));
         operation["requestBody"] = json!({"content": bytes});

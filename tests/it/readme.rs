@@ -1,4 +1,4 @@
-//! The README's commands do what it says.
+//! The commands in the README and the docs do what those say.
 
 use std::process::Command;
 
@@ -6,22 +6,33 @@ use serde_json::{Value, json};
 
 use crate::support::{Backend, Rig, assistant, user};
 
-#[test]
-fn the_curl_lines_continue_a_conversation() {
-    let readme = include_str!("../../README.md");
-    let blocks = readme.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+/// Runs a page's curl lines against a new server, and returns what they print.
+fn run(page: &str) -> String {
+    let blocks = page.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
     let lines: String = blocks.filter(|block| block.contains("curl ")).collect();
     let rig = Rig::new(Backend::Embedded);
     let server = rig.replica();
     let lines = lines.replace(":7411", &format!(":{}", server.base.rsplit(':').next().unwrap()));
-
     let output = Command::new("sh").args(["-ec", &lines]).env("no_proxy", "*").output().unwrap();
-    assert!(output.status.success(), "{output:?}");
-    let replies = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
-    let replies: Vec<Value> = replies.map(Result::unwrap).collect();
-    assert!(replies.iter().all(|reply| reply.get("error").is_none()), "{replies:?}");
+    let printed = String::from_utf8(output.stdout).unwrap();
+    assert!(output.status.success() && !printed.contains("\"error\""), "{printed}");
+    printed.lines().last().unwrap().to_owned()
+}
+
+#[test]
+fn the_curl_lines_continue_a_conversation() {
+    let history: Value = serde_json::from_str(&run(include_str!("../../README.md"))).unwrap();
     assert_eq!(
-        replies[2]["messages"],
+        history["messages"],
         json!([user("Why is the build red?"), assistant("A flaky test.")])
     );
+}
+
+#[test]
+fn the_curl_lines_keep_state_and_a_file() {
+    assert_eq!(
+        run(include_str!("../../docs/sessions.md")),
+        r#"{"value":{"done":["lint"]},"version":1}"#
+    );
+    assert_eq!(run(include_str!("../../docs/workspaces.md")), "# Threadkeep");
 }

@@ -93,7 +93,7 @@ impl Seaweed {
                 "-H",
                 "x-amz-content-sha256: UNSIGNED-PAYLOAD",
             ])
-            .args((!body.is_empty()).then(|| ["--data-binary", body]).into_iter().flatten())
+            .args((!body.is_empty()).then_some(["--data-binary", body]).into_iter().flatten())
             .arg(format!("{}/bucket{rest}", self.endpoint))
             .output()
             .unwrap();
