@@ -10,8 +10,10 @@ use crate::threads::PRUNE_JOB;
 use crate::workspace::{CLEAR_JOB, DISCARD_JOB};
 use crate::{Result, Threadkeep};
 
-const RECORDS: Queue = Queue { key: Partition::jobs, kinds: &[PRUNE_JOB, SESSION_JOB] };
-const OBJECTS: Queue = Queue { key: Partition::object_jobs, kinds: &[CLEAR_JOB, DISCARD_JOB] };
+const RECORDS: Queue =
+    Queue { key: Partition::jobs, kinds: &[PRUNE_JOB, SESSION_JOB], to_the_end: true };
+const OBJECTS: Queue =
+    Queue { key: Partition::object_jobs, kinds: &[CLEAR_JOB, DISCARD_JOB], to_the_end: true };
 
 impl Threadkeep {
     /// Does background work, such as removing what has expired, until the future is dropped. At

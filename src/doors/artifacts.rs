@@ -40,17 +40,16 @@ pub(super) fn upload(visit: Visit, arguments: &Object<'_>, request: Request) -> 
     let mut upload: UploadArtifact = input::decode(arguments)?;
     upload.size = header_text(&parts, "Content-Length")?.and_then(|length| length.parse().ok());
     upload.must_exist = header_text(&parts, "If-Match")? == Some("*");
-    match header_text(&parts, "If-None-Match")? {
-        Some("*") if upload.expected_version.unwrap_or(0) == 0 && !upload.must_exist => {
-            upload.expected_version = Some(0)
+    check_is_raw(&parts)?;
+    for name in ["Repr-Digest", "Content-Digest"] {
+        let Some(digest) = digest(&parts, name)? else { continue };
+        if upload
+            .sha256
+            .replace(digest.clone())
+            .is_some_and(|other| !other.eq_ignore_ascii_case(&digest))
+        {
+            return Err(Error::invalid(name, "differs from another checksum of the request"));
         }
-        Some(_) => {
-            return Err(Error::invalid("If-None-Match", "must be *, with no other condition"));
-        }
-        None => {}
-    }
-    if parts.headers.contains_key(header::CONTENT_RANGE) {
-        return Err(Error::invalid("Content-Range", "is not supported; send the whole artifact"));
     }
     Ok(async move {
         let mut chunks = body.into_data_stream();
@@ -74,6 +73,38 @@ pub(super) fn upload(visit: Visit, arguments: &Object<'_>, request: Request) -> 
             .into_response())
     }
     .boxed())
+}
+
+/// Refuses a body that holds more, or something else, than the artifact's own bytes.
+fn check_is_raw(request: &Parts) -> Result<()> {
+    let lower = |name| header_text(request, name).map(|text| text.map(str::to_ascii_lowercase));
+    if lower("Content-Type")?.is_some_and(|kind| kind.starts_with("multipart/form-data")) {
+        return Err(Error::invalid(
+            "Content-Type",
+            "is a form; send the file itself, as with curl -T",
+        ));
+    }
+    if lower("Content-Encoding")?.is_some_and(|coding| coding != "identity") {
+        return Err(Error::invalid(
+            "Content-Encoding",
+            "is not supported; omit it to store the bytes as they are",
+        ));
+    }
+    if request.headers.contains_key(header::CONTENT_RANGE) {
+        return Err(Error::invalid("Content-Range", "is not supported; send the whole artifact"));
+    }
+    Ok(())
+}
+
+/// The SHA-256 in one of RFC 9530's headers, in hex.
+fn digest(request: &Parts, name: &str) -> Result<Option<String>> {
+    let mut digests = header_text(request, name)?.unwrap_or_default().split(',');
+    let read = |encoded: &str| {
+        let bytes = BASE64_STANDARD.decode(encoded.trim_matches(':'));
+        let bytes = bytes.map_err(|_| Error::invalid(name, "must hold base64 between colons"))?;
+        Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+    };
+    digests.find_map(|digest| digest.trim().strip_prefix("sha-256=")).map(read).transpose()
 }
 
 pub(super) fn download(

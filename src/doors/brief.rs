@@ -40,10 +40,20 @@ pub(super) fn limit(visit: &Visit) -> Option<usize> {
     visit.brief.then_some(REPLY_TOKENS)
 }
 
-/// Gives each field `share` tokens. `how` says how to read one that is larger.
+/// If the whole is too large, gives each field `share` tokens. `how` says how to read a larger one.
 pub(super) fn record<T: Serialize>(visit: &Visit, record: &T, share: usize, how: &str) -> Brief<T> {
+    within(visit, record, REPLY_TOKENS, share, how)
+}
+
+fn within<T: Serialize>(
+    visit: &Visit,
+    record: &T,
+    most: usize,
+    share: usize,
+    how: &str,
+) -> Brief<T> {
     let whole = RawJson::encode(record);
-    if !visit.brief || whole.as_str().len() <= share {
+    if !visit.brief || tokens::fits(whole.as_str(), most) {
         return Brief(whole, PhantomData);
     }
     let fields = Object::of(whole.raw()).unwrap_or_default();
@@ -59,6 +69,13 @@ pub(super) fn record<T: Serialize>(visit: &Visit, record: &T, share: usize, how:
                 tokens::longest_start(&text, share, |start| marked(start).into())
                     .unwrap_or_default(),
             ),
+            // A list keeps its type, and as many items as fit.
+            None if let Some(mut items) = json::array(value) => {
+                let last = marked("");
+                items.truncate(tokens::how_many_fit(&items, share));
+                items.push(last.raw());
+                RawJson::encode(&items)
+            }
             None => Object::default().with("left_out", &note).to_json(),
         };
         brief.set(name, &stand_in);
@@ -73,7 +90,11 @@ pub(super) fn listing<T: Serialize>(
     by_default: bool,
     how: &str,
 ) -> Brief<Page<T>> {
-    let items = page.items.iter().map(|item| record(visit, item, LISTED_TOKENS, how)).collect();
+    let items = page
+        .items
+        .iter()
+        .map(|item| within(visit, item, LISTED_TOKENS, LISTED_TOKENS, how))
+        .collect();
     let mut page = Page { items, next_cursor: page.next_cursor, cursors: page.cursors };
     if visit.brief && by_default {
         let fitting = tokens::how_many_fit(&page.items, REPLY_TOKENS).max(1);

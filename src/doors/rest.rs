@@ -7,7 +7,7 @@ use axum::response::Response;
 use axum::routing::{MethodFilter, on};
 
 use super::catalog::ENDPOINTS;
-use super::endpoint::{Door, Endpoint, Handler};
+use super::endpoint::{Door, Endpoint, Handler, Nature};
 use super::http::{Site, header_text, json_response};
 use super::{Failure, body};
 use crate::error::excerpt;
@@ -71,21 +71,37 @@ fn add_from_head(
     {
         add(arguments, "idempotency_key", key)?;
     }
-    // `*` is no version. An upload reads it itself, and elsewhere it says nothing new.
-    if endpoint.takes("expected_version")
-        && let Some(tag) = header_text(parts, "If-Match")?.filter(|tag| *tag != "*")
-    {
-        let version = tag.trim_start_matches("W/").trim_matches('"').parse::<u64>();
-        let version = version.map_err(|_| {
-            Error::about(
-                ErrorCode::Conflict,
-                "If-Match",
-                "is no version of this entry; give its ETag",
-            )
-        })?;
-        add(arguments, "expected_version", &version.to_string())?;
+    if endpoint.takes("expected_version") {
+        add_conditions(arguments, endpoint, parts)?;
     }
     Ok(())
+}
+
+/// Reads HTTP's conditions as an `expected_version`. A write never ignores one.
+fn add_conditions(arguments: &mut Object<'_>, endpoint: &Endpoint, parts: &Parts) -> Result<()> {
+    let writes = endpoint.about.nature != Nature::Reads;
+    match header_text(parts, "If-None-Match")?.filter(|_| writes) {
+        Some("*") => add(arguments, "expected_version", "0")?,
+        Some(_) => return Err(Error::invalid("If-None-Match", "must be * on a write")),
+        None => {}
+    }
+    match header_text(parts, "If-Match")? {
+        // An upload reads `*` itself, and a read or a delete needs the entry anyway.
+        Some("*")
+            if endpoint.about.nature != Nature::Adds
+                || matches!(endpoint.handler, Handler::Raw(_)) =>
+        {
+            Ok(())
+        }
+        Some("*") => Err(Error::invalid("If-Match", "must be a version here")),
+        Some(tag) => match tag.trim_start_matches("W/").trim_matches('"').parse::<u64>() {
+            Ok(version) => add(arguments, "expected_version", &version.to_string()),
+            Err(_) => {
+                Err(Error::about(ErrorCode::Conflict, "If-Match", "is no version of this entry"))
+            }
+        },
+        None => Ok(()),
+    }
 }
 
 /// The name of the parameter that a part of a route is, if it is one.

@@ -37,10 +37,12 @@ pub(crate) fn name(kind: u8, subject: &[u8; 16], tenant: &TenantId) -> Vec<u8> {
 pub(crate) struct Queue {
     pub key: fn(&Partition) -> String,
     pub kinds: &'static [u8],
+    /// Whether to go on until nothing is due, or to stop after one batch from each partition.
+    pub to_the_end: bool,
 }
 
 impl Queue {
-    /// Runs every job that is due. One that fails comes back when its lease ends.
+    /// Runs jobs that are due. One that fails comes back when its lease ends.
     pub async fn drain<Run>(
         self,
         store: &Store,
@@ -55,7 +57,7 @@ impl Queue {
             let mut outcome = Ok(());
             loop {
                 let leased = self.claim(store, partition, clock.now().timestamp_millis()).await?;
-                let more = leased.len() == BATCH;
+                let more = self.to_the_end && leased.len() == BATCH;
                 let runs: Vec<_> = leased.into_iter().map(run).collect();
                 outcome = outcome.and(join_all(runs).await.into_iter().collect());
                 if !more || outcome.is_err() {

@@ -18,19 +18,16 @@ use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt, future};
 use object_store::multipart::MultipartStore;
 pub(crate) use object_store::path::Path;
-use object_store::{GetOptions, ObjectStore};
-use tokio::sync::Semaphore;
+use object_store::{GetOptions, ObjectStore, ObjectStoreExt};
 
 use crate::{Error, ErrorCode, Result};
 
-/// Large uploads at once. Each holds two parts in memory.
-const LARGE_UPLOADS: usize = 6;
 const FIELD: &str = "objects_url";
 
 pub(crate) struct Objects {
     store: Arc<dyn ObjectStore>,
     place: Place,
-    large_uploads: Semaphore,
+    memory: upload::Memory,
     /// Whether these are the objects that the store's pointers are into, once that is known.
     verdict: OnceLock<Result<()>>,
 }
@@ -84,12 +81,7 @@ impl Objects {
     }
 
     fn new(store: Arc<dyn ObjectStore>, place: Place) -> Self {
-        Self {
-            store,
-            place,
-            large_uploads: Semaphore::new(LARGE_UPLOADS),
-            verdict: OnceLock::new(),
-        }
+        Self { store, place, memory: upload::Memory::new(), verdict: OnceLock::new() }
     }
 
     /// A range of an object, which must not be empty. `None` unless the object is there, at `size`.
@@ -105,7 +97,11 @@ impl Objects {
                 Ok(Some(folder::stream(found).map_err(failed).boxed()))
             }
             Ok(_) | Err(object_store::Error::NotFound { .. }) => Ok(None),
-            Err(error) => Err(failed(error)),
+            // A range past the end of an object that was cut short is an error too.
+            Err(error) => match self.store.head(path).await {
+                Ok(found) if found.size != size => Ok(None),
+                _ => Err(failed(error)),
+            },
         }
     }
 

@@ -5,15 +5,39 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
 use object_store::{Attribute, Attributes, ObjectStoreExt, PutPayload};
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::{Cloud, Objects, Path, Place, failed};
 use crate::{Error, ErrorCode, Result};
 
 /// Some S3 servers need all parts but the last to be of one size.
 const PART_BYTES: usize = 8 << 20;
-/// An upload past this size waits for one of the places for large uploads.
+/// An upload past this size waits for memory.
 const SMALL_BYTES: usize = 256 << 10;
 const PATIENCE: Duration = Duration::from_secs(60);
+
+/// The bytes that uploads may hold at once. Those of a known size under one part have their own
+/// share, so that they never wait for long ones.
+pub(super) struct Memory {
+    short: Semaphore,
+    long: Semaphore,
+}
+
+impl Memory {
+    pub fn new() -> Self {
+        Self { short: Semaphore::new(6 * PART_BYTES), long: Semaphore::new(16 * PART_BYTES) }
+    }
+
+    async fn reserve(&self, size: Option<u64>) -> Result<SemaphorePermit<'_>> {
+        let reserving = match size.filter(|size| *size < PART_BYTES as u64) {
+            Some(size) => self.short.acquire_many(size as u32),
+            None => self.long.acquire_many(2 * PART_BYTES as u32),
+        };
+        let permit = tokio::time::timeout(PATIENCE, reserving).await.ok().and_then(Result::ok);
+        let message = "Too many large uploads are running. Try again shortly.";
+        permit.ok_or_else(|| Error::new(ErrorCode::Unavailable, message))
+    }
+}
 
 /// Cuts a stream into parts.
 struct Parts<S> {
@@ -58,20 +82,15 @@ impl Objects {
     pub async fn write<Recording: Future<Output = Result<()>>>(
         &self,
         path: &Path,
+        size: Option<u64>,
         body: impl Stream<Item = Result<Bytes>> + Unpin,
         record: impl FnOnce(String) -> Recording,
     ) -> Result<()> {
         let mut parts = Parts { body: body.fuse(), rest: Bytes::new() };
         let mut first = parts.fill(Vec::new(), SMALL_BYTES).await?;
-        let mut _place = None;
+        let mut _memory = None;
         if first.len() == SMALL_BYTES {
-            let waited = tokio::time::timeout(PATIENCE, self.large_uploads.acquire()).await;
-            _place = Some(waited.map_err(|_| {
-                Error::new(
-                    ErrorCode::Unavailable,
-                    "Too many large uploads are running. Try again shortly.",
-                )
-            })?);
+            _memory = Some(self.memory.reserve(size).await?);
             first = parts.fill(first, PART_BYTES).await?;
         }
         match &self.place {

@@ -10,8 +10,7 @@ use crate::operation::{Fingerprint, Operation};
 use crate::store::{Call, Script, codec, script};
 use crate::{Caller, Error, ErrorCode, Result, Threadkeep, limits};
 
-static CLOSE: LazyLock<Script> =
-    script!("close", Maintains, operation: "replay", sessions: "session" "writing" "close");
+static CLOSE: LazyLock<Script> = script!("close", Maintains, operation: "replay", sessions: "session" "writing" "forget" "close");
 
 /// How a session's work went.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
@@ -80,6 +79,11 @@ impl Threadkeep {
             let problem = "differs from the one that the session was already closed with; omit it";
             return Err(Error::about(ErrorCode::Conflict, "status", problem));
         }
-        Session::read(place.id, &mut accepted(answer)?.values)
+        let mut values = accepted(answer)?.values;
+        if values.next_is_nil() {
+            let message = "The session's record was lost. What was left of it is now removed.";
+            return Err(Error::new(ErrorCode::NotFound, message).with_field("session_id"));
+        }
+        Session::read(place.id, &mut values)
     }
 }

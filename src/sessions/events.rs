@@ -202,6 +202,7 @@ impl Threadkeep {
     pub async fn log_tool_call(&self, caller: &Caller, request: LogToolCall) -> Result<Logged> {
         let LogToolCall { session_id, tool_name, params_summary, error_message, .. } = request;
         let place = Place { keep: self, scope: caller.writing(&request.user_id)?, id: session_id };
+        let tool_name = tool_name.trim().to_owned();
         limits::check_name("tool_name", &tool_name)?;
         limits::check_size("params_summary", params_summary.as_deref(), limits::NOTE_BYTES)?;
         limits::check_size("error_message", error_message.as_deref(), limits::NOTE_BYTES)?;

@@ -8,7 +8,7 @@ use crate::jobs::{Job, Queue};
 use crate::store::{Partition, Script, script};
 use crate::{Result, Threadkeep};
 
-static TEND: LazyLock<Script> = script!("tend", Maintains, sessions: "session" "tend");
+static TEND: LazyLock<Script> = script!("tend", Maintains, sessions: "session" "forget" "tend");
 
 /// The job's kind in the queue. `job` in `lua/session.lua` writes it.
 pub(crate) const SESSION_JOB: u8 = b's';
@@ -22,7 +22,7 @@ impl Threadkeep {
     }
 
     pub(super) async fn tend_due_sessions(&self) -> Result<()> {
-        let queue = Queue { key: Partition::jobs, kinds: &[SESSION_JOB] };
+        let queue = Queue { key: Partition::jobs, kinds: &[SESSION_JOB], to_the_end: false };
         queue.drain(self.store(), self.clock(), |job| self.tend_session(job)).await
     }
 }

@@ -61,6 +61,10 @@ impl Values {
         }
     }
 
+    pub fn next_is_nil(&self) -> bool {
+        self.0.as_slice().first() == Some(&Reply::Nil)
+    }
+
     pub fn list(&mut self) -> Result<Self> {
         match self.0.next() {
             Some(Reply::List(values)) => Ok(Self(values.into_iter())),

@@ -221,6 +221,9 @@ fn page(bytes: &[u8], as_text: bool, by_tokens: bool) -> (String, Encoding, usiz
         let length = fitting(text);
         return (text[..length].to_owned(), Encoding::Text, length);
     }
+    // Text that is entered inside a character is base64 only up to the next one.
+    let inside = bytes.iter().take_while(|byte| as_text && (0x80..0xc0).contains(*byte)).count();
+    let bytes = if inside > 0 { &bytes[..inside] } else { bytes };
     let length = bytes.len().min(fitting(&BASE64_STANDARD.encode(bytes)) / 4 * 3);
     (BASE64_STANDARD.encode(&bytes[..length]), Encoding::Base64, length)
 }

@@ -29,6 +29,9 @@ pub(super) fn check_name(name: &str) -> Result<()> {
 pub(super) struct Subject(pub [u8; 16]);
 
 impl Subject {
+    /// No object has this, since lives are counted from 1.
+    pub const NONE: Self = Self([0; 16]);
+
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         bytes.first_chunk().copied().map(Self).ok_or_else(|| Error::unreadable("artifact"))
     }

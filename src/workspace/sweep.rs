@@ -11,7 +11,7 @@ use crate::jobs::{self, Job};
 use crate::objects::{Objects, Path};
 use crate::sessions::Place;
 use crate::store::{Script, script};
-use crate::{RawJson, Result, Threadkeep};
+use crate::{RawJson, Result, TenantId, Threadkeep};
 
 static SWEEP: LazyLock<Script> =
     script!("sweep", Maintains, sessions: "session", workspace: "artifact" "sweep");
@@ -48,17 +48,28 @@ impl Threadkeep {
         if answer.word != "ok" {
             return Ok(());
         }
-        if let Ok(parts) = serde_json::from_slice::<Parts>(&answer.values.bytes()?)
-            && let Ok(path) = Path::parse(&parts.path)
-        {
-            objects.abort(&path, &parts.id).await?;
-        }
-        let workspace = subject.workspace(&job.tenant)?;
         match job.kind {
-            CLEAR_JOB => objects.remove(&workspace, &subject.life(), false).await?,
-            _ => objects.remove(&workspace, &subject.folder(), true).await?,
+            CLEAR_JOB => {
+                objects.remove(&subject.workspace(&job.tenant)?, &subject.life(), false).await?
+            }
+            _ => discard(objects, &job.tenant, subject, &answer.values.bytes()?).await?,
         }
         self.store().run(&call(true)).await?;
         Ok(())
     }
+}
+
+/// Removes one object, whole or not. `parts` is empty or what [`Parts::encode`] wrote.
+pub(super) async fn discard(
+    objects: &Objects,
+    tenant: &TenantId,
+    subject: Subject,
+    parts: &[u8],
+) -> Result<()> {
+    if let Ok(parts) = serde_json::from_slice::<Parts>(parts)
+        && let Ok(path) = Path::parse(&parts.path)
+    {
+        objects.abort(&path, &parts.id).await?;
+    }
+    objects.remove(&subject.workspace(tenant)?, &subject.folder(), true).await
 }

@@ -5,20 +5,21 @@ use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt};
+use futures_util::{Stream, StreamExt, TryStreamExt};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio::time::Instant;
 
 use super::Artifact;
 use super::artifact::Pointer;
 use super::location::{self, Subject, hex};
 use super::measure::{Measured, Meter};
-use super::sweep::Parts;
+use super::sweep::{self, Parts};
 use crate::jobs::LEASE_MILLIS;
 use crate::objects::Objects;
 use crate::operation::{Fingerprint, Operation};
 use crate::sessions::{Place, SessionId, accepted};
-use crate::store::{Answer, Call, Script, script};
+use crate::store::{Answer, Call, Fault, Script, script};
 use crate::{Caller, Error, ErrorCode, Result, Threadkeep};
 
 static BEGIN: LazyLock<Script> = script!("begin", Grows, operation: "replay", sessions: "session" "versions", workspace: "artifact" "begin");
@@ -30,8 +31,10 @@ static COMMIT: LazyLock<Script> = script!(
 static ABANDON: LazyLock<Script> =
     script!("abandon", Maintains, sessions: "session", workspace: "artifact" "abandon");
 
-/// Well inside the lease, and inside a short time to live.
 const HOLD_EVERY: Duration = Duration::from_secs(1);
+/// An upload stops if it has not been held for this long. Past its lease, its job may have run, and
+/// nothing would remove an object that was finished after that.
+const UNHELD: Duration = Duration::from_millis(LEASE_MILLIS as u64 * 7 / 10);
 
 /// Writes an artifact from a stream of bytes.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -116,8 +119,11 @@ impl Threadkeep {
             Ok(content) => upload.commit(content).await,
             Err(error) => Err(error),
         };
-        if !matches!(outcome, Ok((_, true))) {
-            upload.abandon().await;
+        match &outcome {
+            Ok((_, true)) => {}
+            _ if upload.is_repeat() => {}
+            Err(error) => upload.abandon(error.code() != ErrorCode::OutcomeUnknown).await,
+            Ok(_) => upload.abandon(false).await,
         }
         outcome.map(|(artifact, _)| artifact)
     }
@@ -127,7 +133,9 @@ struct Upload<'a> {
     place: Place<'a>,
     objects: &'a Objects,
     request: &'a UploadArtifact,
+    /// `Subject::NONE` for a repeat, whose bytes are only measured.
     subject: Subject,
+    hold_every: Duration,
     /// The bytes that the workspace had room for at the start.
     room: u64,
     /// What a cloud needs to abort it, once there is such a thing.
@@ -143,9 +151,19 @@ impl<'a> Upload<'a> {
         let call = conditions(place, request, place.call(&BEGIN, Some(&request.operation(None)?)));
         let call = call.number(LEASE_MILLIS).arg(uuid::Uuid::new_v4().as_bytes()[..6].to_vec());
         // However this ends, nothing that a caller can see has changed.
-        let mut values = admitted(place, place.keep.store().run(&call).await?)?.values;
-        let (subject, room) = (Subject::from_bytes(&values.bytes()?)?, values.count()?);
-        Ok(Self { place, objects, request, subject, room, parts: OnceLock::new() })
+        let answer = place.keep.store().run(&call).await?;
+        let (subject, room, ttl) = if answer.word == "known" {
+            (Subject::NONE, u64::MAX, u64::MAX)
+        } else {
+            let mut values = admitted(place, answer)?.values;
+            (Subject::from_bytes(&values.bytes()?)?, values.count()?, values.count()?)
+        };
+        let hold_every = Duration::from_millis(ttl / 3).clamp(HOLD_EVERY / 20, HOLD_EVERY);
+        Ok(Self { place, objects, request, subject, hold_every, room, parts: OnceLock::new() })
+    }
+
+    fn is_repeat(&self) -> bool {
+        self.subject == Subject::NONE
     }
 
     fn check_size(&self, size: u64) -> Result<()> {
@@ -173,9 +191,13 @@ impl<'a> Upload<'a> {
                 self.parts.get_or_init(|| Parts { path: path.to_string(), id }.encode());
                 self.hold()
             };
-            tokio::select! {
-                written = self.objects.write(&path, metered, record) => written?,
-                refusal = self.keep_holding() => return Err(refusal),
+            if self.is_repeat() {
+                metered.try_for_each(|_| std::future::ready(Ok(()))).await?;
+            } else {
+                tokio::select! {
+                    written = self.objects.write(&path, self.request.size, metered, record) => written?,
+                    refusal = self.keep_holding() => return Err(refusal),
+                }
             }
         }
         let content = meter.finish();
@@ -195,12 +217,18 @@ impl<'a> Upload<'a> {
         admitted(self.place, self.place.keep.store().run(&call).await?).map(drop)
     }
 
-    /// Ends only if the session has. The commit finds out if an outage has cost the lease.
+    /// Ends if the session has, or the store has been out of reach for too long.
     async fn keep_holding(&self) -> Error {
+        let mut held = Instant::now();
         loop {
-            tokio::time::sleep(HOLD_EVERY).await;
-            match self.hold().await {
-                Err(error) if error.code() != ErrorCode::Unavailable => return error,
+            tokio::time::sleep(self.hold_every).await;
+            let asked = Instant::now();
+            match tokio::time::timeout_at(held + UNHELD, self.hold()).await {
+                Ok(Ok(())) => held = asked,
+                Ok(Err(error)) if error.code() != ErrorCode::Unavailable => return error,
+                _ if held.elapsed() >= UNHELD => {
+                    return Fault::Unreachable("it did not answer during the upload".into()).into();
+                }
                 _ => {}
             }
         }
@@ -235,12 +263,28 @@ impl<'a> Upload<'a> {
         }
     }
 
-    /// Only hastens what the job from `begin` does anyway, so a failure is no matter.
-    async fn abandon(&self) {
+    /// Has a job discard the object, since the one from `begin` may have run too early. Where the
+    /// store is out of reach, an object that is `unpointed` for certain is discarded here, and for
+    /// any other the store is asked again until it answers.
+    async fn abandon(&self, unpointed: bool) {
         let call = self.place.call(&ABANDON, None).arg(self.request.name.clone());
         let call =
             call.arg(self.subject.0.to_vec()).arg(self.parts.get().cloned().unwrap_or_default());
-        let _ = self.place.keep.store().run(&call).await;
+        if self.place.keep.store().run(&call).await.is_ok() {
+            return;
+        }
+        let (tenant, parts) =
+            (self.place.scope.tenant, self.parts.get().cloned().unwrap_or_default());
+        if unpointed && sweep::discard(self.objects, tenant, self.subject, &parts).await.is_ok() {
+            return;
+        }
+        let keep = self.place.keep.clone();
+        tokio::spawn(async move {
+            let give_up = Instant::now() + Duration::from_secs(3_600);
+            while keep.store().run(&call).await.is_err() && Instant::now() < give_up {
+                tokio::time::sleep(Duration::from_secs(2)).await;
+            }
+        });
     }
 }
 

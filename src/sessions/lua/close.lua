@@ -1,9 +1,13 @@
 -- Ends a session. One that has ended already keeps its status.
 -- ARGV: the status, 1 if the caller named it, the result or empty
--- Returns: ok or replayed, description | closed, status | reused | missing | damaged
+-- Returns: ok or replayed, description | ok, false (its record was lost) | closed, status
+--   | reused | missing
 
 local s, refusal, repeated = open_to_write()
-if not s then
+if not s and refusal[1] == 'damaged' then
+  forget()
+  return { 'ok', false }
+elseif not s then
   return repeated and { 'replayed', describe(repeated) } or refusal
 end
 local status = tonumber(ARGV[6])

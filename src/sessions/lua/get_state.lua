@@ -2,8 +2,7 @@
 -- ARGV: the key, 1 to renew
 -- Returns: ok, the entry or false | ended, status | missing | damaged
 
-local s, refusal = open('owner')
-refusal = s and unusable(s) or not s and refusal
+local s, refusal = open_live()
 if refusal then
   return refusal
 end

@@ -89,6 +89,13 @@ local function unusable(s)
   end
 end
 
+-- As `open`, for a session whose state and workspace can be used.
+local function open_live()
+  local s, refusal = open('owner')
+  refusal = s and unusable(s) or not s and refusal
+  return not refusal and s, refusal
+end
+
 -- The session's index entries, as a set: its row, its claim, one for each facet and its status,
 -- and while it is live its places among its owner's sessions by last use and by deadline.
 local function entries(s)

@@ -34,12 +34,5 @@ if wait ~= -2 then
   return { 'ok' }
 end
 
-local row = entry_by_id('I')
-if row then
-  s = decode(string.sub(row, 8))
-  tear_down(s)
-  reindex(entries(s), {})
-end
-call('UNLINK', EVENTS)
-call('ZREM', JOBS, job(ID))
+forget()
 return { 'ok' }

@@ -2,8 +2,8 @@
 -- ARGV: the subject, the lease in milliseconds, what a cloud needs to abort it or empty
 -- Returns: ok | lost | ended, status | missing | damaged
 
-local s, refusal = open('owner')
-refusal = s and unusable(s) or not s and refusal or not running(s, ARGV[6]) and { 'lost' }
+local s, refusal = open_live()
+refusal = refusal or not running(s, ARGV[6]) and { 'lost' }
 if refusal then
   return refusal
 end

@@ -257,8 +257,8 @@ async fn a_session_that_lost_a_key_is_damaged_and_never_empty() {
         redis.run::<()>(&["DEL", &key]);
         server.session(&id, rest).await.error(500, "damaged");
         server.session(&id, &format!("{rest}?user_id=stranger")).await.error(404, "not_found");
-        if !lost.is_empty() {
-            assert_eq!(server.close(&id).await["status"], "completed");
-        }
+        let closed = server.send(Method::POST, &id, "/close", "").await;
+        assert_eq!(closed.status, if lost.is_empty() { 404 } else { 200 });
+        assert!(!redis.keys().concat().contains(&format!("{id}:live")));
     }
 }

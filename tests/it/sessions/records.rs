@@ -37,6 +37,9 @@ async fn a_summary_is_written_and_read_by_one_call_also_after_the_end(rig: Rig) 
     ] {
         assert!(server.brief(tool, arguments).await.to_string().contains("whole"));
     }
+    let start =
+        server.brief("summarize_session", json!({"session_id": id})).await["decisions"].take();
+    assert_eq!(start[99], long[99]);
     server.send(Method::PUT, &id, "/summary", json!({"topics": [1]})).await.invalid("topics[0]");
 }
 

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{Backend, Rig, encoded, eventually, on_both_stores};
+use crate::support::{Backend, Reply, Rig, encoded, eventually, on_both_stores};
 
 on_both_stores!(
     racing_increments_from_two_replicas_lose_no_update,
@@ -55,6 +55,12 @@ async fn versions_guard_writes_and_never_come_back(rig: Rig) {
     assert!(
         put(0, None).await.error(409, "conflict")["message"].to_string().contains("which is 1")
     );
+    for (header, tag, status) in
+        [("If-None-Match", "*", 409), ("If-Match", "\"7\"", 409), ("If-Match", "*", 400)]
+    {
+        let request = server.in_session(Method::PUT, &id, "/state/k").header(header, tag);
+        assert_eq!(Reply::of(request.body(r#"{"value":0}"#)).await.status, status);
+    }
     assert_eq!(put(1, None).await.ok()["version"], 2);
     assert_eq!(put(0, Some("first")).await.ok()["version"], 1);
     assert_eq!(put(2, Some("first")).await.error(409, "conflict")["field"], "idempotency_key");

@@ -96,6 +96,12 @@ async fn ranges_and_conditions_follow_http(shop: Workshop) {
     assert_eq!(put("If-Match", "\"1\"", "0123456789").await.ok()["version"], 2);
     let wrong = format!("/artifacts/a?sha256={}", sha256(b"other"));
     server.send(Method::PUT, &id, &wrong, "no").await.invalid("sha256");
+    put("Repr-Digest", &format!("sha-256=:{}=:", "A".repeat(43)), "no").await.invalid("sha256");
+    put("Content-Type", "multipart/form-data; boundary=x", "no").await.invalid("Content-Type");
+    put("Content-Encoding", "gzip", "no").await.invalid("Content-Encoding");
+    Reply::of(server.artifact(Method::DELETE, &id, "a").header("If-None-Match", "*"))
+        .await
+        .error(409, "conflict");
 
     for (header, value, status, extent, text) in [
         ("Range", "bytes=2-4", 206, "bytes 2-4/10", "234"),
@@ -151,6 +157,8 @@ async fn ranges_and_conditions_follow_http(shop: Workshop) {
         "name"
     );
     assert_eq!(server.upload(&id, "a", "again").await.ok()["version"], 4);
+    server.close(&id).await;
+    assert_eq!(server.send(Method::PUT, &id, retried, "third").await.ok()["version"], 3);
 }
 
 async fn names_are_data(shop: Workshop) {

@@ -2,9 +2,9 @@
 
 use futures_util::future::join_all;
 use serde_json::json;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 
-use super::half_an_upload;
+use super::{half_an_upload, status_of};
 use crate::support::{Workshop, each, eventually, noise, on_all_objects};
 
 on_all_objects!(
@@ -89,9 +89,7 @@ async fn a_session_closed_during_an_upload_keeps_nothing_of_it(shop: Workshop) {
     let mut stream = half_an_upload(&shop, &server, &id).await;
     server.close(&id).await;
     let _ = stream.write_all(&noise(3 << 20)).await;
-    let mut status = [0; 12];
-    stream.read_exact(&mut status).await.unwrap();
-    assert_ne!(&status, b"HTTP/1.1 200");
+    assert!(status_of(&mut stream).await >= 400);
     eventually("nothing is left", async || shop.contents().is_empty()).await;
 }
 

@@ -2,9 +2,10 @@
 
 use reqwest::Method;
 use serde_json::json;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
 
-use super::half_an_upload;
+use super::{half_an_upload, start_upload, status_of};
 use crate::support::{
     Fault, Objects, Proxy, Replica, Reply, Rig, Workshop, each, eventually, noise, on_all_objects,
 };
@@ -33,9 +34,7 @@ async fn an_upload_whose_job_has_run_cannot_commit(shop: Workshop) {
     })
     .await;
     let _ = stream.write_all(&noise(3 << 20)).await;
-    let mut status = [0; 12];
-    stream.read_exact(&mut status).await.unwrap();
-    assert_ne!(&status, b"HTTP/1.1 200");
+    assert!(status_of(&mut stream).await >= 400);
     assert_eq!(server.session(&id, "/artifacts").await.ok()["items"], json!([]));
     eventually("nothing is left", async || shop.contents().is_empty()).await;
 }
@@ -44,6 +43,10 @@ async fn a_lost_object_is_damage(shop: Workshop) {
     let server = shop.replica();
     let id = server.start(json!({})).await;
     server.upload(&id, "a", "x").await.ok();
+    if let Some(path) = server.session(&id, "/artifacts").await.ok()["items"][0]["path"].as_str() {
+        std::fs::write(path, "").unwrap();
+        Reply::of(server.artifact(Method::GET, &id, "a")).await.error(500, "damaged");
+    }
     shop.lose(&shop.contents()[0]);
     Reply::of(server.artifact(Method::GET, &id, "a")).await.error(500, "damaged");
     Reply::of(server.artifact(Method::DELETE, &id, "a")).await.ok();
@@ -147,4 +150,53 @@ async fn with_s3_down_artifacts_are_unavailable_and_the_rest_works() {
         server.set(&id, "k", json!(1)).await.ok();
         server.get("/readyz").await.ok();
     }
+}
+
+/// The start of an upload of `size` bytes, of which `sent` go at once.
+async fn begin(server: &Replica, id: &str, size: usize, sent: usize) -> TcpStream {
+    let mut stream = start_upload(server, id, size).await;
+    stream.write_all(&noise(sent)).await.unwrap();
+    stream
+}
+
+#[tokio::test]
+async fn an_uploader_that_loses_redis_stops_and_leaves_no_orphan() {
+    let shop = Workshop::redis_and_folder();
+    let (proxy, server) = through_proxy(&shop);
+    let id = server.start(json!({})).await;
+    let Rig::Redis(redis) = &shop.rig else { unreachable!() };
+    let mut streams = [begin(&server, &id, 2, 1).await, begin(&server, &id, 2, 1).await];
+    let uploads = || {
+        redis
+            .keys()
+            .iter()
+            .filter(|key| key.ends_with(":uploads"))
+            .map(|key| redis.run::<u32>(&["HLEN", key]))
+            .sum::<u32>()
+    };
+    eventually("both are recorded", async || uploads() == 2).await;
+    proxy.inject(Fault::DropRequest, "EVAL", usize::MAX);
+    shop.run_jobs().await;
+
+    // One finishes after its job has run. The other would go on for ever.
+    streams[0].write_all(b"x").await.unwrap();
+    for stream in &mut streams {
+        assert!(status_of(stream).await >= 500);
+    }
+    proxy.inject(Fault::DropRequest, "", 0);
+    eventually("nothing is left", async || shop.contents().is_empty()).await;
+}
+
+#[tokio::test]
+async fn slow_uploads_keep_their_session_alive_and_hold_up_no_short_one() {
+    let shop = Workshop::embedded();
+    let server = shop.replica();
+    let id = server.start(json!({"ttl": "2s"})).await;
+    let mut slow = Vec::new();
+    for _ in 0..10 {
+        slow.push(begin(&server, &id, 20 << 20, 300_000).await);
+    }
+    let until = std::time::Instant::now() + std::time::Duration::from_secs(3);
+    eventually("its time to live has passed", async || std::time::Instant::now() > until).await;
+    server.upload(&id, "short", noise(1 << 20)).await.ok();
 }

@@ -69,6 +69,9 @@ async fn text_and_binary_travel_in_pages_and_as_resources(shop: Workshop) {
     for limit in 1..8 {
         assert_eq!(read_all(&server, &id, "short", Some(limit)).await.0, "é😀[1]".as_bytes());
     }
+    let inside =
+        server.tool("read_artifact", json!({"session_id": id, "name": "short", "offset": 3})).await;
+    assert_eq!([&inside["encoding"], &inside["next_offset"]], [&json!("base64"), &json!(6)]);
     assert_eq!(server.download(&id, "b.bin").await, binary);
     assert_eq!(
         server
