@@ -46,17 +46,18 @@ pub struct Caller {
     user: Option<String>,
     project: Option<String>,
     read_only: bool,
+    admin: bool,
 }
 
 impl Caller {
     /// A caller who sees the whole tenant, and may name a `user_id` to act for one user.
     pub fn new(tenant: TenantId) -> Self {
-        Self { tenant, user: None, project: None, read_only: false }
+        Self { tenant, user: None, project: None, read_only: false, admin: false }
     }
 
-    /// The caller where there is no authentication: the whole of the tenant `default`.
+    /// The caller where there is no authentication: the admin of the tenant `default`.
     pub fn local() -> Self {
-        Self::new(TenantId("default".into()))
+        Self::new(TenantId("default".into())).admin()
     }
 
     /// Confines the caller to one user's records.
@@ -80,6 +81,23 @@ impl Caller {
     pub fn read_only(mut self) -> Self {
         self.read_only = true;
         self
+    }
+
+    /// Lets the caller administer its tenant, unless it is also read-only or confined to a user.
+    #[must_use]
+    pub fn admin(mut self) -> Self {
+        self.admin = true;
+        self
+    }
+
+    /// Whether the caller may administer its tenant.
+    pub fn is_admin(&self) -> bool {
+        self.admin && !self.read_only && self.user.is_none()
+    }
+
+    /// Whether the caller is forbidden to write.
+    pub fn is_read_only(&self) -> bool {
+        self.read_only
     }
 
     /// The caller's tenant.

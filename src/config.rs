@@ -5,7 +5,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::clock::SystemClock;
-use crate::{Clock, Error, Result, limits, time};
+use crate::quota::Quotas;
+use crate::store::RedisSettings;
+use crate::{Clock, Error, Result, TenantId, limits, time};
+
+/// When Redis is taken to have a write.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Durability {
+    /// Once the primary has it. A failover may lose the latest writes.
+    #[default]
+    Primary,
+    /// Once one of the primary's replicas has it too.
+    Replicated,
+}
 
 /// Where to keep conversations, and for how long. [`Threadkeep::open`](crate::Threadkeep::open)
 /// checks the values.
@@ -13,11 +26,12 @@ use crate::{Clock, Error, Result, limits, time};
 #[must_use]
 pub struct Config {
     pub(crate) location: Location,
-    pub(crate) redis_password: Option<String>,
+    pub(crate) redis: RedisSettings,
     pub(crate) key_prefix: String,
     pub(crate) objects_url: Option<String>,
     pub(crate) objects_options: Vec<(String, String)>,
     pub(crate) policy: Policy,
+    pub(crate) quotas: Quotas,
     pub(crate) clock: Arc<dyn Clock>,
 }
 
@@ -33,6 +47,7 @@ pub(crate) enum Location {
 pub(crate) struct Policy {
     pub thread_ttl: Duration,
     pub max_turns: u32,
+    pub batch: limits::BatchLimits,
     pub session_ttl: Duration,
     pub session_history: Duration,
     pub max_sessions: u32,
@@ -46,6 +61,7 @@ impl Default for Policy {
         Self {
             thread_ttl: Duration::from_secs(3 * 3_600),
             max_turns: 50,
+            batch: limits::BatchLimits::default(),
             session_ttl: Duration::from_secs(2 * 3_600),
             session_history: Duration::from_secs(90 * 24 * 3_600),
             max_sessions: 10_000,
@@ -62,6 +78,7 @@ impl Policy {
         time::ttl_millis("session_ttl", self.session_ttl)?;
         time::ttl_millis("session_history", self.session_history)?;
         limits::check_count("max_turns", self.max_turns, limits::MAX_TURNS)?;
+        self.batch.check()?;
         limits::check_count("max_sessions", self.max_sessions, 1_000_000)?;
         limits::check_count("max_artifacts", self.max_artifacts, 1_000_000)?;
         // S3 takes 10,000 parts, and ours are 8 MiB.
@@ -76,7 +93,9 @@ impl Policy {
 }
 
 impl Config {
-    /// Keeps them in Redis 7.0 or later, at a URL such as `redis://127.0.0.1:6379`.
+    /// Keeps them in Redis 7.0 or later, or in Valkey. The URL is `redis://host:port`,
+    /// `redis+sentinel://host:port,host:port/name` or `redis+cluster://host:port,host:port`, with
+    /// `rediss` in place of `redis` for TLS.
     pub fn redis(url: impl Into<String>) -> Self {
         Self::at(Location::Redis(url.into()))
     }
@@ -87,21 +106,89 @@ impl Config {
         Self::at(Location::Embedded(data_dir.into()))
     }
 
+    /// Says where the data of a handle that was opened with this is, without any credential.
+    #[cfg(feature = "cli")]
+    pub(crate) fn place(&self, keep: &crate::Threadkeep) -> String {
+        match &self.location {
+            Location::Redis(_) => keep.store().place().unwrap_or_default(),
+            #[cfg(feature = "embedded")]
+            Location::Embedded(folder) => {
+                format!(
+                    "embedded, in {} (one host only; replicas need --redis-url)",
+                    folder.display()
+                )
+            }
+        }
+    }
+
     fn at(location: Location) -> Self {
         Self {
             location,
-            redis_password: None,
+            redis: RedisSettings::default(),
             key_prefix: "tk".into(),
             objects_url: None,
             objects_options: Vec::new(),
             policy: Policy::default(),
+            quotas: Quotas::default(),
             clock: Arc::new(SystemClock),
         }
     }
 
     /// The password for Redis, in place of any in the URL.
     pub fn redis_password(mut self, password: impl Into<String>) -> Self {
-        self.redis_password = Some(password.into());
+        self.redis.password = Some(password.into());
+        self
+    }
+
+    /// The Sentinels' password, if they have one and it is not Redis's.
+    pub fn sentinel_password(mut self, password: impl Into<String>) -> Self {
+        self.redis.sentinel_password = Some(password.into());
+        self
+    }
+
+    /// The authorities that Redis's certificate is checked against, in PEM; the system's by default.
+    pub fn redis_ca(mut self, pem: impl Into<Vec<u8>>) -> Self {
+        self.redis.ca = Some(pem.into());
+        self
+    }
+
+    /// A certificate and its key, both in PEM, for a Redis that asks its clients for one.
+    pub fn redis_identity(
+        mut self,
+        certificate: impl Into<Vec<u8>>,
+        key: impl Into<Vec<u8>>,
+    ) -> Self {
+        self.redis.identity = Some((certificate.into(), key.into()));
+        self
+    }
+
+    /// When a write to Redis is acknowledged; [`Durability::Primary`] by default.
+    pub fn durability(mut self, durability: Durability) -> Self {
+        self.redis.durability = durability;
+        self
+    }
+
+    /// About how many threads one tenant may have: the one that is named, or else each.
+    pub fn thread_quota(mut self, tenant: Option<TenantId>, threads: u64) -> Self {
+        self.quotas.threads.set(tenant, threads);
+        self
+    }
+
+    /// As [`Self::thread_quota`], for sessions. Ended ones count until their history ends.
+    pub fn session_quota(mut self, tenant: Option<TenantId>, sessions: u64) -> Self {
+        self.quotas.sessions.set(tenant, sessions);
+        self
+    }
+
+    /// The size of the largest turn, as JSON; 4 MiB by default, and at most 16 MiB.
+    pub fn max_turn_bytes(mut self, bytes: u64) -> Self {
+        self.policy.batch.turn_bytes = bytes.try_into().unwrap_or(usize::MAX);
+        self
+    }
+
+    /// How many turns one call may add; 1,000 by default, which is also the most.
+    pub fn max_batch_turns(mut self, turns: u32) -> Self {
+        self.policy.batch.turns = turns;
         self
     }
 

@@ -31,11 +31,28 @@ pub enum ErrorCode {
     Unavailable,
     /// The write may or may not have applied. Repeat it with [`Error::idempotency_key`].
     OutcomeUnknown,
-    /// The store has no room. Nothing changed.
+    /// The store, or the tenant's quota, has no room. Nothing changed.
     StoreFull,
 }
 
 impl ErrorCode {
+    /// The code as replies write it, such as `not_found`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Invalid => "invalid",
+            Self::Unauthorized => "unauthorized",
+            Self::Forbidden => "forbidden",
+            Self::NotFound => "not_found",
+            Self::Conflict => "conflict",
+            Self::TooLarge => "too_large",
+            Self::RateLimited => "rate_limited",
+            Self::Damaged => "damaged",
+            Self::Unavailable => "unavailable",
+            Self::OutcomeUnknown => "outcome_unknown",
+            Self::StoreFull => "store_full",
+        }
+    }
+
     /// The HTTP status that stands for this code.
     pub fn http_status(self) -> u16 {
         match self {

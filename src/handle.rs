@@ -7,6 +7,7 @@ use chrono::{DateTime, Utc};
 
 use crate::config::{Location, Policy};
 use crate::objects::Objects;
+use crate::quota::Census;
 use crate::store::{Fault, Store};
 use crate::{Clock, Config, Error, ErrorCode, Result};
 
@@ -19,6 +20,7 @@ struct Shared {
     objects: Option<Objects>,
     clock: Arc<dyn Clock>,
     policy: Policy,
+    census: Census,
 }
 
 impl Threadkeep {
@@ -26,6 +28,23 @@ impl Threadkeep {
     /// `unavailable` until it can. One that refuses the password, has another format or belongs
     /// with other objects is.
     pub async fn open(config: Config) -> Result<Self> {
+        let keep = Self::unchecked(config).await?;
+        match keep.store().check().await {
+            Err(Fault::Misconfigured(why) | Fault::Broken(why)) => {
+                return Err(Fault::Misconfigured(why).into());
+            }
+            Err(fault) => tracing::warn!(%fault, "the store is not available yet"),
+            Ok(()) => {
+                if let Some(objects) = &keep.0.objects {
+                    objects.verify_at_start(keep.store()).await?;
+                }
+            }
+        }
+        Ok(keep)
+    }
+
+    /// Checks the settings alone, and so marks no store as being in use.
+    pub(crate) async fn unchecked(config: Config) -> Result<Self> {
         let Config { key_prefix, policy, clock, .. } = config;
         policy.check()?;
         let objects = config
@@ -33,33 +52,24 @@ impl Threadkeep {
             .map(|url| Objects::open(&url, &config.objects_options))
             .transpose()?;
         let (store, objects) = match config.location {
-            Location::Redis(url) => {
-                (Store::redis(&url, config.redis_password.as_deref(), &key_prefix)?, objects)
-            }
+            Location::Redis(url) => (Store::redis(&url, &config.redis, &key_prefix)?, objects),
             #[cfg(feature = "embedded")]
             Location::Embedded(folder) => {
+                if config.redis.durability != crate::Durability::Primary {
+                    return Err(Error::invalid("durability", "needs --redis-url to be replicated"));
+                }
                 let store = Store::embedded(folder.clone(), clock.clone(), &key_prefix).await?;
                 let beside = || Objects::folder(&folder.join("objects"), "data_dir");
                 (store, Some(objects.map_or_else(beside, Ok)?))
             }
         };
-        match store.check().await {
-            Err(Fault::Misconfigured(why) | Fault::Broken(why)) => {
-                return Err(Fault::Misconfigured(why).into());
-            }
-            Err(fault) => tracing::warn!(%fault, "the store is not available yet"),
-            Ok(()) => {
-                if let Some(objects) = &objects {
-                    objects.verify_at_start(&store).await?;
-                }
-            }
-        }
-        Ok(Self(Arc::new(Shared { store, objects, clock, policy })))
+        let census = Census::new(config.quotas);
+        Ok(Self(Arc::new(Shared { store, objects, clock, policy, census })))
     }
 
     /// Checks that the store answers, is in this release's format and belongs with these objects.
     pub async fn ready(&self) -> Result<()> {
-        self.store().check().await?;
+        self.store().ready().await?;
         self.0.objects.as_ref().map_or(Ok(()), Objects::not_foreign)
     }
 
@@ -80,6 +90,16 @@ impl Threadkeep {
         })?;
         objects.verify(self.store()).await?;
         Ok(objects)
+    }
+
+    /// The object store, whether or not it is the right one.
+    #[cfg(feature = "cli")]
+    pub(crate) fn unchecked_objects(&self) -> Option<&Objects> {
+        self.0.objects.as_ref()
+    }
+
+    pub(crate) fn census(&self) -> &Census {
+        &self.0.census
     }
 
     pub(crate) fn clock(&self) -> &dyn Clock {

@@ -33,8 +33,8 @@
 //!
 //! | Layer | Modules | Job |
 //! |---|---|---|
-//! | Doors | `cli`, `doors` | Decode a request, call a domain, encode the reply |
-//! | Domains | [`threads`], [`sessions`], [`workspace`], `worker` | Types, rules and the Lua that applies them |
+//! | Doors | `cli`, `doors`, `auth`, `telemetry` | Admit and decode a request, call a domain, encode the reply |
+//! | Domains | [`threads`], [`sessions`], [`workspace`], `quota`, `worker` | Types, rules and the Lua that applies them |
 //! | Infrastructure | `store`, `index`, `jobs`, `objects` | Run a script; list; lease work that is due; keep bytes |
 //!
 //! [`Threadkeep`] owns the infrastructure, and every call on it takes a [`Caller`].
@@ -43,8 +43,11 @@
 //!
 //! - `embedded` (default): the store that needs no Redis.
 //! - `s3`, `gcs`, `azure` (default): those object stores. A local folder is always there.
-//! - `cli` (default): the `threadkeep` binary.
+//! - `tls` (default): TLS to Redis.
+//! - `cli` (default): the `threadkeep` binary. With `otlp` (default) it can export traces.
 
+#[cfg(feature = "cli")]
+mod auth;
 mod caller;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -64,8 +67,11 @@ mod limits;
 mod objects;
 mod operation;
 mod origin;
+mod quota;
 pub mod sessions;
 mod store;
+#[cfg(feature = "cli")]
+mod telemetry;
 pub mod threads;
 mod time;
 mod tokens;
@@ -74,7 +80,7 @@ pub mod workspace;
 
 pub use crate::caller::{Caller, TenantId};
 pub use crate::clock::Clock;
-pub use crate::config::Config;
+pub use crate::config::{Config, Durability};
 pub use crate::deleted::Deleted;
 pub use crate::error::{Error, ErrorCode, Result};
 pub use crate::handle::Threadkeep;

@@ -4,16 +4,14 @@ use crate::{Error, Result};
 
 const MIB: usize = 1 << 20;
 
-/// Bytes of one turn's JSON.
-pub(crate) const TURN_BYTES: usize = 4 * MIB;
-/// Bytes of a request body, of the turns in one call, and of one page of a reply.
+/// Bytes of a thread's summary.
+pub(crate) const SUMMARY_BYTES: usize = 4 * MIB;
+/// Bytes of one stored value, of the turns in one call, and of one page of a reply.
 pub(crate) const BODY_BYTES: usize = 16 * MIB;
 /// Bytes of turns that one history is built from.
 pub(crate) const HISTORY_BYTES: usize = 64 * MIB;
 /// Bytes of a thread's title, initial context and metadata together.
 pub(crate) const CONTEXT_BYTES: usize = MIB;
-/// Turns in one call.
-pub(crate) const BATCH_TURNS: usize = 1_000;
 /// Levels of nesting in one of the caller's JSON values.
 pub(crate) const DEPTH: usize = 64;
 /// Items in one page.
@@ -37,6 +35,38 @@ pub(crate) const STATE_KEYS: usize = 10_000;
 pub(crate) const STATE_BYTES: usize = 16 * MIB;
 /// Bytes of an artifact in one JSON reply.
 pub(crate) const ARTIFACT_PAGE_BYTES: u32 = 4 * MIB as u32;
+
+/// The bounds on one call's turns that are settings.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct BatchLimits {
+    pub turns: u32,
+    /// Of one turn's JSON.
+    pub turn_bytes: usize,
+}
+
+impl Default for BatchLimits {
+    fn default() -> Self {
+        Self { turns: 1_000, turn_bytes: 4 * MIB }
+    }
+}
+
+impl BatchLimits {
+    pub fn check(&self) -> Result<()> {
+        check_count("max_batch_turns", self.turns, Self::default().turns)?;
+        if !(1..=BODY_BYTES).contains(&self.turn_bytes) {
+            return Err(Error::invalid("max_turn_bytes", "must be from 1 byte to 16MiB"));
+        }
+        Ok(())
+    }
+}
+
+/// A size for a message, in the largest unit that holds it exactly.
+pub(crate) fn format_size(bytes: usize) -> String {
+    match [(MIB, "MiB"), (1_024, "KiB")].into_iter().find(|(unit, _)| bytes.is_multiple_of(*unit)) {
+        Some((unit, name)) => format!("{} {name}", bytes / unit),
+        None => format!("{bytes} bytes"),
+    }
+}
 
 /// Checks a name that the caller chose. It is stored as given, so distinct names stay distinct.
 pub(crate) fn check_name(field: &str, name: &str) -> Result<()> {

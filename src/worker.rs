@@ -10,10 +10,18 @@ use crate::threads::PRUNE_JOB;
 use crate::workspace::{CLEAR_JOB, DISCARD_JOB};
 use crate::{Result, Threadkeep};
 
-const RECORDS: Queue =
-    Queue { key: Partition::jobs, kinds: &[PRUNE_JOB, SESSION_JOB], to_the_end: true };
-const OBJECTS: Queue =
-    Queue { key: Partition::object_jobs, kinds: &[CLEAR_JOB, DISCARD_JOB], to_the_end: true };
+const RECORDS: Queue = Queue {
+    name: "records",
+    key: Partition::jobs,
+    kinds: &[PRUNE_JOB, SESSION_JOB],
+    to_the_end: true,
+};
+const OBJECTS: Queue = Queue {
+    name: "objects",
+    key: Partition::object_jobs,
+    kinds: &[CLEAR_JOB, DISCARD_JOB],
+    to_the_end: true,
+};
 
 impl Threadkeep {
     /// Does background work, such as removing what has expired, until the future is dropped. At
@@ -27,6 +35,14 @@ impl Threadkeep {
     /// Does the background work that is due now, for a program that prefers its own schedule.
     pub async fn run_due_jobs(&self) -> Result<()> {
         self.record_jobs().await.and(self.object_jobs().await)
+    }
+
+    /// Of each queue, by its name.
+    #[cfg(feature = "cli")]
+    pub(crate) async fn backlogs(&self) -> Result<[(&'static str, crate::jobs::Backlog); 2]> {
+        let measure = |queue: Queue| queue.backlog(self.store(), self.clock());
+        let (records, objects) = tokio::try_join!(measure(RECORDS), measure(OBJECTS))?;
+        Ok([(RECORDS.name, records), (OBJECTS.name, objects)])
     }
 
     async fn record_jobs(&self) -> Result<()> {

@@ -1,16 +1,19 @@
 //! The command line. It is public only for `main.rs`, and is no part of the library's interface.
 
+mod doctor;
+mod keys;
+mod output;
 mod project;
 mod serve;
-mod sessions;
 mod settings;
+mod signals;
 mod stdio;
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Parser, Subcommand};
-use tracing_subscriber::EnvFilter;
 
 use crate::Error;
 
@@ -25,9 +28,14 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Serve MCP and REST over HTTP
-    Serve(serve::Serve),
+    Serve(Box<serve::Serve>),
     /// Serve MCP on standard input and output
-    Stdio(stdio::Stdio),
+    Stdio(Box<stdio::Stdio>),
+    /// Make, list and revoke API keys
+    #[command(subcommand)]
+    Keys(keys::Keys),
+    /// Check the set-up that `serve` would run with, and say how to mend it
+    Doctor(Box<doctor::Doctor>),
 }
 
 /// Why a command could not go on, as a sentence for the person who ran it.
@@ -53,9 +61,7 @@ impl From<std::io::Error> for Stop {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let command = Arguments::parse().command;
-    start_logging();
-    match run(command) {
+    match run(Arguments::parse().command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(Stop(why)) => {
             let _ = writeln!(std::io::stderr(), "error: {why}");
@@ -65,37 +71,24 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<(), Stop> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
-    runtime.block_on(async {
-        match command {
-            Command::Serve(serve) => serve.run().await,
-            Command::Stdio(stdio) => stdio.run().await,
+    match command {
+        Command::Serve(serve) => {
+            let _telemetry = serve.reporting.start()?;
+            block_on(serve.run())
         }
-    })
-}
-
-fn start_logging() {
-    // rmcp logs whole requests, and with them conversations.
-    let filter = EnvFilter::try_from_env("THREADKEEP_LOG")
-        .unwrap_or_else(|_| "warn,threadkeep=info,rmcp=off".into());
-    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
-    logger.with_ansi(std::io::stderr().is_terminal()).log_internal_errors(false).init();
-}
-
-/// Completes when the process is asked to stop. It listens from the moment that it is made.
-fn stop_signal() -> std::io::Result<impl Future<Output = ()> + Send + 'static> {
-    #[cfg(unix)]
-    {
-        use tokio::signal::unix::{SignalKind, signal};
-        let mut terminate = signal(SignalKind::terminate())?;
-        let mut interrupt = signal(SignalKind::interrupt())?;
-        Ok(async move {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
-            }
-        })
+        Command::Stdio(stdio) => {
+            let _telemetry = stdio.reporting.start()?;
+            block_on(stdio.run())
+        }
+        Command::Keys(keys) => keys.run(),
+        Command::Doctor(doctor) => block_on(doctor.run()),
     }
-    #[cfg(not(unix))]
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}
+
+fn block_on(work: impl Future<Output = Result<(), Stop>>) -> Result<(), Stop> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let outcome = runtime.block_on(work);
+    // A lookup of a name, or a read of a file, may hang for longer than a pod is given.
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    outcome
 }

@@ -1,102 +1,138 @@
 //! `threadkeep serve`.
 
+use std::convert::Infallible;
 use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
 
 use clap::Args;
-use clap::builder::FalseyValueParser;
+use futures_util::future::OptionFuture;
 use tokio::net::TcpListener;
 
-use super::settings::{Storage, Tools, given, variable};
-use super::{Stop, stop_signal};
-use crate::doors::{Guard, Visit, http};
-use crate::{Caller, Error, Threadkeep};
-
-const DEFAULT_ADDRESS: &str = "127.0.0.1:7411";
+use super::settings::{Access, Reporting, Sizes, Storage, Tools, Traffic, given, read};
+use super::signals::{Signal, Signals};
+use super::{Stop, doctor};
+use crate::auth::{Auth, Keyring};
+use crate::doors::http::{self, Policy, Site};
+use crate::doors::{Bounds, Toolset, Visit};
+use crate::telemetry::prometheus::Metrics;
+use crate::{Caller, Config, Error, Threadkeep, time};
 
 #[derive(Args)]
 pub(super) struct Serve {
-    /// The address to listen on [default: 127.0.0.1:7411]
-    #[arg(long, env = "THREADKEEP_LISTEN", value_name = "HOST:PORT")]
-    listen: Option<String>,
-    /// Listen beyond loopback, although whoever connects can read and change everything
-    #[arg(long, env = "THREADKEEP_NO_AUTH", value_parser = FalseyValueParser::new())]
-    no_auth: bool,
-    /// Host headers to serve besides loopback, separated by commas; * for any
-    #[arg(long, env = "THREADKEEP_ALLOWED_HOSTS", value_name = "HOSTS", value_delimiter = ',')]
-    allowed_hosts: Vec<String>,
-    /// Origin headers to serve besides loopback, separated by commas; * for any
-    #[arg(long, env = "THREADKEEP_ALLOWED_ORIGINS", value_name = "ORIGINS", value_delimiter = ',')]
-    allowed_origins: Vec<String>,
     /// The project of requests that have no X-Project-Id header
     #[arg(long, env = "THREADKEEP_PROJECT", value_name = "NAME")]
     project: Option<String>,
+    /// How long to go on serving, not ready, after SIGTERM [default: 5s, and 0 on loopback]
+    #[arg(long, env = "THREADKEEP_SHUTDOWN_DELAY", value_name = "DURATION")]
+    shutdown_delay: Option<String>,
     #[command(flatten)]
     tools: Tools,
     #[command(flatten)]
+    access: Access,
+    #[command(flatten)]
     storage: Storage,
+    #[command(flatten)]
+    sizes: Sizes,
+    #[command(flatten)]
+    traffic: Traffic,
+    #[command(flatten)]
+    pub reporting: Reporting,
+}
+
+/// The settings of a server, read and checked.
+pub(super) struct Plan {
+    pub config: Config,
+    pub policy: Policy,
+    pub addresses: Vec<SocketAddr>,
+    caller: Caller,
+    toolsets: Vec<Toolset>,
+    bounds: Bounds,
+    shutdown_delay: Option<Duration>,
 }
 
 impl Serve {
-    pub async fn run(mut self) -> Result<(), Stop> {
-        let stop = stop_signal()?;
-        if given(&self.storage.redis_url).is_none() {
-            self.storage.redis_url = variable("REDIS_URL");
-        }
-        let toolsets = self.tools.toolsets()?;
-        let (config, place) = self.storage.config()?;
-        let guard = Guard::new(listed(&self.allowed_hosts), listed(&self.allowed_origins))?;
-        let caller = match given(&self.project) {
-            Some(project) => Caller::local().with_project(project)?,
-            None => Caller::local(),
+    pub async fn plan(&self) -> Result<Plan, Stop> {
+        let auth = self.access.auth()?;
+        Ok(Plan {
+            config: self.sizes.apply(self.storage.config(Some("REDIS_URL"))?)?,
+            addresses: self.access.addresses(&auth).await?,
+            policy: Policy {
+                guard: self.access.guard()?,
+                auth,
+                public_url: self.access.public_url()?,
+                rates: self.traffic.rates()?,
+                max_in_flight: self.traffic.max_in_flight()?,
+            },
+            caller: given(&self.project)
+                .into_iter()
+                .try_fold(Caller::local(), Caller::with_project)?,
+            toolsets: self.tools.toolsets()?,
+            bounds: Bounds { patience: self.traffic.client_timeout()?, ..self.sizes.bounds()? },
+            shutdown_delay: read(("shutdown_delay", &self.shutdown_delay), time::parse_duration)?,
+        })
+    }
+
+    pub async fn run(self) -> Result<(), Stop> {
+        let (mut signals, metrics) = (Signals::listen()?, Metrics::install()?);
+        let plan = self.plan().await?;
+        let listener = TcpListener::bind(&plan.addresses[..]).await.map_err(|error| {
+            Error::invalid("listen", format!("cannot be used: {error}; choose another address"))
+        })?;
+        let address = listener.local_addr()?;
+        let local = address.ip().is_loopback();
+        let (config, keep) = (plan.config.clone(), Threadkeep::open(plan.config).await?);
+        announce(address, &config.place(&keep), &plan.policy.auth);
+        let visit = Visit::new(keep.clone(), plan.caller, &plan.toolsets, plan.bounds).local(local);
+        let site = Site::new(visit, plan.policy, metrics);
+
+        let delay = plan.shutdown_delay.unwrap_or(Duration::from_secs(if local { 0 } else { 5 }));
+        let stop = async {
+            let signal = signals.next().await;
+            site.announce_stop();
+            tracing::info!("stopping");
+            // Load balancers go on sending for a moment. A person at a terminal need not wait.
+            if signal == Signal::Terminate {
+                let _ = tokio::time::timeout(delay, signals.next()).await;
+            }
         };
-        let listener = self.bind().await?;
-        let keep = Threadkeep::open(config).await?;
-        announce(listener.local_addr()?, &place);
         tokio::select! {
-            outcome = http::serve(listener, Visit::new(keep.clone(), caller, &toolsets), guard, stop) => Ok(outcome?),
-            never = keep.run_jobs() => match never {},
+            () = http::serve(listener, &site, stop) => Ok(()),
+            never = background(&keep, &site) => match never {},
         }
-    }
-
-    async fn bind(&self) -> Result<TcpListener, Error> {
-        let wrong = |problem: String| Error::invalid("listen", problem);
-        let text = given(&self.listen).unwrap_or(DEFAULT_ADDRESS).trim();
-        let addresses = tokio::net::lookup_host(text).await;
-        let addresses = addresses
-            .map_err(|_| wrong(format!("must be a host and a port, such as {DEFAULT_ADDRESS}")))?;
-        let addresses: Vec<SocketAddr> = addresses.collect();
-        if !self.no_auth && addresses.iter().any(|address| !address.ip().is_loopback()) {
-            return Err(wrong(
-                "reaches beyond this host, and callers are not authenticated. \
-                 Listen on 127.0.0.1, or pass --no-auth if the network keeps strangers out"
-                    .into(),
-            ));
-        }
-        let bound = TcpListener::bind(&addresses[..]).await;
-        bound.map_err(|error| wrong(format!("cannot use {text}: {error}; choose another address")))
     }
 }
 
-fn listed(values: &[String]) -> Vec<String> {
-    let values = values.iter().map(|value| value.trim().to_owned());
-    values.filter(|value| !value.is_empty()).collect()
+async fn background(keep: &Threadkeep, site: &Site) -> Infallible {
+    let Auth { keys, oidc } = &site.policy.auth;
+    let keys = OptionFuture::from(keys.as_ref().map(Keyring::watch));
+    let issuer = OptionFuture::from(oidc.as_ref().map(|oidc| oidc.issuer.watch()));
+    tokio::join!(keep.run_jobs(), site.metrics.tend(), keys, issuer, doctor::warn_of_eviction(keep))
+        .0
 }
 
-fn announce(mut address: SocketAddr, place: &str) {
+fn announce(mut address: SocketAddr, place: &str, auth: &Auth) {
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
     let version = env!("CARGO_PKG_VERSION");
+    let (callers, header) = match (&auth.keys, &auth.oidc) {
+        (None, None) => ("none", ""),
+        (None, Some(_)) => ("OIDC tokens", " -H \"Authorization: Bearer $TOKEN\""),
+        (Some(_), None) => ("API keys", " -H \"Authorization: Bearer $KEY\""),
+        (Some(_), Some(_)) => ("API keys and OIDC tokens", " -H \"Authorization: Bearer $KEY\""),
+    };
+    let agent_header = if auth.oidc.is_some() { "" } else { header };
     let _ = writeln!(
         std::io::stdout(),
         "Threadkeep {version} is listening on http://{address}
 
   Store  {place}
+  Auth   {callers}
   MCP    http://{address}/mcp
   REST   http://{address}/v1, described at /openapi.json
 
-Start a thread:   curl -X POST http://{address}/v1/threads
-Connect an agent: claude mcp add --transport http threadkeep http://{address}/mcp"
+Start a thread:   curl -X POST http://{address}/v1/threads{header}
+Connect an agent: claude mcp add --transport http threadkeep http://{address}/mcp{agent_header}"
     );
 }

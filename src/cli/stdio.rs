@@ -2,9 +2,11 @@
 
 use clap::Args;
 
-use super::settings::{Storage, Tools, given};
-use super::{Stop, project, stop_signal};
-use crate::{Caller, Threadkeep, doors};
+use super::settings::{Reporting, Sizes, Storage, Tools, given};
+use super::signals::Signals;
+use super::{Stop, project};
+use crate::doors::{self, Visit};
+use crate::{Caller, Threadkeep};
 
 #[derive(Args)]
 pub(super) struct Stdio {
@@ -15,21 +17,28 @@ pub(super) struct Stdio {
     tools: Tools,
     #[command(flatten)]
     storage: Storage,
+    #[command(flatten)]
+    sizes: Sizes,
+    #[command(flatten)]
+    pub reporting: Reporting,
 }
 
 impl Stdio {
     pub async fn run(self) -> Result<(), Stop> {
-        let stop = stop_signal()?;
-        let toolsets = self.tools.toolsets()?;
-        let (config, place) = self.storage.config()?;
-        let caller = match given(&self.project).map(str::to_owned).or_else(project::here) {
-            Some(project) => Caller::local().with_project(project)?,
-            None => Caller::local(),
-        };
-        let keep = Threadkeep::open(config).await?;
-        tracing::info!(store = place, project = caller.project(), "serving MCP on standard input");
+        let mut signals = Signals::listen()?;
+        let (toolsets, bounds) = (self.tools.toolsets()?, self.sizes.bounds()?);
+        let config = self.sizes.apply(self.storage.config(None)?)?;
+        let project = given(&self.project).map(str::to_owned).or_else(project::here);
+        let caller = project.into_iter().try_fold(Caller::local(), Caller::with_project)?;
+        let keep = Threadkeep::open(config.clone()).await?;
+        tracing::info!(
+            store = config.place(&keep),
+            project = caller.project(),
+            "serving MCP on standard input"
+        );
+        let stop = async move { _ = signals.next().await };
         tokio::select! {
-            outcome = doors::stdio::serve(doors::Visit::new(keep.clone(), caller, &toolsets), stop) => Ok(outcome?),
+            outcome = doors::stdio::serve(Visit::new(keep.clone(), caller, &toolsets, bounds), stop) => Ok(outcome?),
             never = keep.run_jobs() => match never {},
         }
     }

@@ -1,7 +1,7 @@
 //! An artifact's raw bytes over HTTP: streaming, ranges and conditions.
 
 use std::ops::Range;
-use std::time::Duration;
+use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::Request;
@@ -16,13 +16,11 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::endpoint::Visit;
 use super::http::{header_text, json_response};
+use super::report::Report;
 use super::{Failure, body, input};
 use crate::json::Object;
 use crate::workspace::{Artifact, DownloadArtifact, UploadArtifact};
 use crate::{Error, RawJson, Result};
-
-/// How long an upload may send nothing.
-const PATIENCE: Duration = Duration::from_secs(60);
 
 type Responding = BoxFuture<'static, Result<Response>>;
 
@@ -53,12 +51,12 @@ pub(super) fn upload(visit: Visit, arguments: &Object<'_>, request: Request) -> 
     }
     Ok(async move {
         let mut chunks = body.into_data_stream();
-        let mut asked = false;
+        let (mut asked, patience) = (false, visit.bounds.patience);
         let patient = stream::unfold((&mut chunks, &mut asked), |(chunks, asked)| async move {
             *asked = true;
-            let chunk = match tokio::time::timeout(PATIENCE, chunks.next()).await {
+            let chunk = match tokio::time::timeout(patience, chunks.next()).await {
                 Ok(chunk) => chunk?.map_err(|_| "the connection broke"),
-                Err(_) => Err("nothing came for 60 seconds"),
+                Err(_) => Err("nothing came for too long"),
             };
             Some((chunk, (chunks, asked)))
         });
@@ -139,7 +137,13 @@ pub(super) fn download(
         };
         let body = match parts.method {
             Method::HEAD => Body::empty(),
-            _ => Body::from_stream(found.bytes(range.clone()).await?),
+            _ => {
+                // The request is in flight for as long as its bytes are.
+                let report = parts.extensions.get::<Arc<Report>>().cloned();
+                Body::from_stream(found.bytes(range.clone()).await?.inspect(move |_| {
+                    let _ = &report;
+                }))
+            }
         };
         let mut response = (status, labels(artifact), body).into_response();
         response.headers_mut().insert(header::CONTENT_LENGTH, (range.end - range.start).into());

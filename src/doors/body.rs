@@ -8,27 +8,56 @@ use axum::http::{HeaderMap, header};
 use futures_util::StreamExt;
 use http_body_util::BodyExt;
 
-use crate::limits::BODY_BYTES;
+use crate::json::Object;
+use crate::limits::{self, BODY_BYTES};
 use crate::{Error, ErrorCode, Result, json};
 
-const PATIENCE: Duration = Duration::from_secs(60);
 /// A body that is too large is still read this far, since a client that is cut off while it sends
 /// often reports a broken pipe and never sees the reason.
 const DRAIN_BYTES: usize = 4 * BODY_BYTES;
 
-pub(super) fn too_large() -> Error {
-    let message = "The request is larger than 16 MiB. Send fewer or smaller turns in each call.";
-    Error::new(ErrorCode::TooLarge, message)
+/// The bounds on a request that are settings.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Bounds {
+    pub body_bytes: usize,
+    pub depth: usize,
+    /// How long a client may keep the server waiting.
+    pub patience: Duration,
+}
+
+impl Bounds {
+    pub(super) fn too_large(&self) -> Error {
+        let size = limits::format_size(self.body_bytes);
+        let message =
+            format!("The request is larger than {size}. Send fewer or smaller turns in each call.");
+        Error::new(ErrorCode::TooLarge, message)
+    }
+
+    /// `RawJson` itself keeps to the highest bound, so only a lower one needs a check.
+    pub(super) fn check_depth(&self, arguments: &Object<'_>) -> Result<()> {
+        let too_deep = |(name, value): &(&str, &serde_json::value::RawValue)| {
+            // A list of turns is no level of any turn.
+            json::is_deeper(value.get(), self.depth + usize::from(*name == "turns"))
+        };
+        match (self.depth < limits::DEPTH).then(|| arguments.iter().find(too_deep)).flatten() {
+            Some((name, _)) => Err(Error::invalid(
+                name,
+                format!("must not be nested more than {} levels deep", self.depth),
+            )),
+            None => Ok(()),
+        }
+    }
 }
 
 /// The body as text, with halves of surrogate pairs mended.
-pub(super) async fn read(headers: &HeaderMap, body: Body) -> Result<String> {
+pub(super) async fn read(headers: &HeaderMap, body: Body, bounds: Bounds) -> Result<String> {
     let length = headers.get(header::CONTENT_LENGTH);
     let length = length.and_then(|length| length.to_str().ok()?.parse::<usize>().ok()).unwrap_or(0);
-    if length > DRAIN_BYTES || (length > BODY_BYTES && headers.contains_key(header::EXPECT)) {
-        return Err(too_large());
+    if length > DRAIN_BYTES || (length > bounds.body_bytes && headers.contains_key(header::EXPECT))
+    {
+        return Err(bounds.too_large());
     }
-    let bytes = tokio::time::timeout(PATIENCE, collect(body)).await;
+    let bytes = tokio::time::timeout(bounds.patience, collect(body, bounds)).await;
     text(bytes.unwrap_or_else(|_| Err(incomplete()))?)
 }
 
@@ -45,18 +74,26 @@ pub(super) fn text(bytes: Vec<u8>) -> Result<String> {
     })
 }
 
-async fn collect(mut body: Body) -> Result<Vec<u8>> {
+async fn collect(mut body: Body, bounds: Bounds) -> Result<Vec<u8>> {
     let (mut bytes, mut seen) = (Vec::new(), 0);
     while seen <= DRAIN_BYTES
         && let Some(frame) = body.frame().await
     {
         let data = frame.map_err(|_| incomplete())?.into_data().unwrap_or_default();
         seen += data.len();
-        if seen <= BODY_BYTES {
+        if seen <= bounds.body_bytes {
             bytes.extend_from_slice(&data);
         }
     }
-    if seen > BODY_BYTES { Err(too_large()) } else { Ok(bytes) }
+    if seen > bounds.body_bytes { Err(bounds.too_large()) } else { Ok(bytes) }
+}
+
+/// For the body of a request that was not admitted. The refusal does not wait for it.
+pub(super) fn dismiss(headers: &HeaderMap, body: Body) {
+    // A client that waits for leave to send has sent nothing.
+    if !headers.contains_key(header::EXPECT) {
+        tokio::spawn(drain(body.into_data_stream()));
+    }
 }
 
 /// Reads on, for a while, in a body that has been refused.

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{input, schema};
+use super::{Bounds, input, schema};
 use crate::json::Object;
 use crate::{Caller, Error, ErrorCode, RawJson, Result, Threadkeep};
 
@@ -68,12 +68,26 @@ pub(crate) struct Visit {
     /// Large fields of the reply are to be left out.
     pub(super) brief: bool,
     pub(super) toolsets: Arc<[Toolset]>,
+    pub(super) bounds: Bounds,
 }
 
 impl Visit {
     /// What every request to a server starts from.
-    pub fn new(keep: Threadkeep, caller: Caller, toolsets: &[Toolset]) -> Self {
-        Self { keep, caller, door: Door::Tool, local: true, brief: true, toolsets: toolsets.into() }
+    pub fn new(keep: Threadkeep, caller: Caller, toolsets: &[Toolset], bounds: Bounds) -> Self {
+        Self {
+            keep,
+            caller,
+            door: Door::Tool,
+            local: true,
+            brief: true,
+            toolsets: toolsets.into(),
+            bounds,
+        }
+    }
+
+    /// Says whether clients can be on this host at all.
+    pub fn local(self, local: bool) -> Self {
+        Self { local, ..self }
     }
 
     /// Whether a toolset is switched on, and the set-up can serve it.
@@ -197,6 +211,7 @@ impl Endpoint {
         }
         let schema = if visit.door == Door::Tool { &self.tool_arguments } else { &self.arguments };
         input::conform(arguments, schema, visit.door, "")?;
+        visit.bounds.check_depth(arguments)?;
         visit.brief &= arguments.remove("whole").is_none_or(|whole| whole.get() != "true");
         Ok(())
     }

@@ -8,19 +8,19 @@ mod body;
 mod brief;
 mod catalog;
 mod endpoint;
-mod guard;
 pub(crate) mod http;
 mod input;
 mod mcp;
 mod openapi;
+mod report;
 mod rest;
 mod schema;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub(crate) use self::body::Bounds;
 pub(crate) use self::endpoint::{Toolset, Visit};
-pub(crate) use self::guard::Guard;
 pub(crate) use self::mcp::stdio;
 use crate::Error;
 
@@ -28,10 +28,19 @@ use crate::Error;
 #[derive(Serialize, JsonSchema)]
 struct Failure {
     error: Error,
+    /// For an HTTP header: how to authenticate, or how many seconds to wait.
+    #[serde(skip)]
+    advice: Option<String>,
+}
+
+impl Failure {
+    fn advising(self, advice: impl ToString) -> Self {
+        Self { advice: Some(advice.to_string()), ..self }
+    }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { error }
+        Self { error, advice: None }
     }
 }

@@ -30,7 +30,12 @@ pub(super) fn document() -> Value {
             "license": {"name": env!("CARGO_PKG_LICENSE"), "identifier": env!("CARGO_PKG_LICENSE")},
         },
         "paths": paths,
-        "components": {"schemas": generator.take_definitions(true)},
+        // The empty alternative is a server without authentication.
+        "security": [{"bearer": []}, {}],
+        "components": {
+            "schemas": generator.take_definitions(true),
+            "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer", "description": "An API key or an OIDC access token."}},
+        },
     })
 }
 

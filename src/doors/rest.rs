@@ -1,14 +1,19 @@
 //! The REST door: a route for each endpoint.
 
-use axum::Router;
+use std::sync::Arc;
+
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::response::Response;
 use axum::routing::{MethodFilter, on};
+use axum::{Extension, Router};
+use tracing::Instrument;
 
 use super::catalog::ENDPOINTS;
-use super::endpoint::{Door, Endpoint, Handler, Nature};
-use super::http::{Site, header_text, json_response};
+use super::endpoint::{Door, Endpoint, Handler, Nature, Visit};
+use super::http::{Site, header_text, json_response, trace_context};
+use super::report::Report;
 use super::{Failure, body};
 use crate::error::excerpt;
 use crate::json::Object;
@@ -19,8 +24,24 @@ pub(super) fn routes() -> Router<Site> {
     for endpoint in ENDPOINTS.iter() {
         let Some((method, path)) = &endpoint.about.route else { continue };
         let method = MethodFilter::try_from(method.clone()).unwrap_or(MethodFilter::POST);
-        let handler = move |State(site): State<Site>, request: Request| async move {
-            serve(&site, endpoint, path, request).await.map_err(Failure::from)
+        let handler = move |State(site): State<Site>,
+                            report: Extension<Arc<Report>>,
+                            request: Request| async move {
+            let (parts, body) = request.into_parts();
+            report.name("rest", endpoint.about.name);
+            match site.admit(&parts, &report, Door::Rest).await {
+                Ok(visit) => {
+                    let span = report.begin(trace_context(&parts).as_ref());
+                    serve(visit, endpoint, path, parts, body)
+                        .instrument(span)
+                        .await
+                        .map_err(Failure::from)
+                }
+                Err(refusal) => {
+                    body::dismiss(&parts.headers, body);
+                    Err(refusal)
+                }
+            }
         };
         router = router.route(path, on(method, handler));
     }
@@ -28,20 +49,19 @@ pub(super) fn routes() -> Router<Site> {
 }
 
 async fn serve(
-    site: &Site,
+    mut visit: Visit,
     endpoint: &Endpoint,
     route: &str,
-    request: Request,
+    parts: Parts,
+    body: Body,
 ) -> Result<Response> {
-    let (parts, body) = request.into_parts();
-    let mut visit = site.admit(&parts, Door::Rest)?;
     if let Handler::Raw(handler) = endpoint.handler {
         let mut arguments = Object::default();
         add_from_head(&mut arguments, endpoint, route, &parts)?;
         endpoint.conform(&mut visit, &mut arguments)?;
         return handler(visit, &arguments, Request::from_parts(parts, body))?.await;
     }
-    let text = body::read(&parts.headers, body).await?;
+    let text = body::read(&parts.headers, body, visit.bounds).await?;
     let mut arguments = match text.trim_ascii() {
         "" => Object::default(),
         text => Object::parse(text).map_err(|error| not_an_object(&error))?,

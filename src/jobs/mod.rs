@@ -10,6 +10,8 @@ use crate::store::{Partition, Script, Store, script};
 use crate::{Clock, Result, TenantId};
 
 static CLAIM: LazyLock<Script> = script!("claim", Maintains, jobs: "claim");
+#[cfg(feature = "cli")]
+static BACKLOG: LazyLock<Script> = script!("backlog", Reads, jobs: "backlog");
 
 /// How long a job waits if its worker dies.
 pub(crate) const LEASE_MILLIS: i64 = 10_000;
@@ -35,13 +37,38 @@ pub(crate) fn name(kind: u8, subject: &[u8; 16], tenant: &TenantId) -> Vec<u8> {
 /// Some kinds of job in one of the queues that each partition has.
 #[derive(Clone, Copy)]
 pub(crate) struct Queue {
+    /// In metrics.
+    pub name: &'static str,
     pub key: fn(&Partition) -> String,
     pub kinds: &'static [u8],
     /// Whether to go on until nothing is due, or to stop after one batch from each partition.
     pub to_the_end: bool,
 }
 
+/// The jobs that are due and that no replica has leased.
+#[cfg(feature = "cli")]
+#[derive(Default)]
+pub(crate) struct Backlog {
+    pub due: u64,
+    pub oldest: std::time::Duration,
+}
+
 impl Queue {
+    #[cfg(feature = "cli")]
+    pub async fn backlog(self, store: &Store, clock: &dyn Clock) -> Result<Backlog> {
+        let now = clock.now().timestamp_millis();
+        let ask = |partition| async move {
+            store.run(&BACKLOG.on(partition).key((self.key)(partition)).number(now)).await
+        };
+        let mut backlog = Backlog::default();
+        for answer in join_all(store.keyspace.partitions().iter().map(ask)).await {
+            let mut values = answer?.values;
+            backlog.due += values.count()?;
+            backlog.oldest = backlog.oldest.max(std::time::Duration::from_millis(values.count()?));
+        }
+        Ok(backlog)
+    }
+
     /// Runs jobs that are due. One that fails comes back when its lease ends.
     pub async fn drain<Run>(
         self,
@@ -59,7 +86,11 @@ impl Queue {
                 let leased = self.claim(store, partition, clock.now().timestamp_millis()).await?;
                 let more = self.to_the_end && leased.len() == BATCH;
                 let runs: Vec<_> = leased.into_iter().map(run).collect();
-                outcome = outcome.and(join_all(runs).await.into_iter().collect());
+                for ended in join_all(runs).await {
+                    let word = if ended.is_ok() { "ok" } else { "failed" };
+                    metrics::counter!("threadkeep_jobs_total", "queue" => self.name, "outcome" => word).increment(1);
+                    outcome = outcome.and(ended);
+                }
                 if !more || outcome.is_err() {
                     return outcome;
                 }

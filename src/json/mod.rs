@@ -13,6 +13,8 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::value::RawValue;
 
 pub(crate) use self::object::{Object, merge_patch};
+#[cfg(feature = "cli")]
+pub(crate) use self::scan::is_deeper;
 pub(crate) use self::scan::mend_surrogates;
 use crate::{Error, ErrorCode, Result};
 
@@ -71,7 +73,7 @@ impl RawJson {
 
     fn tidy(raw: Box<RawValue>) -> Result<Self, String> {
         let mended = mend_surrogates(raw.get());
-        let compact = scan::minify(&mended)?;
+        let compact = scan::minify(&mended, crate::limits::DEPTH)?;
         if compact == raw.get() {
             return Ok(Self(raw));
         }

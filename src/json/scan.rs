@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 
-use crate::limits::DEPTH;
-
 /// Replaces each escape for half of a surrogate pair by the escape for U+FFFD. Clients that cut
 /// text by UTF-16 units send these, and a strict parser would lose the whole turn over one.
 pub(crate) fn mend_surrogates(text: &str) -> Cow<'_, str> {
@@ -28,7 +26,7 @@ pub(crate) fn mend_surrogates(text: &str) -> Cow<'_, str> {
 }
 
 /// Drops the spaces between the tokens of valid JSON, and refuses too deep a value.
-pub(super) fn minify(text: &str) -> Result<Cow<'_, str>, String> {
+pub(super) fn minify(text: &str, most: usize) -> Result<Cow<'_, str>, String> {
     let bytes = text.as_bytes();
     let mut compact = String::new();
     let (mut at, mut copied, mut depth) = (0, 0, 0_usize);
@@ -36,8 +34,8 @@ pub(super) fn minify(text: &str) -> Result<Cow<'_, str>, String> {
         at += 1;
         match byte {
             b'"' => at = end_of_string(bytes, at),
-            b'{' | b'[' if depth == DEPTH => {
-                return Err(format!("must not be nested more than {DEPTH} levels deep"));
+            b'{' | b'[' if depth == most => {
+                return Err(format!("must not be nested more than {most} levels deep"));
             }
             b'{' | b'[' => depth += 1,
             b'}' | b']' => depth = depth.saturating_sub(1),
@@ -53,6 +51,11 @@ pub(super) fn minify(text: &str) -> Result<Cow<'_, str>, String> {
     }
     compact.push_str(&text[copied..]);
     Ok(Cow::Owned(compact))
+}
+
+#[cfg(feature = "cli")]
+pub(crate) fn is_deeper(text: &str, levels: usize) -> bool {
+    minify(text, levels).is_err()
 }
 
 /// The position after the quote that closes the string whose text starts at `at`.

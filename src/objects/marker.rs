@@ -38,6 +38,15 @@ impl Objects {
         self.not_foreign()
     }
 
+    /// Whether the store has been used with any objects yet. It fails if they were not these.
+    #[cfg(feature = "cli")]
+    pub async fn look(&self, store: &Store) -> Result<bool> {
+        match store.marker(NAME, None).await? {
+            Some(recorded) => self.has(&recorded).await?.map(|()| true),
+            None => Ok(false),
+        }
+    }
+
     /// Fails if these are known to be the wrong objects.
     pub fn not_foreign(&self) -> Result<()> {
         let verdict = self.verdict.get().cloned().unwrap_or(Ok(()));
@@ -57,7 +66,11 @@ impl Objects {
         }
         let unrecorded =
             || Error::new(ErrorCode::Unavailable, "The store takes no writes; try again shortly.");
-        let path = path(&recorded.ok_or_else(unrecorded)?);
+        self.has(&recorded.ok_or_else(unrecorded)?).await
+    }
+
+    async fn has(&self, marker: &[u8]) -> Result<Result<()>> {
+        let path = path(marker);
         match self.store.head(&path).await {
             Ok(_) => Ok(Ok(())),
             Err(object_store::Error::NotFound { .. }) => Ok(Err(Error::invalid(

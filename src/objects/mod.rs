@@ -7,6 +7,8 @@
 mod cloud;
 mod folder;
 mod marker;
+#[cfg(feature = "cli")]
+mod trial;
 mod upload;
 
 use std::ops::Range;
@@ -19,6 +21,7 @@ use futures_util::{StreamExt, TryStreamExt, future};
 use object_store::multipart::MultipartStore;
 pub(crate) use object_store::path::Path;
 use object_store::{GetOptions, ObjectStore, ObjectStoreExt};
+use tracing::Instrument;
 
 use crate::{Error, ErrorCode, Result};
 
@@ -91,6 +94,15 @@ impl Objects {
         size: u64,
         range: Range<u64>,
     ) -> Result<Option<BoxStream<'static, Result<Bytes>>>> {
+        observed("read", self.open_range(path, size, range)).await
+    }
+
+    async fn open_range(
+        &self,
+        path: &Path,
+        size: u64,
+        range: Range<u64>,
+    ) -> Result<Option<BoxStream<'static, Result<Bytes>>>> {
         let options = GetOptions { range: Some(range.into()), ..GetOptions::default() };
         match self.store.get_opts(path, options).await {
             Ok(found) if found.meta.size == size => {
@@ -128,6 +140,10 @@ impl Objects {
     /// Removes each folder in `parent` whose name starts with `start`, and the folders that this
     /// leaves empty. With `exact`, `start` is one folder's whole name, which saves a search.
     pub async fn remove(&self, parent: &Path, start: &str, exact: bool) -> Result<()> {
+        observed("remove", self.remove_folders(parent, start, exact)).await
+    }
+
+    async fn remove_folders(&self, parent: &Path, start: &str, exact: bool) -> Result<()> {
         if let Place::Folder(root) = &self.place {
             let (root, parent, start) = (root.clone(), parent.clone(), start.to_owned());
             let removal =
@@ -154,6 +170,22 @@ impl Objects {
             Place::Folder(_) => Ok(()),
         }
     }
+}
+
+/// Counts, times and traces one call. A caller's mistake, such as a broken upload, is `refused`.
+async fn observed<T>(operation: &'static str, call: impl Future<Output = Result<T>>) -> Result<T> {
+    let start = std::time::Instant::now();
+    let outcome =
+        call.instrument(tracing::debug_span!("objects", otel.kind = "client", operation)).await;
+    let ended = match outcome.as_ref().map_err(|error| error.code().http_status()) {
+        Ok(_) => "ok",
+        Err(500..) => "failed",
+        Err(_) => "refused",
+    };
+    metrics::counter!("threadkeep_object_calls_total", "operation" => operation, "outcome" => ended).increment(1);
+    metrics::histogram!("threadkeep_object_call_duration_seconds", "operation" => operation)
+        .record(start.elapsed());
+    outcome
 }
 
 /// What is already gone has been removed.

@@ -86,6 +86,16 @@ impl Objects {
         body: impl Stream<Item = Result<Bytes>> + Unpin,
         record: impl FnOnce(String) -> Recording,
     ) -> Result<()> {
+        super::observed("write", self.put(path, size, body, record)).await
+    }
+
+    async fn put<Recording: Future<Output = Result<()>>>(
+        &self,
+        path: &Path,
+        size: Option<u64>,
+        body: impl Stream<Item = Result<Bytes>> + Unpin,
+        record: impl FnOnce(String) -> Recording,
+    ) -> Result<()> {
         let mut parts = Parts { body: body.fuse(), rest: Bytes::new() };
         let mut first = parts.fill(Vec::new(), SMALL_BYTES).await?;
         let mut _memory = None;

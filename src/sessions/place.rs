@@ -46,7 +46,7 @@ impl<'a> Place<'a> {
         operation: &Operation,
         arguments: impl FnOnce(Call) -> Call,
     ) -> Result<Answer> {
-        let call = arguments(self.call(script, Some(operation)));
+        let call = arguments(self.call(script, Some(operation))).promised();
         self.keep.store().run(&call).await.map_err(|fault| operation.failed(fault))
     }
 

@@ -12,6 +12,7 @@ use super::record::Context;
 use super::{Place, Session, SessionId, accepted};
 use crate::index::Claim;
 use crate::operation::{Fingerprint, Operation};
+use crate::quota::Records;
 use crate::store::{Call, Script, codec, script};
 use crate::{Caller, Error, ErrorCode, Origin, RawJson, Result, Threadkeep, limits, time};
 
@@ -132,7 +133,16 @@ impl Threadkeep {
         let fresh = [Counters::initial(ttl, history, &names), codec::pack_json(&context).into()];
 
         let (mut holder, mut gone, mut unsure) = (None, Bytes::new(), false);
+        let room = self.room(scope.tenant, Records::Sessions).await?;
+        if room.is_err() {
+            let partition = Place { keep: self, scope, id: SessionId::draw(scope) }.partition();
+            let found = claim.holder(self.store(), partition, scope.tenant).await?;
+            holder = found.map(|id| SessionId::from_bytes(&id)).transpose()?;
+        }
         for _ in 0..ROUNDS {
+            if let (None, Err(used_up)) = (holder, &room) {
+                return Err(used_up.clone());
+            }
             let place =
                 Place { keep: self, scope, id: holder.unwrap_or_else(|| SessionId::draw(scope)) };
             let arguments = |call: Call| {
@@ -152,6 +162,7 @@ impl Threadkeep {
                 _ => {
                     let mut values = accepted(answer)?.values;
                     let (created, reopened) = (values.int()? == 1, values.int()? == 1);
+                    room.into_iter().for_each(|room| room.settle(created));
                     return Ok(StartedSession {
                         session: Session::read(place.id, &mut values)?,
                         created,

@@ -22,7 +22,12 @@ impl Threadkeep {
     }
 
     pub(super) async fn tend_due_sessions(&self) -> Result<()> {
-        let queue = Queue { key: Partition::jobs, kinds: &[SESSION_JOB], to_the_end: false };
+        let queue = Queue {
+            name: "records",
+            key: Partition::jobs,
+            kinds: &[SESSION_JOB],
+            to_the_end: false,
+        };
         queue.drain(self.store(), self.clock(), |job| self.tend_session(job)).await
     }
 }

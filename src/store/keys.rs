@@ -83,6 +83,12 @@ impl Partition {
         format!("{}{}:uploads", self.0, encode(tenant))
     }
 
+    /// How far a tenant is ahead of its rate limit.
+    #[cfg(feature = "cli")]
+    pub fn debt(&self, tenant: &TenantId, rate: impl std::fmt::Display) -> String {
+        format!("{}{}:debt:{rate}", self.0, encode(tenant))
+    }
+
     /// A tenant's share of every index.
     pub fn index(&self, tenant: &TenantId) -> String {
         format!("{}{}:index", self.0, encode(tenant))

@@ -9,17 +9,26 @@ mod redis;
 mod reply;
 mod script;
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use bytes::Bytes;
+use futures_util::FutureExt;
+use futures_util::future::select_ok;
+use tracing::Instrument;
 
 pub(crate) use self::keys::{Keyspace, Partition, RecordKeys};
+#[cfg(feature = "cli")]
+pub(crate) use self::redis::Server;
+pub(crate) use self::redis::Settings as RedisSettings;
 use self::reply::Reply;
 pub(crate) use self::reply::{Answer, Fault, Values};
 pub(crate) use self::script::{Call, Effect, Reader, Script, reader, script};
 use crate::Result;
 
 static ONCE: Reader = reader!("once", store: "once");
+static PING: LazyLock<Script> = script!("ping", Reads, store: "ping");
 
 pub(crate) struct Store {
     backend: Backend,
@@ -36,9 +45,9 @@ enum Backend {
 
 impl Store {
     /// Connects on first use, and again whenever the connection is lost.
-    pub fn redis(url: &str, password: Option<&str>, prefix: &str) -> Result<Self> {
+    pub fn redis(url: &str, settings: &RedisSettings, prefix: &str) -> Result<Self> {
         let keyspace = Keyspace::sharded(prefix)?;
-        let redis = Box::new(redis::Redis::new(url, password)?);
+        let redis = Box::new(redis::Redis::new(url, settings)?);
         Ok(Self::new(Backend::Redis(redis), keyspace))
     }
 
@@ -67,6 +76,45 @@ impl Store {
         Ok(())
     }
 
+    /// As `check`, but any shard of a cluster will do: while one is down, the others can serve.
+    pub async fn ready(&self) -> Result<(), Fault> {
+        let sharded = matches!(&self.backend, Backend::Redis(redis) if redis.is_cluster());
+        if !sharded || !self.verified.load(Ordering::Relaxed) {
+            return self.check().await;
+        }
+        let ping = |partition| async move { self.run(&PING.on(partition)).await }.boxed();
+        select_ok(self.keyspace.partitions().iter().step_by(21).map(ping)).await.map(drop)
+    }
+
+    /// As `check`, but a store that is not yet in use stays so.
+    #[cfg(feature = "cli")]
+    pub async fn look(&self) -> Result<(), Fault> {
+        match self.marker("format", None).await? {
+            Some(found) if found != format::marker(&self.keyspace) => Err(format::mismatch()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Says where Redis is, if this is Redis.
+    #[cfg(feature = "cli")]
+    pub fn place(&self) -> Option<String> {
+        match &self.backend {
+            Backend::Redis(redis) => Some(redis.place()),
+            #[cfg(feature = "embedded")]
+            Backend::Embedded(_) => None,
+        }
+    }
+
+    /// What each of Redis's primaries says of itself.
+    #[cfg(feature = "cli")]
+    pub async fn inspect(&self) -> Result<Vec<Server>, Fault> {
+        match &self.backend {
+            Backend::Redis(redis) => redis.inspect(&self.keyspace).await,
+            #[cfg(feature = "embedded")]
+            Backend::Embedded(_) => Ok(Vec::new()),
+        }
+    }
+
     /// A fact about the whole store. If it has none by this name and takes writes, `proposal`
     /// becomes it.
     pub async fn marker(
@@ -86,12 +134,7 @@ impl Store {
             }
             Some(outcome) => outcome,
         };
-        match outcome {
-            Ok(mut answer) => answer.values.optional().map_err(|_| format::mismatch()),
-            // Nothing of a caller's was sent.
-            Err(Fault::Unconfirmed(why)) => Err(Fault::Unreachable(why)),
-            Err(fault) => Err(fault),
-        }
+        outcome.map_err(Fault::harmless)?.values.optional().map_err(|_| format::mismatch())
     }
 
     /// Reads, and renews if asked and possible: where Redis refuses writes, the read still answers.
@@ -123,10 +166,22 @@ impl Store {
     }
 
     async fn send(&self, call: &Call) -> Result<Answer, Fault> {
-        match &self.backend {
-            Backend::Redis(redis) => redis.run(call).await,
-            #[cfg(feature = "embedded")]
-            Backend::Embedded(embedded) => Answer::new(embedded.run(call).await?, false),
-        }
+        let (script, start) = (call.script.name, Instant::now());
+        let running = async {
+            match &self.backend {
+                Backend::Redis(redis) => redis.run(call).await,
+                #[cfg(feature = "embedded")]
+                Backend::Embedded(embedded) => Answer::new(embedded.run(call).await?, false),
+            }
+        };
+        let span = tracing::debug_span!("store", otel.kind = "client", script);
+        // Boxed, so that callers' futures are neither large nor too deep for the compiler.
+        let outcome = running.instrument(span).boxed().await;
+        let ended = outcome.as_ref().map_or_else(Fault::label, |_| "ok");
+        metrics::counter!("threadkeep_store_calls_total", "script" => script, "outcome" => ended)
+            .increment(1);
+        metrics::histogram!("threadkeep_store_call_duration_seconds", "script" => script)
+            .record(start.elapsed());
+        outcome
     }
 }

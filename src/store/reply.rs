@@ -89,7 +89,7 @@ fn malformed() -> Error {
 }
 
 /// Why a script gave no reply.
-#[derive(Debug, Clone, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Fault {
     /// It did not run, and may if tried again.
     #[error("{0}")]
@@ -112,9 +112,24 @@ pub(crate) enum Fault {
 }
 
 impl Fault {
-    /// Whether another attempt, on a fresh connection, might end otherwise.
-    pub(super) fn may_pass(&self) -> bool {
-        matches!(self, Self::Unreachable(_) | Self::ReadOnly(_) | Self::Unconfirmed(_))
+    /// For a command that holds nothing of a caller's, so that whether it ran is of no interest.
+    pub(super) fn harmless(self) -> Self {
+        match self {
+            Self::Unconfirmed(why) => Self::Unreachable(why),
+            other => other,
+        }
+    }
+
+    /// Its name in metrics.
+    pub(super) fn label(&self) -> &'static str {
+        match self {
+            Self::Unreachable(_) => "unreachable",
+            Self::ReadOnly(_) => "read_only",
+            Self::Misconfigured(_) => "misconfigured",
+            Self::Unconfirmed(_) => "unconfirmed",
+            Self::Full => "full",
+            Self::Broken(_) => "broken",
+        }
     }
 }
 

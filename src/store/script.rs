@@ -54,7 +54,13 @@ impl Script {
 
     /// Starts a call. Its first key is always the partition's format marker.
     pub fn on(&'static self, partition: &Partition) -> Call {
-        Call { script: self, keys: vec![partition.key("format")], args: Vec::new(), bulk: false }
+        Call {
+            script: self,
+            keys: vec![partition.key("format")],
+            args: Vec::new(),
+            bulk: false,
+            promised: self.effect == Effect::Grows,
+        }
     }
 }
 
@@ -96,9 +102,16 @@ pub(crate) struct Call {
     pub args: Vec<Bytes>,
     /// Moves much data, and so stays off the connection that other calls share.
     pub bulk: bool,
+    /// Someone will act on its success, so it waits for a replica where the durability says so.
+    pub promised: bool,
 }
 
 impl Call {
+    /// A key that stands for its partition.
+    pub(super) fn partition(&self) -> &str {
+        &self.keys[0]
+    }
+
     #[must_use]
     pub fn key(mut self, key: String) -> Self {
         self.keys.push(key);
@@ -136,6 +149,12 @@ impl Call {
     #[must_use]
     pub fn bulk(mut self) -> Self {
         self.bulk = true;
+        self
+    }
+
+    #[must_use]
+    pub fn promised(mut self) -> Self {
+        self.promised = true;
         self
     }
 }

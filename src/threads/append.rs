@@ -168,9 +168,10 @@ impl Threadkeep {
             request.history.map(|options| Plan::new(options, reply_limit, "history.max_tokens"));
         let plan = plan.transpose()?;
         let (dialect, now) = (request.dialect, self.now().timestamp_millis());
+        let most = self.policy().batch;
         let fingerprint = Fingerprint::of("append").value("expected_seq", request.expected_seq);
         let (batch, fingerprint) = cpu::run(batch::size(&turns), move || {
-            let batch = Batch::new(&turns, given, dialect, now)?;
+            let batch = Batch::new(&turns, given, dialect, now, most)?;
             Ok((batch, fingerprint.json("turns", &turns)))
         })
         .await?;
@@ -182,7 +183,7 @@ impl Threadkeep {
             .optional(request.expected_seq)
             .flag(plan.is_some());
         let call = Window::ask(call, plan.and_then(|plan| plan.budget));
-        let mut answer = place.write(&batch.add_to(call), &operation).await?;
+        let mut answer = place.write(batch.add_to(call), &operation).await?;
         if answer.word == "conflict" {
             let problem = format!(
                 "is not the thread's last_seq, which is {}; read the newer turns and try again",

@@ -35,9 +35,10 @@ impl Batch {
         given: Given,
         dialect: Option<Dialect>,
         millis: i64,
+        most: limits::BatchLimits,
     ) -> Result<Self> {
-        if turns.len() > limits::BATCH_TURNS {
-            return Err(too_much("holds more than 1,000 turns"));
+        if turns.len() > most.turns as usize {
+            return Err(too_much(&format!("holds more than {} turns", most.turns)));
         }
         if size(turns) > limits::BODY_BYTES {
             return Err(too_much("is larger than 16 MiB"));
@@ -50,8 +51,9 @@ impl Batch {
                 (Given::InTurns, "") => format!("turns[{index}]"),
                 (Given::InTurns, _) => format!("turns[{index}].{field}"),
             };
-            if turn.as_str().len() > limits::TURN_BYTES {
-                let problem = "is larger than the 4 MiB that a turn may be; split it";
+            if turn.as_str().len() > most.turn_bytes {
+                let size = limits::format_size(most.turn_bytes);
+                let problem = format!("is larger than the {size} that a turn may be; split it");
                 return Err(Error::too_large(&name(""), problem));
             }
             let added = batch.add(turn, dialect, millis);

@@ -57,7 +57,7 @@ impl Threadkeep {
         if request.summary.trim().is_empty() {
             return Err(Error::invalid("summary", "is blank; say what the turns established"));
         }
-        if request.summary.len() > limits::TURN_BYTES {
+        if request.summary.len() > limits::SUMMARY_BYTES {
             return Err(Error::too_large("summary", "is larger than 4 MiB; shorten it"));
         }
         if request.through_seq == 0 {
@@ -70,7 +70,7 @@ impl Threadkeep {
 
         let call = place.call(&COMPACT).arg(operation.stamp());
         let call = call.number(request.through_seq).arg(codec::pack(&request.summary));
-        let mut answer = place.write(&call, &operation).await?;
+        let mut answer = place.write(call, &operation).await?;
         match answer.word.as_str() {
             "ahead" => {
                 let problem = format!("is past the last turn, which is {}", answer.values.count()?);

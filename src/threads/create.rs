@@ -15,6 +15,7 @@ use super::{Dialect, ThreadContext, ThreadId};
 use crate::caller::Scope;
 use crate::index::Claim;
 use crate::operation::{Fingerprint, Operation};
+use crate::quota::Records;
 use crate::store::{Reader, Script, reader, script};
 use crate::{Caller, Error, ErrorCode, RawJson, Result, Threadkeep, cpu, limits, time};
 
@@ -113,7 +114,7 @@ impl Threadkeep {
             .value("max_turns", request.max_turns);
         let (turns, dialect) = (request.turns, request.dialect);
         let (batch, fingerprint) = cpu::run(batch::size(&turns), move || {
-            let batch = Batch::new(&turns, Given::InTurns, dialect, now)?;
+            let batch = Batch::new(&turns, Given::InTurns, dialect, now, policy.batch)?;
             Ok((batch, fingerprint.json("turns", &turns)))
         })
         .await?;
@@ -127,7 +128,13 @@ impl Threadkeep {
         {
             return Ok(existing);
         }
-        creation.publish(creation.draw(), draft).await?.ok_or_else(contended)
+        let room = match self.room(scope.tenant, Records::Threads).await? {
+            Ok(room) => room,
+            Err(used_up) => return creation.find().await?.ok_or(used_up),
+        };
+        let made = creation.publish(creation.draw(), draft).await?.ok_or_else(contended)?;
+        room.settle(made.created);
+        Ok(made)
     }
 }
 
@@ -222,7 +229,8 @@ impl<'a> Creation<'a> {
     async fn adopt(&mut self, holder: Bytes) -> Result<Option<CreatedThread>> {
         let place = Place::new(self.keep, self.scope, ThreadId::from_bytes(&holder)?);
         let is_key = self.claim.is_key;
-        let arguments = |call: crate::store::Call| call.arg(self.operation.stamp()).flag(is_key);
+        let arguments =
+            |call: crate::store::Call| call.arg(self.operation.stamp()).flag(is_key).promised();
         let answer = place.read(&ADOPT, is_key, arguments).await?;
         if answer.word == "missing" {
             self.gone = holder;
@@ -262,7 +270,7 @@ impl<'a> Creation<'a> {
                 .arg(draft.state.encode())
                 .arg(draft.packed.clone())
                 .args(draft.inherited.clone());
-            let mut answer = place.write(&draft.batch.add_to(call), &self.operation).await?;
+            let mut answer = place.write(draft.batch.add_to(call), &self.operation).await?;
             let holder = match answer.word.as_str() {
                 "held" => answer.values.bytes()?,
                 "lost" => return Ok(None),

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::ThreadId;
 use super::place::{Place, accepted};
 use crate::operation::{Fingerprint, Operation};
+use crate::quota::Records;
 use crate::store::{Script, script};
 use crate::{Caller, Deleted, Result, Threadkeep};
 
@@ -43,10 +44,11 @@ impl Threadkeep {
         // Without a key from the caller, a delete leaves nothing behind, not even a receipt.
         let call = place.call_with_jobs(&DELETE).key(place.keys().receipt());
         let call = call.arg(operation.stamp()).arg(place.job()).flag(operation.named_by_caller);
-        let answer = place.write(&call, &operation).await?;
+        let answer = place.write(call, &operation).await?;
         if !(answer.resent && answer.word == "missing") {
             accepted(answer)?;
         }
+        self.census().note_removal(place.scope.tenant, Records::Threads);
         Ok(Deleted::YES)
     }
 }

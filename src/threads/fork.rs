@@ -20,6 +20,7 @@ use super::state::State;
 use super::{CreatedThread, ThreadId};
 use crate::json::Object;
 use crate::operation::{Fingerprint, Operation};
+use crate::quota::Records;
 use crate::store::{Script, script};
 use crate::{Caller, Error, Result, Threadkeep, cpu, limits};
 
@@ -69,11 +70,13 @@ impl Threadkeep {
         {
             return Ok(earlier);
         }
+        let room = self.room(scope.tenant, Records::Threads).await??;
         for _ in 0..ROUNDS {
             let child = Place::new(self, scope, creation.draw());
             if let Some(draft) = copy(parent, child, request.at_seq).await?
                 && let Some(created) = creation.publish(child.id, draft).await?
             {
+                room.settle(true);
                 return Ok(created);
             }
         }

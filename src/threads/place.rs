@@ -52,8 +52,8 @@ impl<'a> Place<'a> {
         jobs::name(PRUNE_JOB, self.id.as_bytes(), self.scope.tenant)
     }
 
-    pub async fn write(&self, call: &Call, operation: &Operation) -> Result<Answer> {
-        self.keep.store().run(call).await.map_err(|fault| operation.failed(fault))
+    pub async fn write(&self, call: Call, operation: &Operation) -> Result<Answer> {
+        self.keep.store().run(&call.promised()).await.map_err(|fault| operation.failed(fault))
     }
 
     pub async fn read(

@@ -139,7 +139,7 @@ impl Threadkeep {
                 .arg(context)
                 .optional(ttl)
                 .optional(cap);
-            let answer = place.write(&call, &operation).await?;
+            let answer = place.write(call, &operation).await?;
             if answer.word != "stale" {
                 return Ok(Description::read(place.id, &mut accepted(answer)?.values)?.into());
             }

@@ -44,7 +44,8 @@ impl Threadkeep {
                 place.call(&SWEEP, None).arg(jobs::name(job.kind, &job.subject, &job.tenant));
             call.number(job.token).arg(job.subject.to_vec()).flag(done)
         };
-        let mut answer = self.store().run(&call(false)).await?;
+        // A failover must not bring back a pointer to what is removed next.
+        let mut answer = self.store().run(&call(false).promised()).await?;
         if answer.word != "ok" {
             return Ok(());
         }

@@ -101,4 +101,8 @@ def workspaces(api):
     assert api.call("list_artifacts", session, prefix="dumps/")["items"] == []
 
 
-TOURS = [threads, sessions, state, logs, workspaces]
+def identity(api):
+    assert api.call("whoami") == {"tenant": "default", "user_id": None, "role": "admin"}
+
+
+TOURS = [identity, threads, sessions, state, logs, workspaces]

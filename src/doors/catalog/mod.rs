@@ -1,5 +1,6 @@
 //! Every endpoint, once.
 
+mod identity;
 mod sessions;
 mod threads;
 mod workspace;
@@ -10,7 +11,7 @@ pub(super) use self::threads::get_thread;
 use super::endpoint::Endpoint;
 
 pub(super) static ENDPOINTS: LazyLock<Vec<Endpoint>> = LazyLock::new(|| {
-    [threads::endpoints(), sessions::endpoints(), workspace::endpoints()]
+    [threads::endpoints(), sessions::endpoints(), workspace::endpoints(), identity::endpoints()]
         .into_iter()
         .flatten()
         .collect()

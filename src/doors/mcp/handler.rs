@@ -11,6 +11,7 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use tracing::Instrument;
 
 use super::resources;
 use super::wire::{self, Envelope};
@@ -19,7 +20,7 @@ use crate::doors::endpoint::{Endpoint, Nature, Toolset};
 use crate::doors::{Failure, schema};
 use crate::error::excerpt;
 use crate::json::{self, Object};
-use crate::{Error, RawJson, Result};
+use crate::{Error, ErrorCode, RawJson, Result};
 
 const INSTRUCTIONS: &str = "\
 Threadkeep stores conversations, so that they can go on later: in another session, through another \
@@ -99,12 +100,13 @@ impl ServerHandler for Handler {
         let Some((_, endpoint, _)) = served.find(|(.., tool)| tool.name == request.name) else {
             let message =
                 format!("There is no tool `{}`; tools/list names them.", excerpt(&request.name));
+            envelope.report.ended(Some(ErrorCode::Invalid));
             return Err(ErrorData::invalid_params(message, None));
         };
-        let outcome = call(endpoint, envelope).await;
+        let outcome = observed(&envelope, call(endpoint, &envelope)).await;
         let failed = outcome.is_err();
         let json =
-            String::from(outcome.unwrap_or_else(|error| RawJson::encode(&Failure { error })));
+            String::from(outcome.unwrap_or_else(|error| RawJson::encode(&Failure::from(error))));
         let content = vec![ContentBlock::text(json.clone())];
         let mut result =
             if failed { CallToolResult::error(content) } else { CallToolResult::success(content) };
@@ -117,7 +119,9 @@ impl ServerHandler for Handler {
         request: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Answer<ListResourcesResult> {
-        resources::list(envelope(&context)?.visit, request.and_then(|request| request.cursor)).await
+        let envelope = envelope(&context)?;
+        let listing = resources::list(&envelope.visit, request.and_then(|request| request.cursor));
+        observed(&envelope, listing).await.map_err(|error| resources::failed(error, None))
     }
 
     async fn list_resource_templates(
@@ -133,7 +137,11 @@ impl ServerHandler for Handler {
         request: ReadResourceRequestParams,
         context: Context,
     ) -> Answer<ReadResourceResponse> {
-        resources::read(envelope(&context)?.visit, request.uri).await
+        let envelope = envelope(&context)?;
+        let reading = resources::read(envelope.visit.clone(), &request.uri);
+        observed(&envelope, reading)
+            .await
+            .map_err(|error| resources::failed(error, Some(&request.uri)))
     }
 }
 
@@ -143,7 +151,14 @@ fn envelope(context: &Context) -> Answer<Envelope> {
     envelope.cloned().ok_or_else(|| ErrorData::internal_error("The request has no caller.", None))
 }
 
-async fn call(endpoint: &Endpoint, envelope: Envelope) -> Result<RawJson> {
+/// rmcp runs a handler in a task of its own, outside the request's span.
+async fn observed<T>(envelope: &Envelope, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let outcome = work.instrument(envelope.report.span()).await;
+    envelope.report.ended(outcome.as_ref().err().map(Error::code));
+    outcome
+}
+
+async fn call(endpoint: &Endpoint, envelope: &Envelope) -> Result<RawJson> {
     let raw = envelope.arguments.as_deref().filter(|raw| raw.get() != "null");
     // Some clients send the whole object as a string.
     let unwrapped = raw.and_then(json::string);
@@ -153,5 +168,5 @@ async fn call(endpoint: &Endpoint, envelope: Envelope) -> Result<RawJson> {
             Object::parse(text).map_err(|_| Error::invalid("arguments", "must be an object"))?
         }
     };
-    endpoint.call(envelope.visit, arguments).await
+    endpoint.call(envelope.visit.clone(), arguments).await
 }

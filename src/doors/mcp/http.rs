@@ -13,7 +13,8 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use super::handler::Handler;
 use super::wire::{self, Envelope};
 use crate::doors::endpoint::{Door, Toolset};
-use crate::doors::http::Site;
+use crate::doors::http::{Site, trace_context};
+use crate::doors::report::Report;
 use crate::doors::{Failure, body};
 
 type Service = Arc<StreamableHttpService<Handler, NeverSessionManager>>;
@@ -30,19 +31,30 @@ pub(in crate::doors) fn service() -> Service {
 
 pub(in crate::doors) async fn serve(
     site: Site,
+    report: Arc<Report>,
     service: Service,
     request: Request,
 ) -> Result<Response, Failure> {
     let (mut parts, body) = request.into_parts();
-    let mut visit = site.admit(&parts, Door::Tool)?;
+    report.name("mcp", "unknown");
+    let mut visit = match site.admit(&parts, &report, Door::Tool).await {
+        Ok(visit) => visit,
+        Err(refusal) => {
+            body::dismiss(&parts.headers, body);
+            return Err(refusal);
+        }
+    };
     if let Some(names) = parts.uri.path().strip_prefix("/mcp/") {
         let named =
             Toolset::parse_list(&percent_encoding::percent_decode_str(names).decode_utf8_lossy())?;
         visit.toolsets = visit.toolsets.iter().copied().filter(|set| named.contains(set)).collect();
     }
-    let inbound = wire::inbound(body::read(&parts.headers, body).await?);
+    let inbound = wire::inbound(body::read(&parts.headers, body, visit.bounds).await?);
+    report.name("mcp", inbound.operation);
+    // The message's context is that of the call; the header's may be only that of its transport.
+    report.begin(inbound.trace.or_else(|| trace_context(&parts)).as_ref());
     parts.headers.remove(header::CONTENT_LENGTH);
-    parts.extensions.insert(Envelope { visit, arguments: inbound.arguments });
+    parts.extensions.insert(Envelope { visit, report, arguments: inbound.arguments });
     let response = service.handle(Request::from_parts(parts, Body::from(inbound.message))).await;
     if !inbound.is_tool_call {
         return Ok(response.map(Body::new));

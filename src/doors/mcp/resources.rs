@@ -30,15 +30,12 @@ pub(super) fn templates(visit: &Visit) -> ListResourceTemplatesResult {
 }
 
 /// Lists threads. Artifacts are listed by session, with `list_artifacts`.
-pub(super) async fn list(
-    visit: Visit,
-    cursor: Option<String>,
-) -> Result<ListResourcesResult, ErrorData> {
+pub(super) async fn list(visit: &Visit, cursor: Option<String>) -> Result<ListResourcesResult> {
     if !visit.offers(Toolset::Threads) {
         return Ok(ListResourcesResult::default());
     }
     let request = ListThreads { cursor, ..ListThreads::default() };
-    let page = visit.keep.list_threads(&visit.caller, request).await.map_err(failed)?;
+    let page = visit.keep.list_threads(&visit.caller, request).await?;
     let resource = |listed: ListedThread| {
         let id = listed.thread.thread_id;
         let name = listed.thread.title.unwrap_or_else(|| id.to_string());
@@ -52,19 +49,13 @@ pub(super) async fn list(
     Ok(result)
 }
 
-pub(super) async fn read(visit: Visit, uri: String) -> Result<ReadResourceResponse, ErrorData> {
+pub(super) async fn read(visit: Visit, uri: &str) -> Result<ReadResourceResponse> {
     let contents = match (uri.strip_prefix(THREADS), uri.strip_prefix(SESSIONS)) {
-        (Some(id), _) if visit.offers(Toolset::Threads) => thread(visit, id, &uri).await,
-        (_, Some(path)) if visit.offers(Toolset::Workspace) => artifact(visit, path, &uri).await,
+        (Some(id), _) if visit.offers(Toolset::Threads) => thread(visit, id, uri).await,
+        (_, Some(path)) if visit.offers(Toolset::Workspace) => artifact(visit, path, uri).await,
         _ => Err(unknown()),
     };
-    let contents = contents.map_err(|error| match error.code() {
-        ErrorCode::NotFound => {
-            ErrorData::resource_not_found(error.message().to_owned(), Some(json!({"uri": uri})))
-        }
-        _ => failed(error),
-    })?;
-    Ok(ReadResourceResult::new(vec![contents]).into())
+    Ok(ReadResourceResult::new(vec![contents?]).into())
 }
 
 fn unknown() -> Error {
@@ -99,9 +90,10 @@ async fn artifact(visit: Visit, path: &str, uri: &str) -> Result<ResourceContent
     })
 }
 
-fn failed(error: Error) -> ErrorData {
+pub(super) fn failed(error: Error, uri: Option<&str>) -> ErrorData {
     let (message, data) = (error.message().to_owned(), Some(json!({"error": error})));
     match error.code() {
+        ErrorCode::NotFound => ErrorData::resource_not_found(message, Some(json!({"uri": uri}))),
         ErrorCode::Invalid | ErrorCode::TooLarge => ErrorData::invalid_params(message, data),
         _ => ErrorData::internal_error(message, data),
     }

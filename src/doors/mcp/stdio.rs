@@ -15,8 +15,8 @@ use super::handler::Handler;
 use super::wire::{self, Envelope};
 use crate::doors::body;
 use crate::doors::endpoint::Visit;
+use crate::doors::report::Report;
 use crate::json::Object;
-use crate::limits::BODY_BYTES;
 
 /// Messages that may wait in each direction.
 const QUEUE: usize = 8;
@@ -61,15 +61,17 @@ fn read(
     requests: &mpsc::Sender<RxJsonRpcMessage<RoleServer>>,
     refusals: &mpsc::WeakSender<String>,
 ) {
-    let mut input = io::stdin().lock();
+    let (mut input, most) = (io::stdin().lock(), visit.bounds.body_bytes);
     loop {
         let mut line = Vec::new();
-        let outcome = match input.by_ref().take(BODY_BYTES as u64 + 1).read_until(b'\n', &mut line)
-        {
+        let outcome = match input.by_ref().take(most as u64 + 1).read_until(b'\n', &mut line) {
             Ok(0) | Err(_) => return,
-            Ok(size) if size > BODY_BYTES && !line.ends_with(b"\n") => {
+            Ok(size) if size > most && !line.ends_with(b"\n") => {
                 let id = skip_line(&mut input, &line);
-                Err(refusal(id, &ErrorData::invalid_request(body::too_large().to_string(), None)))
+                Err(refusal(
+                    id,
+                    &ErrorData::invalid_request(visit.bounds.too_large().to_string(), None),
+                ))
             }
             Ok(_) if line.trim_ascii().is_empty() => continue,
             Ok(_) => decode(line, visit),
@@ -113,8 +115,20 @@ fn decode(line: Vec<u8>, visit: &Visit) -> Result<RxJsonRpcMessage<RoleServer>, 
     let inbound = wire::inbound(body::text(line).map_err(|error| unparsable(error.to_string()))?);
     match serde_json::from_str::<RxJsonRpcMessage<RoleServer>>(&inbound.message) {
         Ok(mut message) => {
-            message
-                .insert_extension(Envelope { visit: visit.clone(), arguments: inbound.arguments });
+            let report = Report::new(None);
+            report.name("stdio", inbound.operation);
+            report.begin(inbound.trace.as_ref());
+            // rmcp answers the others by itself, or with nothing that can fail.
+            if !inbound.is_tool_call
+                && !["resources/list", "resources/read"].contains(&inbound.operation)
+            {
+                report.ended(None);
+            }
+            message.insert_extension(Envelope {
+                visit: visit.clone(),
+                report,
+                arguments: inbound.arguments,
+            });
             Ok(message)
         }
         Err(error) if error.is_data() => {

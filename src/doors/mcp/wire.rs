@@ -9,15 +9,30 @@ use std::sync::Arc;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use crate::doors::catalog::ENDPOINTS;
 use crate::doors::endpoint::Visit;
+use crate::doors::report::Report;
 use crate::json::Object;
+use crate::telemetry::TraceContext;
 
 const WRAPPER: &str = "threadkeep/json";
+/// The methods that a report names, besides each tool.
+const METHODS: [&str; 8] = [
+    "initialize",
+    "ping",
+    "prompts/list",
+    "resources/list",
+    "resources/read",
+    "resources/templates/list",
+    "server/discover",
+    "tools/list",
+];
 
 /// What a transport tells the handler about a request.
 #[derive(Clone)]
 pub(super) struct Envelope {
     pub visit: Visit,
+    pub report: Arc<Report>,
     pub arguments: Option<Arc<RawValue>>,
 }
 
@@ -26,28 +41,56 @@ pub(super) struct Inbound {
     pub message: String,
     pub arguments: Option<Arc<RawValue>>,
     pub is_tool_call: bool,
+    /// The tool or the method, if it is one of ours.
+    pub operation: &'static str,
+    pub trace: Option<TraceContext>,
 }
 
 /// A message that is not understood here passes unchanged, for rmcp to refuse.
 pub(super) fn inbound(text: String) -> Inbound {
-    lift(&text).unwrap_or(Inbound { message: text, arguments: None, is_tool_call: false })
+    lift(&text).unwrap_or(Inbound {
+        message: text,
+        arguments: None,
+        is_tool_call: false,
+        operation: "unknown",
+        trace: None,
+    })
 }
 
 fn lift(text: &str) -> Option<Inbound> {
     let original = Object::parse(text).ok()?;
     let mut message = original.clone();
-    let is_tool_call = original.string("method").as_deref() == Some("tools/call");
+    let (method, params) = (original.string("method")?, original.object("params"));
+    let is_tool_call = method == "tools/call";
+    let operation = match params.as_ref().and_then(|params| params.string("name")) {
+        Some(tool) if is_tool_call => {
+            ENDPOINTS.iter().map(|endpoint| endpoint.about.name).find(|name| *name == tool)
+        }
+        _ if method.starts_with("notifications/") => Some("notification"),
+        _ => METHODS.into_iter().find(|name| *name == method),
+    };
+    let trace = params.as_ref().and_then(trace_context);
     let mut arguments = None;
-    match original.object("params") {
+    match params {
         Some(mut params) if is_tool_call => {
             arguments = params.remove("arguments").map(|raw| raw.into_owned().into());
             message.set("params", &params);
         }
         // Some clients write `null` for no parameters.
         None if !original.has("params") => drop(message.remove("params")),
-        _ => return None,
+        Some(_) => {}
+        None => return None,
     }
-    Some(Inbound { message: message.to_json().into(), arguments, is_tool_call })
+    let operation = operation.unwrap_or("unknown");
+    Some(Inbound { message: message.to_json().into(), arguments, is_tool_call, operation, trace })
+}
+
+fn trace_context(params: &Object<'_>) -> Option<TraceContext> {
+    let meta = params.object("_meta")?;
+    Some(TraceContext {
+        parent: meta.string("traceparent")?.into(),
+        state: meta.string("tracestate").map(Into::into),
+    })
 }
 
 pub(super) fn wrap(json: String) -> Value {

@@ -59,6 +59,7 @@ fn command(random: &mut Rng) -> (&'static str, Vec<Bytes>) {
             ("scored", "ZADD i n i n"),
             ("scored", "ZREM n"),
             ("scored", "ZSCORE n"),
+            ("scored", "ZCOUNT s s"),
             ("scored", "ZREMRANGEBYSCORE s s"),
             ("scored", "ZRANGE s s BYSCORE LIMIT 0 c"),
             ("scored", "ZRANGE s s BYSCORE REV LIMIT 0 c"),
@@ -109,7 +110,7 @@ async fn every_command_answers_as_redis_does() {
     );
     let (server, folder) = (RedisServer::start(&[]), tempfile::tempdir().unwrap());
     let (redis, embedded) =
-        (Store::redis(&server.url(), None, "tk").unwrap(), embedded(&folder).await);
+        (Store::redis(&server.url(), &Default::default(), "tk").unwrap(), embedded(&folder).await);
     let mut answered = 0;
     for seed in 0..20 {
         let mut random = Rng::with_seed(seed);
@@ -136,7 +137,7 @@ async fn numbers_pack_and_return_as_in_redis() {
     );
     let (server, folder) = (RedisServer::start(&[]), tempfile::tempdir().unwrap());
     let (redis, embedded) =
-        (Store::redis(&server.url(), None, "tk").unwrap(), embedded(&folder).await);
+        (Store::redis(&server.url(), &Default::default(), "tk").unwrap(), embedded(&folder).await);
     for number in [0, 255, 100_000_000, u64::from(u32::MAX), FAR as u64 * 1_000, (1 << 53) - 1] {
         let on = async |store| run(store, call(store, script, "k").number(number)).await.unwrap();
         assert_eq!(on(&embedded).await, on(&redis).await);

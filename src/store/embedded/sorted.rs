@@ -17,6 +17,11 @@ impl Target<'_> {
                 let score = self.database.value::<i64>(sql, (self.id()?, member))?;
                 Ok(score.map_or(Reply::Nil, |score| bytes(score.to_string().into())))
             }
+            ("ZCOUNT", [min, max]) => {
+                let sql = "SELECT count(*) FROM members WHERE key = ? AND score BETWEEN ? AND ?";
+                let range = (self.id()?, score(min)?, score(max)?);
+                Ok(Reply::Int(self.database.value(sql, range)?.unwrap_or(0)))
+            }
             ("ZLEXCOUNT", [min, max]) => {
                 let ((or_min, min), (or_max, max)) = (bound(min)?, bound(max)?);
                 let sql = format!(

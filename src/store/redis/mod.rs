@@ -1,138 +1,174 @@
 //! Runs scripts on Redis, repeating them within a deadline and saying honestly how they ended.
 
 mod address;
-mod link;
+mod dial;
+mod exchange;
+#[cfg(feature = "cli")]
+mod inspect;
+mod node;
+mod routes;
+mod sentinel;
+mod setback;
+#[cfg(feature = "tls")]
+mod tls;
 
 use std::time::Duration;
 
-use redis::aio::MultiplexedConnection;
-use redis::{ErrorKind, RedisError, RedisResult, ServerErrorKind, Value};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use self::link::Links;
-use super::{Answer, Call, Effect, Fault, Reply};
-use crate::Result;
+use self::address::{Address, Topology};
+#[cfg(feature = "cli")]
+pub(crate) use self::inspect::Server;
+use self::node::Lease;
+use self::routes::Routes;
+use self::setback::Setback;
+use super::{Answer, Call, Effect, Fault};
+use crate::{Durability, Result};
 
 /// How long one call may take, over all its attempts.
 const DEADLINE: Duration = Duration::from_secs(4);
-/// The pause before each further attempt.
-const PAUSES: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(100)];
+/// The pause before each further attempt, in milliseconds.
+const PAUSES: [u64; 10] = [10, 100, 200, 300, 400, 500, 500, 500, 500, 500];
+/// How many of those are made when waiting is unlikely to help.
+const FEW: usize = 2;
+/// Redirections that are followed with no pause.
+const HOPS: usize = 4;
 
-pub(super) struct Redis(Links);
+/// What is needed to reach Redis, besides its URL.
+#[derive(Clone, Default)]
+pub(crate) struct Settings {
+    pub password: Option<String>,
+    pub sentinel_password: Option<String>,
+    /// In PEM.
+    pub ca: Option<Vec<u8>>,
+    /// A certificate chain and its key, in PEM.
+    pub identity: Option<(Vec<u8>, Vec<u8>)>,
+    pub durability: Durability,
+}
+
+pub(super) struct Redis {
+    address: Address,
+    routes: Routes,
+    durability: Durability,
+}
 
 impl Redis {
-    pub fn new(url: &str, password: Option<&str>) -> Result<Self> {
-        Links::new(address::parse(url, password)?).map(Self)
+    pub fn new(url: &str, settings: &Settings) -> Result<Self> {
+        let address = Address::parse(url)?;
+        Ok(Self {
+            routes: Routes::new(&address, settings)?,
+            address,
+            durability: settings.durability,
+        })
+    }
+
+    /// Says where Redis is, without the credentials.
+    #[cfg(feature = "cli")]
+    pub fn place(&self) -> String {
+        self.address.to_string()
+    }
+
+    pub fn is_cluster(&self) -> bool {
+        self.address.topology == Topology::Cluster
     }
 
     pub async fn run(&self, call: &Call) -> Result<Answer, Fault> {
         let deadline = Instant::now() + DEADLINE;
-        let mut pauses = PAUSES.into_iter();
-        let mut resent = false;
+        let (mut pauses, mut hops, mut resent) = (0, 0, false);
         let fault = loop {
-            let fault = match self.attempt(call, deadline).await {
-                Ok(reply) => return Answer::new(reply, resent),
-                Err(fault) => fault,
+            let setback = match self.attempt(call, resent, deadline).await {
+                Ok(answer) => return Ok(answer),
+                Err(Setback::Moved(_)) if hops < HOPS => {
+                    hops += 1;
+                    continue;
+                }
+                Err(setback) => setback,
             };
+            let patience = self.patience(call, &setback);
+            let fault = setback.into_fault();
             tracing::debug!(script = call.script.name, %fault, "an attempt failed");
             resent |= matches!(fault, Fault::Unconfirmed(_));
-            let passing = fault.may_pass();
-            match pauses.next() {
-                Some(pause) if passing && Instant::now() + pause < deadline => sleep(pause).await,
+            match PAUSES[..patience].get(pauses).map(|millis| Duration::from_millis(*millis)) {
+                // An attempt that is cut off by the deadline would turn a refusal into a doubt.
+                Some(pause) if Instant::now() + pause + DEADLINE / 16 < deadline => {
+                    sleep(pause).await
+                }
                 _ => break fault,
             }
+            metrics::counter!("threadkeep_store_retries_total").increment(1);
+            (pauses, hops) = (pauses + 1, 0);
         };
-        if call.script.effect == Effect::Grows
-            && matches!(fault, Fault::Full | Fault::ReadOnly(_))
-            && let Ok(Some(answer)) = timeout_at(deadline, self.recognise(call, resent)).await
-        {
-            return Ok(answer);
-        }
         // A later refusal says nothing about an attempt that went unanswered.
         Err(if resent { Fault::Unconfirmed(fault.to_string()) } else { fault })
     }
 
-    /// Redis refuses a write before the script can see that it is a repeat. Saying that nothing was
-    /// changed would then mislead a caller who retries one that has applied.
-    async fn recognise(&self, call: &Call, resent: bool) -> Option<Answer> {
-        let mut lease = self.0.lease(call.bulk).await.ok()?;
-        let eval = command("EVAL", &call.script.without_writes(), call);
-        let reply = convert(eval.query_async(lease.connection()).await.ok()?).ok()?;
-        let answer = Answer::new(reply, resent).ok()?;
-        matches!(answer.word.as_str(), "replayed" | "reused" | "held").then_some(answer)
-    }
-
-    async fn attempt(&self, call: &Call, deadline: Instant) -> Result<Reply, Fault> {
-        let mut lease = timeout_at(deadline, self.0.lease(call.bulk))
-            .await
-            .map_err(|_| Fault::Unreachable("no connection to Redis in time".into()))??;
-        let fault = match timeout_at(deadline, evaluate(lease.connection(), call)).await {
-            Ok(Ok(value)) => return convert(value),
-            Ok(Err(error)) => classify(&error),
-            Err(_) => Fault::Unconfirmed("Redis did not answer in time".into()),
-        };
-        if fault.may_pass() {
-            self.0.discard(lease);
+    /// How many pauses a setback is worth.
+    fn patience(&self, call: &Call, setback: &Setback) -> usize {
+        match setback {
+            Setback::Final(_) => 0,
+            // A read has a way on that needs no write, and a job comes back by itself.
+            Setback::Wait(Fault::ReadOnly(_)) if !call.promised => 0,
+            Setback::Leave(Fault::Misconfigured(_)) => FEW,
+            _ if self.routes.fails_over() => PAUSES.len(),
+            _ => FEW,
         }
-        Err(fault)
     }
-}
 
-/// Sends the script's hash, and its text if Redis does not know the hash. `SCRIPT LOAD` would
-/// need every primary of a cluster; a keyed `EVAL` needs one.
-async fn evaluate(connection: &mut MultiplexedConnection, call: &Call) -> RedisResult<Value> {
-    match command("EVALSHA", &call.script.sha, call).query_async(connection).await {
-        Err(error) if error.kind() == ErrorKind::Server(ServerErrorKind::NoScript) => {
-            command("EVAL", &call.script.source, call).query_async(connection).await
+    async fn attempt(
+        &self,
+        call: &Call,
+        resent: bool,
+        deadline: Instant,
+    ) -> Result<Answer, Setback> {
+        let confirm = call.promised && self.durability == Durability::Replicated;
+        let late = || Fault::Unreachable("no connection to Redis in time".into());
+        let node = timeout_at(deadline, self.routes.find(call.partition())).await;
+        let node = node.unwrap_or_else(|_| Err(late())).map_err(Setback::Leave)?;
+        let lease = timeout_at(deadline, node.lease(call.bulk || confirm)).await;
+        let mut lease = lease.unwrap_or_else(|_| Err(late())).map_err(|fault| {
+            self.routes.doubt(&node);
+            Setback::Leave(fault)
+        })?;
+        let outcome = timeout_at(deadline, converse(&mut lease, call, resent, confirm)).await;
+        let silent = || Setback::Leave(Fault::Unconfirmed("Redis did not answer in time".into()));
+        let outcome = outcome.unwrap_or_else(|_| Err(silent()));
+        match &outcome {
+            Err(Setback::Moved(to)) => {
+                let host = if to.host.is_empty() { &node.at.host } else { &to.host };
+                self.routes.moved(
+                    call.partition(),
+                    address::Endpoint { host: host.clone(), port: to.port },
+                );
+            }
+            Err(Setback::Leave(_)) => {
+                node.discard(lease);
+                self.routes.doubt(&node);
+            }
+            _ => {}
         }
-        other => other,
+        outcome
     }
 }
 
-fn command(name: &str, script: &str, call: &Call) -> redis::Cmd {
-    let mut command = redis::cmd(name);
-    command.arg(script).arg(call.keys.len()).arg(&call.keys);
-    for arg in &call.args {
-        command.arg(&arg[..]);
-    }
-    command
-}
-
-fn convert(value: Value) -> Result<Reply, Fault> {
-    Ok(match value {
-        Value::Nil => Reply::Nil,
-        Value::Int(number) => Reply::Int(number),
-        Value::BulkString(bytes) => Reply::Bytes(bytes.into()),
-        Value::Array(values) => {
-            Reply::List(values.into_iter().map(convert).collect::<Result<_, _>>()?)
+async fn converse(
+    lease: &mut Lease,
+    call: &Call,
+    resent: bool,
+    confirm: bool,
+) -> Result<Answer, Setback> {
+    let connection = lease.connection();
+    let mut answer = match exchange::evaluate(connection, call).await {
+        Ok(reply) => Answer::new(reply, false).map_err(Setback::Final)?,
+        Err(refusal @ (Setback::Final(Fault::Full) | Setback::Wait(Fault::ReadOnly(_))))
+            if call.script.effect == Effect::Grows =>
+        {
+            exchange::recognise(connection, call).await.ok_or(refusal)?
         }
-        _ => return Err(Fault::Broken("a script's reply has an unknown type".into())),
-    })
-}
-
-/// Decides what an error, met after a script was sent, says about whether the script ran.
-fn classify(error: &RedisError) -> Fault {
-    let Some(code) = error.code() else {
-        return Fault::Unconfirmed(format!("Redis did not answer: {error}"));
+        Err(setback) => return Err(setback),
     };
-    let detail = error.detail().unwrap_or_default();
-    match code {
-        "OOM" => Fault::Full,
-        "READONLY" | "NOREPLICAS" | "MISCONF" => Fault::ReadOnly(format!("Redis answered {code}")),
-        _ if detail.contains("readonly replica") => Fault::ReadOnly("Redis is a replica".into()),
-        "LOADING" | "BUSY" | "MASTERDOWN" | "TRYAGAIN" | "CLUSTERDOWN" => {
-            Fault::Unreachable(format!("Redis answered {code}"))
-        }
-        "NOAUTH" | "WRONGPASS" => link::password_refused(),
-        "NOPERM" => Fault::Misconfigured(format!("Redis's ACL refused a command: {detail}")),
-        "MOVED" | "ASK" => Fault::Misconfigured("--redis-url names a node of a cluster".into()),
-        // Older servers take the `#!lua` line for a syntax error.
-        _ if detail.contains("near '#'") => {
-            Fault::Misconfigured("Redis 7.0 or later is needed".into())
-        }
-        _ if detail.contains("max number of clients") => {
-            Fault::Unreachable("Redis has too many clients".into())
-        }
-        _ => Fault::Broken(format!("{code} {detail}")),
+    answer.resent = resent;
+    if confirm && (resent || matches!(answer.word.as_str(), "ok" | "replayed")) {
+        exchange::replicate(connection, call).await?;
     }
+    Ok(answer)
 }

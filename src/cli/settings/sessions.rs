@@ -1,10 +1,9 @@
 //! The settings of sessions and their workspaces.
 
-use bytesize::ByteSize;
 use clap::Args;
 
-use super::settings::given;
-use crate::{Config, Error, Result, time};
+use super::{count, set, size};
+use crate::{Config, Result, time};
 
 #[derive(Args)]
 #[command(next_help_heading = "Sessions and workspaces")]
@@ -30,29 +29,6 @@ pub(super) struct Sessions {
     /// The size of one session's artifacts together [default: 20GiB]
     #[arg(long, env = "THREADKEEP_MAX_WORKSPACE_BYTES", value_name = "SIZE")]
     max_workspace_bytes: Option<String>,
-}
-
-/// Applies a setting, if it is given.
-fn set<T>(
-    config: Config,
-    (field, text): (&str, &Option<String>),
-    read: fn(&str) -> Result<T, &'static str>,
-    apply: fn(Config, T) -> Config,
-) -> Result<Config> {
-    match given(text) {
-        Some(text) => {
-            Ok(apply(config, read(text.trim()).map_err(|form| Error::invalid(field, form))?))
-        }
-        None => Ok(config),
-    }
-}
-
-fn count(text: &str) -> Result<u32, &'static str> {
-    text.parse().map_err(|_| "must be a whole number")
-}
-
-fn size(text: &str) -> Result<u64, &'static str> {
-    text.parse().map(|size: ByteSize| size.as_u64()).map_err(|_| "must be a size such as 500MiB")
 }
 
 impl Sessions {

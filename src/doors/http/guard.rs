@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{Uri, header};
+use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, Any, CorsLayer};
 
 use crate::error::excerpt;
 use crate::{Error, ErrorCode, Result};
@@ -38,6 +39,10 @@ impl Guard {
         Ok(Self { hosts, origins })
     }
 
+    pub fn serves_only_loopback(&self) -> bool {
+        self.hosts.is_empty()
+    }
+
     pub(super) fn check(&self, request: &Parts) -> Result<()> {
         let text =
             |name| request.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()));
@@ -51,6 +56,19 @@ impl Guard {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Lets pages of the origins that are listed read replies. Those on loopback may only send.
+    pub(super) fn cors(&self) -> Option<CorsLayer> {
+        let guard = self.clone();
+        let listed = AllowOrigin::predicate(move |origin, _| {
+            origin.to_str().is_ok_and(|origin| guard.lists_origin(origin))
+        });
+        let layer = CorsLayer::new().allow_origin(listed).expose_headers(Any);
+        let layer = layer
+            .allow_methods(AllowMethods::mirror_request())
+            .allow_headers(AllowHeaders::mirror_request());
+        (!self.origins.is_empty()).then_some(layer)
     }
 
     fn serves_host(&self, host: &str) -> bool {
@@ -68,11 +86,11 @@ impl Guard {
         let local = origin
             .parse::<Uri>()
             .is_ok_and(|uri| uri.scheme().is_some() && uri.host().is_some_and(is_loopback));
-        local
-            || self
-                .origins
-                .iter()
-                .any(|allowed| allowed == ANY || allowed.eq_ignore_ascii_case(origin))
+        local || self.lists_origin(origin)
+    }
+
+    fn lists_origin(&self, origin: &str) -> bool {
+        self.origins.iter().any(|allowed| allowed == ANY || allowed.eq_ignore_ascii_case(origin))
     }
 }
 

@@ -5,21 +5,13 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::Stop;
-use crate::doors::Toolset;
+use super::{given, variable};
+use crate::cli::Stop;
 use crate::{Config, Error, limits, time};
 
-/// Values are read here and not by clap, so that an empty variable counts as unset and no message
-/// quotes a secret.
 #[derive(Args)]
 #[command(next_help_heading = "Storage")]
-pub(super) struct Storage {
-    /// Keep conversations in Redis, as replicas must [default: the embedded store]
-    #[arg(long, env = "THREADKEEP_REDIS_URL", hide_env_values = true, value_name = "URL")]
-    pub redis_url: Option<String>,
-    /// A file that holds Redis's password
-    #[arg(long, env = "THREADKEEP_REDIS_PASSWORD_FILE", value_name = "FILE")]
-    redis_password_file: Option<String>,
+pub(in crate::cli) struct Storage {
     /// The embedded store's folder [default: the platform's data folder]
     #[arg(long, env = "THREADKEEP_DATA_DIR", value_name = "FOLDER")]
     data_dir: Option<String>,
@@ -38,52 +30,18 @@ pub(super) struct Storage {
     #[arg(long, env = "THREADKEEP_MAX_TURNS", value_name = "COUNT", allow_hyphen_values = true)]
     max_turns: Option<String>,
     #[command(flatten)]
+    redis: super::redis::Redis,
+    #[command(flatten)]
     sessions: super::sessions::Sessions,
 }
 
-#[derive(Args)]
-pub(super) struct Tools {
-    /// The MCP tools to offer, some of threads,sessions,workspace [default: all]
-    #[arg(long, env = "THREADKEEP_TOOLSETS", value_name = "NAMES")]
-    toolsets: Option<String>,
-}
-
-impl Tools {
-    pub fn toolsets(&self) -> Result<Vec<Toolset>, Error> {
-        given(&self.toolsets).map_or(Ok(Toolset::ALL.into()), Toolset::parse_list)
-    }
-}
-
-/// A setting's value, unless it is blank.
-pub(super) fn given(value: &Option<String>) -> Option<&str> {
-    value.as_deref().filter(|value| !value.trim().is_empty())
-}
-
-pub(super) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
-}
-
 impl Storage {
-    /// The configuration, and a line that says where the data is.
-    pub fn config(&self) -> Result<(Config, String), Stop> {
-        let (mut config, place) = match given(&self.redis_url) {
-            Some(url) => {
-                let address = url.rsplit(['@']).next().unwrap_or_default();
-                let address = address.trim_start_matches("redis://").split(['?', '#']).next();
-                (Config::redis(url), format!("Redis at {}", address.unwrap_or_default()))
-            }
-            None => self.embedded()?,
-        };
-        if let Some(path) = given(&self.redis_password_file) {
-            let password = std::fs::read_to_string(path).map_err(|error| {
-                Error::invalid("redis_password_file", format!("cannot be read: {error}"))
-            })?;
-            let password = password.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
-            if password.is_empty() {
-                return Err(Error::invalid("redis_password_file", "is empty").into());
-            }
-            config = config.redis_password(password);
-        }
+    /// `fallback` is a variable that names Redis if our own setting does not.
+    pub fn config(&self, fallback: Option<&str>) -> Result<Config, Stop> {
+        let url =
+            given(&self.redis.redis_url).map(String::from).or_else(|| fallback.and_then(variable));
+        let mut config =
+            self.redis.apply(url.map_or_else(|| self.embedded(), |url| Ok(Config::redis(url)))?)?;
         if let Some(prefix) = given(&self.key_prefix) {
             config = config.key_prefix(prefix);
         }
@@ -93,23 +51,21 @@ impl Storage {
         if let Some(cap) = self.max_turns()? {
             config = config.max_turns(cap);
         }
-        Ok((self.sessions.apply(config)?, place))
+        Ok(self.sessions.apply(config)?)
     }
 
     #[cfg(feature = "embedded")]
-    fn embedded(&self) -> Result<(Config, String), Stop> {
+    fn embedded(&self) -> Result<Config, Stop> {
         let default = || dirs::data_local_dir().map(|folder| folder.join("threadkeep"));
         let folder = given(&self.data_dir).map(PathBuf::from).or_else(default);
         let folder = folder.ok_or_else(|| {
             Error::invalid("data_dir", "must be set, since this user has no home folder")
         })?;
-        let place =
-            format!("embedded, in {} (one host only; replicas need --redis-url)", folder.display());
-        Ok((Config::embedded(folder), place))
+        Ok(Config::embedded(folder))
     }
 
     #[cfg(not(feature = "embedded"))]
-    fn embedded(&self) -> Result<(Config, String), Stop> {
+    fn embedded(&self) -> Result<Config, Stop> {
         let field = given(&self.data_dir).map(PathBuf::from).map_or("redis_url", |_| "data_dir");
         Err(Error::invalid(field, "cannot be served: this build has only the Redis store").into())
     }

@@ -1,0 +1,199 @@
+//! Checks of Redis and of object storage.
+
+use super::Status::{Failed, Unknown, Warning};
+use super::{Finding, bad_setting, ok};
+use crate::cli::Stop;
+use crate::store::{Fault, Server};
+use crate::{Config, Durability, ErrorCode, Threadkeep};
+
+pub(super) async fn examine(config: &Config) -> Vec<Finding> {
+    let keep = match Threadkeep::unchecked(config.clone()).await {
+        Ok(keep) => keep,
+        Err(error) => return vec![bad_setting(Stop::from(error).0)],
+    };
+    let servers = async {
+        keep.store().look().await?;
+        keep.store().inspect().await
+    };
+    let (place, servers) = (config.place(&keep), servers.await);
+    let mut findings = vec![match &servers {
+        Ok(_) => ok("store", place),
+        Err(Fault::Misconfigured(why)) if why.contains("ACL") => {
+            Failed.of("store", format!("{place}: its ACL refuses the scripts"), &acl_remedy(config))
+        }
+        Err(Fault::Misconfigured(why)) => Failed.of("store", format!("{place}: {why}"), "Mend that, and run this again."),
+        Err(fault) => Failed.of(
+            "store",
+            format!("{place}: {fault}"),
+            "Check that Redis runs, that this host can reach it, and that --redis-url says rediss if it wants TLS.",
+        ),
+    }];
+    let several = servers.as_ref().is_ok_and(|servers| servers.len() > 1);
+    for server in servers.iter().flatten() {
+        findings.extend(of_server(server, config).into_iter().map(|finding| match several {
+            true => {
+                Finding { detail: format!("{}: {}", server.address, finding.detail), ..finding }
+            }
+            false => finding,
+        }));
+    }
+    findings.push(objects(&keep, servers.is_ok()).await);
+    findings
+}
+
+/// For a server's log. Eviction shows only later, as damaged threads.
+pub(in crate::cli) async fn warn_of_eviction(keep: &Threadkeep) {
+    for server in keep.store().inspect().await.iter().flatten() {
+        if let Some(Finding { status: Warning | Failed, detail, remedy, .. }) = eviction(server) {
+            tracing::warn!(redis = server.address, remedy, "{detail}");
+        }
+    }
+}
+
+fn of_server(server: &Server, config: &Config) -> Vec<Finding> {
+    let mut findings = vec![ok("version", format!("{} {}", server.product, server.version))];
+    findings.push(match &server.denied[..] {
+        [] => ok("acl", "every command that is needed is allowed"),
+        denied => Failed.of("acl", format!("it denies {}", denied.join(", ")), &acl_remedy(config)),
+    });
+    let unchecked = |check, ask| {
+        Unknown.of(check, "could not be checked, since INFO is denied or does not say", ask)
+    };
+    findings.extend([
+        eviction(server).unwrap_or_else(|| {
+            unchecked("eviction", "Make sure that maxmemory-policy is noeviction.")
+        }),
+        memory(server)
+            .unwrap_or_else(|| unchecked("memory", "Make sure that Redis is below its maxmemory.")),
+        persistence(server)
+            .unwrap_or_else(|| unchecked("persistence", "Make sure that appendonly is yes.")),
+        replication(server, config.redis.durability).unwrap_or_else(|| {
+            unchecked(
+                "replication",
+                "For --durability replicated, make sure that it has a replica.",
+            )
+        }),
+    ]);
+    findings
+}
+
+fn acl_remedy(config: &Config) -> String {
+    let keys = &config.key_prefix;
+    format!(
+        "Give the user these rules: ~{keys}:* +@read +@write +@scripting +@connection +@transaction -@dangerous"
+    )
+}
+
+fn said<'a>(server: &'a Server, field: &str) -> Option<&'a str> {
+    server.info.as_ref()?.get(field).map(String::as_str)
+}
+
+fn number(server: &Server, field: &str) -> Option<u64> {
+    said(server, field)?.parse().ok()
+}
+
+fn eviction(server: &Server) -> Option<Finding> {
+    let policy = said(server, "maxmemory_policy")?;
+    let status = if number(server, "maxmemory") == Some(0) { Warning } else { Failed };
+    Some(match policy {
+        "noeviction" => ok("eviction", policy),
+        _ => status.of(
+            "eviction",
+            format!("under {policy}, a full Redis drops single keys and so damages threads"),
+            "Set maxmemory-policy to noeviction.",
+        ),
+    })
+}
+
+fn memory(server: &Server) -> Option<Finding> {
+    let (used, most) = (number(server, "used_memory")?, number(server, "maxmemory")?);
+    let size = |bytes| bytesize::ByteSize(bytes).to_string();
+    let detail = format!("{} of {} used", size(used), size(most));
+    let remedy = "Raise maxmemory, or shorten --thread-ttl. A full Redis refuses writes.";
+    Some(match (used * 10).checked_div(most) {
+        None => ok("memory", format!("{} used, with no maxmemory", size(used))),
+        Some(10..) => Failed.of("memory", detail, remedy),
+        Some(9) => Warning.of("memory", detail, remedy),
+        Some(_) => ok("memory", detail),
+    })
+}
+
+fn persistence(server: &Server) -> Option<Finding> {
+    let failing = ["aof_last_write_status", "rdb_last_bgsave_status"]
+        .map(|field| said(server, field))
+        .contains(&Some("err"));
+    Some(match said(server, "aof_enabled")? {
+        _ if failing => Failed.of(
+            "persistence",
+            "its last write to disk failed",
+            "Give its disk room, and read its log.",
+        ),
+        "1" => ok("persistence", "the append-only log is on"),
+        _ => Warning.of(
+            "persistence",
+            "the append-only log is off, so a restart loses all since the last snapshot",
+            "Set appendonly yes, and to lose nothing in a crash, appendfsync always.",
+        ),
+    })
+}
+
+fn replication(server: &Server, durability: Durability) -> Option<Finding> {
+    if server.is_replica {
+        return Some(Failed.of(
+            "replication",
+            "this is a replica, which takes no writes",
+            "Point --redis-url at the primary or its Sentinels.",
+        ));
+    }
+    Some(match (number(server, "connected_slaves")?, durability) {
+        (0, Durability::Replicated) => Failed.of(
+            "replication",
+            "no replica is connected, so no write can be confirmed",
+            "Add a replica, or use --durability primary.",
+        ),
+        (0, _) => ok("replication", "no replica"),
+        (count, Durability::Primary) => Warning.of(
+            "replication",
+            format!(
+                "writes do not wait for its replicas ({count}), so a failover may lose the latest"
+            ),
+            "If that matters, use --durability replicated.",
+        ),
+        (1, _) if said(server, "min_slaves_good_slaves").is_none() => Warning.of(
+            "replication",
+            "it takes writes while it has no replica, and those end as outcome_unknown",
+            "Set min-replicas-to-write 1.",
+        ),
+        (1, _) => ok("replication", "writes wait for its one replica"),
+        (count, _) => Warning.of(
+            "replication",
+            format!("writes wait for one of {count} replicas, and a failover may promote another"),
+            "Only with one replica is the one that confirmed always the one that is promoted.",
+        ),
+    })
+}
+
+async fn objects(keep: &Threadkeep, store_answers: bool) -> Finding {
+    let Some(objects) = keep.unchecked_objects() else {
+        return Warning.of(
+            "objects",
+            "none, so artifacts cannot be kept",
+            "Set --objects-url, such as s3://bucket/prefix.",
+        );
+    };
+    if let Err(why) = objects.round_trip().await {
+        let remedy = "Check --objects-url and the cloud's variables. The bucket must exist, and allow put, get, list and delete.";
+        return Failed.of("objects", why, remedy);
+    }
+    let detail = "an object was written, read, listed and removed";
+    if !store_answers {
+        return ok("objects", detail);
+    }
+    match objects.look(keep.store()).await {
+        Ok(_) => ok("objects", detail),
+        Err(error) if error.code() == ErrorCode::Invalid => {
+            Failed.of("objects", "these are not the store's objects", &Stop::from(error).0)
+        }
+        Err(error) => Unknown.of("objects", error, "Run this again."),
+    }
+}

@@ -1,0 +1,37 @@
+//! Tables for people and JSON for programs.
+
+use std::io::{self, Write};
+
+use comfy_table::{Table, presets};
+
+use super::Stop;
+
+/// Text that cannot move a terminal's cursor or change its colours.
+pub(super) fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}
+
+pub(super) fn table<'a, const N: usize>(
+    header: [&str; N],
+    rows: impl Iterator<Item = [&'a str; N]>,
+) -> Result<(), Stop> {
+    let mut table = Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_header(header)
+        .add_rows(rows.map(|row| row.map(printable)));
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    line(&table.trim_fmt())
+}
+
+pub(super) fn json(value: &serde_json::Value) -> Result<(), Stop> {
+    line(&format!("{value:#}"))
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+pub(super) fn line(text: &str) -> Result<(), Stop> {
+    match writeln!(io::stdout(), "{text}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}

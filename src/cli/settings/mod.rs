@@ -1,0 +1,77 @@
+//! Flags and their variables, in the groups that `--help` shows.
+//!
+//! Values are read here and not by clap, so that an empty variable counts as unset and no message
+//! quotes a secret.
+
+mod access;
+mod limits;
+mod redis;
+mod sessions;
+mod storage;
+mod telemetry;
+
+use bytesize::ByteSize;
+use clap::Args;
+
+pub(super) use self::access::Access;
+pub(super) use self::limits::{Sizes, Traffic};
+pub(super) use self::storage::Storage;
+pub(super) use self::telemetry::Reporting;
+use crate::doors::Toolset;
+use crate::{Config, Error, Result};
+
+#[derive(Args)]
+pub(super) struct Tools {
+    /// The MCP tools to offer, some of threads,sessions,workspace [default: all]
+    #[arg(long, env = "THREADKEEP_TOOLSETS", value_name = "NAMES")]
+    toolsets: Option<String>,
+}
+
+impl Tools {
+    pub fn toolsets(&self) -> Result<Vec<Toolset>> {
+        given(&self.toolsets).map_or(Ok(Toolset::ALL.into()), Toolset::parse_list)
+    }
+}
+
+/// A setting's value, unless it is blank.
+pub(super) fn given(value: &Option<String>) -> Option<&str> {
+    value.as_deref().filter(|value| !value.trim().is_empty())
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+/// The parts of a value between its commas.
+fn listed(text: &str) -> impl Iterator<Item = &str> {
+    text.split(',').map(str::trim).filter(|part| !part.is_empty())
+}
+
+/// A setting's field and its value.
+type Setting<'a> = (&'a str, &'a Option<String>);
+/// An error says what form the value must have.
+type Reader<T> = fn(&str) -> Result<T, &'static str>;
+
+pub(super) fn read<T>((field, text): Setting<'_>, reader: Reader<T>) -> Result<Option<T>> {
+    given(text)
+        .map(|text| reader(text.trim()).map_err(|form| Error::invalid(field, form)))
+        .transpose()
+}
+
+/// Applies a setting, if it is given.
+fn set<T>(
+    config: Config,
+    setting: Setting<'_>,
+    reader: Reader<T>,
+    apply: fn(Config, T) -> Config,
+) -> Result<Config> {
+    Ok(read(setting, reader)?.into_iter().fold(config, apply))
+}
+
+fn count(text: &str) -> Result<u32, &'static str> {
+    text.parse().map_err(|_| "must be a whole number")
+}
+
+fn size(text: &str) -> Result<u64, &'static str> {
+    text.parse().map(|size: ByteSize| size.as_u64()).map_err(|_| "must be a size such as 500MiB")
+}

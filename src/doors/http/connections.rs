@@ -1,0 +1,53 @@
+//! Accepts connections, drops those of clients that stall, and drains the rest at the end.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::serve::Listener;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio_io_timeout::TimeoutStream;
+
+use super::Site;
+
+/// How long requests in flight may take once the server is told to stop.
+const DRAIN: Duration = Duration::from_secs(20);
+/// More wait in the system's queue.
+const CONNECTIONS: usize = 16_384;
+
+/// Serves until `stop` completes, and then until the requests in flight have their replies.
+pub(crate) async fn serve(mut listener: TcpListener, site: &Site, stop: impl Future<Output = ()>) {
+    let (service, patience) =
+        (TowerToHyperService::new(super::router(site)), site.visit().bounds.patience);
+    let mut protocol = http1::Builder::new();
+    // This also ends a connection that stays idle.
+    protocol.timer(TokioTimer::new()).header_read_timeout(patience);
+    let (graceful, room, mut stop) =
+        (GracefulShutdown::new(), Arc::new(Semaphore::new(CONNECTIONS)), pin!(stop));
+    loop {
+        let accept =
+            async { (room.clone().acquire_owned().await, Listener::accept(&mut listener).await.0) };
+        let (place, stream) = tokio::select! {
+            accepted = accept => accepted,
+            () = &mut stop => break,
+        };
+        let _ = stream.set_nodelay(true);
+        let mut stream = TimeoutStream::new(stream);
+        stream.set_write_timeout(Some(patience));
+        let connection = graceful
+            .watch(protocol.serve_connection(TokioIo::new(Box::pin(stream)), service.clone()));
+        tokio::spawn(async move {
+            let _ = connection.await;
+            drop(place);
+        });
+    }
+    drop(listener);
+    if tokio::time::timeout(DRAIN, graceful.shutdown()).await.is_err() {
+        tracing::warn!("stopping with requests still in flight");
+    }
+}

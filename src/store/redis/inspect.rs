@@ -1,0 +1,69 @@
+//! Asks each primary how it is set up. Nothing here is needed to serve.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use redis::aio::MultiplexedConnection;
+
+use super::{Redis, dial};
+use crate::Durability;
+use crate::store::{Fault, Keyspace, Script, script};
+
+static ALLOWED: LazyLock<Script> = script!("allowed", Reads, store: "allowed");
+
+/// What one primary says of itself.
+pub(crate) struct Server {
+    pub address: String,
+    /// Such as `redis` or `valkey`.
+    pub product: String,
+    pub version: String,
+    pub is_replica: bool,
+    /// The fields of `INFO`, unless that is denied.
+    pub info: Option<HashMap<String, String>>,
+    /// Commands that are needed and that the ACL denies.
+    pub denied: Vec<String>,
+}
+
+impl Redis {
+    pub async fn inspect(&self, keyspace: &Keyspace) -> Result<Vec<Server>, Fault> {
+        let mut servers: Vec<Server> = Vec::new();
+        for partition in keyspace.partitions() {
+            let call = ALLOWED.on(partition);
+            let denied = self.run(&call).await.map_err(Fault::harmless)?.values.strings();
+            let node = self.routes.find(call.partition()).await?;
+            if servers.iter().any(|server| server.address == node.at.to_string()) {
+                continue;
+            }
+            let mut denied: Vec<String> =
+                denied.iter().flatten().map(|name| String::from_utf8_lossy(name).into()).collect();
+            let mut lease = node.lease(false).await?;
+            let connection = lease.connection();
+            let mut others = vec![&["EVAL", "return 1", "0"][..], &["PING"], &["UNWATCH"]];
+            others.extend(
+                (self.durability == Durability::Replicated).then_some(&["WAIT", "0", "1"][..]),
+            );
+            for words in others {
+                if redis::cmd(words[0]).arg(&words[1..]).exec_async(connection).await.is_err() {
+                    denied.push(words[0].into());
+                }
+            }
+            let mut hello = dial::hello(connection).await?;
+            let mut said = |field| hello.remove(field).unwrap_or_default();
+            servers.push(Server {
+                address: node.at.to_string(),
+                product: said("server"),
+                version: said("version"),
+                is_replica: said("role") != "master",
+                info: info(connection).await,
+                denied,
+            });
+        }
+        Ok(servers)
+    }
+}
+
+async fn info(connection: &mut MultiplexedConnection) -> Option<HashMap<String, String>> {
+    let text: String = redis::cmd("INFO").query_async(connection).await.ok()?;
+    let fields = text.lines().filter_map(|line| line.split_once(':'));
+    Some(fields.map(|(name, value)| (name.into(), value.into())).collect())
+}

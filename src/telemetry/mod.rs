@@ -1,0 +1,72 @@
+//! Where the binary's logs, metrics and traces go. The rest of the crate only emits them, and none
+//! holds a caller's text or a credential.
+
+pub(crate) mod prometheus;
+#[cfg(feature = "otlp")]
+mod traces;
+
+use std::io::IsTerminal;
+
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
+use tracing_subscriber::{EnvFilter, Layer};
+
+#[cfg(feature = "otlp")]
+pub(crate) use self::traces::{continue_trace, end_trace};
+use crate::{Error, Result};
+
+/// A caller's place in a trace, as W3C Trace Context writes it.
+#[derive(Debug, Clone)]
+#[cfg_attr(not(feature = "otlp"), expect(dead_code))]
+pub(crate) struct TraceContext {
+    pub parent: String,
+    pub state: Option<String>,
+}
+
+/// Dropping it sends what is still waiting.
+pub(crate) struct Telemetry {
+    #[cfg(feature = "otlp")]
+    _traces: Option<traces::Exporter>,
+    _logs: WorkerGuard,
+}
+
+impl Telemetry {
+    pub fn start(json: bool, filter: &str, traces_url: Option<String>) -> Result<Self> {
+        // rmcp logs whole requests, and with them conversations, so only its own name turns it on.
+        let filter = EnvFilter::try_new(format!("rmcp=off,{filter}")).map_err(|_| {
+            Error::invalid("log", "must be a filter such as warn or threadkeep=debug")
+        })?;
+        // Lines are dropped if nobody reads them, where waiting would stop the server.
+        let (writer, guard) =
+            NonBlockingBuilder::default().buffered_lines_limit(16_384).finish(std::io::stderr());
+        let lines = tracing_subscriber::fmt::layer().with_writer(writer).log_internal_errors(false);
+        let lines = match json {
+            true => lines.json().flatten_event(true).with_span_list(false).boxed(),
+            false => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
+        };
+        let subscriber = tracing_subscriber::registry().with(lines.with_filter(filter));
+        #[cfg(feature = "otlp")]
+        {
+            let exporter = traces_url.map(traces::Exporter::new).transpose()?;
+            subscriber.with(exporter.as_ref().map(traces::Exporter::layer)).init();
+            Ok(Self { _traces: exporter, _logs: guard })
+        }
+        #[cfg(not(feature = "otlp"))]
+        {
+            subscriber.init();
+            let absent = |_| {
+                Err(Error::invalid("otlp_endpoint", "is set, and this build exports no traces"))
+            };
+            traces_url.map_or(Ok(Self { _logs: guard }), absent)
+        }
+    }
+}
+
+#[cfg(not(feature = "otlp"))]
+pub(crate) fn continue_trace(_: &tracing::Span, _: &TraceContext) {}
+
+#[cfg(not(feature = "otlp"))]
+pub(crate) fn end_trace(_: &tracing::Span, _: &'static str, _: bool) -> Option<String> {
+    None
+}
