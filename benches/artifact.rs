@@ -53,6 +53,8 @@ fn measure(name: &str, objects: &str, variables: &[(&str, &str)]) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_threadkeep"));
     command.args([
         "serve",
+        "--log",
+        "warn",
         "--listen",
         "127.0.0.1:0",
         "--redis-url",
