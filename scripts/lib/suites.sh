@@ -4,7 +4,8 @@
 # shellcheck disable=SC2034 # scripts/test reads both.
 {
     DEFAULT_SUITES=(fmt clippy rust)
-    EXTRA_SUITES=(s3 minimal doc shellcheck ruff python typescript conformance inspector openapi providers)
+    EXTRA_SUITES=(s3 sentinel cluster redis8 valkey minimal doc shellcheck ruff)
+    EXTRA_SUITES+=(python typescript conformance inspector openapi providers)
 }
 
 suite_fmt() {
@@ -25,12 +26,41 @@ suite_rust() {
     cargo test --locked
 }
 
-# The Rust tests that start SeaweedFS. They are marked as ignored, so the suite above names them.
+# The next three are marked as ignored, so the suite above names their tests as not run.
 suite_s3() {
+    need_seaweedfs
+    run_integration --ignored --skip ::on_sentinel --skip ::on_cluster
+}
+
+# Their tests spend most of their time waiting for servers to find each other.
+suite_sentinel() {
+    run_integration --ignored --test-threads 4 ::on_sentinel
+}
+
+suite_cluster() {
+    run_integration --ignored --test-threads 6 ::on_cluster
+}
+
+suite_redis8() {
+    need_server redis8 "$CONDA_REDIS8" redis-server
+    run_on_that_server
+}
+
+suite_valkey() {
+    need_server valkey "$CONDA_VALKEY" valkey-server
+    run_on_that_server
+}
+
+run_on_that_server() {
+    run_integration --test-threads 4 --skip embedded --skip history::
+}
+
+run_integration() {
     need_cargo
     need_redis
-    need_seaweedfs
-    cargo test --locked --test it -- --ignored
+    need curl
+    need git
+    cargo test --locked --test it -- "$@"
 }
 
 # The library alone, without the binary or the embedded store.

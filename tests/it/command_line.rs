@@ -1,28 +1,21 @@
 //! Settings, and what stops a start.
 
-use std::process::Stdio;
-
 use serde_json::json;
 
-use crate::support::{RedisServer, Replica, binary, eventually};
+use crate::support::{Outcome, RedisServer, Replica, binary};
 
 const PASSWORD: &str = "p@ss#/w:%+?";
 
 /// What the binary prints as it refuses to start.
-async fn refusal(arguments: &[&str], variables: &[(&str, &str)]) -> String {
+fn refusal(arguments: &[&str], variables: &[(&str, &str)]) -> String {
     let folder = tempfile::tempdir().unwrap();
-    let mut command = tokio::process::Command::from(binary());
+    let mut command = binary();
     command.env("THREADKEEP_DATA_DIR", folder.path()).env("THREADKEEP_LISTEN", "127.0.0.1:0");
-    command.arg("serve").args(arguments).envs(variables.iter().copied()).kill_on_drop(true);
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    eventually("it exits", async || child.try_wait().unwrap().is_some()).await;
-    let output = child.wait_with_output().await.unwrap();
-    assert!(!output.status.success() && output.stdout.is_empty());
-    String::from_utf8(output.stderr).unwrap()
+    Outcome::of(command.arg("serve").args(arguments).envs(variables.iter().copied())).refusal()
 }
 
-#[tokio::test]
-async fn a_bad_setting_stops_the_start_and_is_named() {
+#[test]
+fn a_bad_setting_stops_the_start_and_is_named() {
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let taken = taken.local_addr().unwrap().to_string();
     for (flag, value) in [
@@ -46,22 +39,43 @@ async fn a_bad_setting_stops_the_start_and_is_named() {
         ("--max-artifacts", "many"),
         ("--max-artifact-bytes", "1TiB"),
         ("--max-workspace-bytes", "large"),
+        ("--keys-file", "no such file"),
+        ("--oidc-issuer", "issuer.example"),
+        ("--oidc-audience", "without an issuer"),
+        ("--public-url", "memory.example"),
+        ("--durability", "always"),
+        ("--durability", "replicated"),
+        ("--redis-ca-file", "no such file"),
+        ("--redis-cert-file", "Cargo.toml"),
+        ("--sentinel-password-file", "/dev/null"),
+        ("--max-turn-bytes", "0"),
+        ("--max-body-bytes", "1GiB"),
+        ("--max-batch-turns", "0"),
+        ("--max-depth", "65"),
+        ("--thread-quota", "10,000"),
+        ("--session-quota", "=5"),
+        ("--rate-limit", "0/s"),
+        ("--rate-limit", "5/fortnight"),
+        ("--max-in-flight", "0"),
+        ("--client-timeout", "0"),
+        ("--shutdown-delay", "soon"),
+        ("--log", "threadkeep=loud"),
+        ("--log-format", "xml"),
+        ("--otlp-endpoint", "collector:4318"),
         ("--objects-url", "bucket"),
         ("--objects-url", "ftp://host/folder"),
         ("--objects-url", "file://relative/folder"),
         ("--objects-url", "file:///dev/null/objects"),
     ] {
         let variable = format!("THREADKEEP{}", flag[1..].replace('-', "_").to_uppercase());
-        for message in
-            [refusal(&[flag, value], &[]).await, refusal(&[], &[(&variable, value)]).await]
-        {
+        for message in [refusal(&[flag, value], &[]), refusal(&[], &[(&variable, value)])] {
             assert!(message.contains(flag) && message.contains(&variable), "{message}");
         }
     }
     for variable in ["CONVERSATION_TIMEOUT_HOURS", "MAX_CONVERSATION_TURNS"] {
-        assert!(refusal(&[], &[(variable, "0")]).await.contains(variable));
+        assert!(refusal(&[], &[(variable, "0")]).contains(variable));
     }
-    assert!(refusal(&["--listen", "0.0.0.0:0"], &[]).await.contains("--no-auth"));
+    assert!(refusal(&["--listen", "0.0.0.0:0"], &[]).contains("--no-auth"));
 }
 
 #[tokio::test]
@@ -102,13 +116,13 @@ async fn a_password_with_special_characters_works_and_is_never_printed() {
     let id = from_file.create(json!({})).await;
     Replica::start(&["--redis-url", &with("p%40ss%23%2Fw%3A%25%2B%3F")]).thread(&id, "").await.ok();
 
-    let raw = refusal(&["--redis-url", &with(PASSWORD)], &[]).await;
+    let raw = refusal(&["--redis-url", &with(PASSWORD)], &[]);
     assert!(
         raw.contains("percent-encode") && !raw.contains("p@ss") && !raw.contains("/w:"),
         "{raw}"
     );
     for url in [with("mistaken"), redis.url()] {
-        let message = refusal(&["--redis-url", &url], &[]).await;
+        let message = refusal(&["--redis-url", &url], &[]);
         assert!(message.contains("password") && !message.contains("mistaken"), "{message}");
     }
     let help = binary()

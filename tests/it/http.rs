@@ -2,10 +2,8 @@
 
 use reqwest::Method;
 use serde_json::json;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 
-use crate::support::{Backend, Reply, Rig, each, eventually, user};
+use crate::support::{Backend, Keys, Reply, Rig, each, user};
 
 #[tokio::test]
 async fn a_bad_argument_is_named() {
@@ -139,27 +137,25 @@ async fn only_listed_hosts_and_origins_are_served() {
 }
 
 #[tokio::test]
-async fn a_request_in_flight_is_finished_before_the_server_stops() {
-    let rig = Rig::new(Backend::Embedded);
-    let mut server = rig.replica();
-    let id = server.create(json!({})).await;
-    let address = server.base.trim_start_matches("http://").to_owned();
-    let body = user("last words").to_string();
-    let mut stream = TcpStream::connect(&address).await.unwrap();
-    let head = format!(
-        "POST /v1/threads/{id}/turns HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: {}\r\n\r\n",
-        body.len()
-    );
-    stream.write_all(head.as_bytes()).await.unwrap();
-    stream.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).await.unwrap();
-
-    server.terminate();
-    eventually("it stops listening", async || TcpStream::connect(&address).await.is_err()).await;
-    stream.write_all(body.as_bytes()).await.unwrap();
-    let mut reply = String::new();
-    stream.read_to_string(&mut reply).await.unwrap();
-    assert!(reply.starts_with("HTTP/1.1 200"), "{reply}");
-    eventually("it exits", async || server.exit_status().is_some()).await;
-    assert!(server.exit_status().unwrap().success());
-    assert_eq!(each(&rig.replica().turns(&id).await, "content"), json!(["last words"]));
+async fn only_pages_of_listed_origins_may_read_replies() {
+    let (rig, keys) = (Rig::new(Backend::Embedded), Keys::new());
+    keys.add("acme", &[]);
+    let server =
+        rig.replica_with(&["--allowed-origins", "https://app.example", "--keys-file", &keys.path]);
+    for (origin, allowed) in [
+        ("https://app.example", true),
+        ("http://localhost:1", false),
+        ("https://other.example", false),
+    ] {
+        let preflight =
+            server.request(Method::OPTIONS, "/mcp").header("Access-Control-Request-Method", "POST");
+        for request in [preflight, server.request(Method::POST, "/mcp")] {
+            let reply = Reply::of(request.header("Origin", origin)).await;
+            assert_eq!(
+                reply.headers.contains_key("Access-Control-Allow-Origin"),
+                allowed,
+                "{reply:?}"
+            );
+        }
+    }
 }

@@ -1,14 +1,18 @@
 //! Every integration test, in one binary. Each starts the servers that it needs, on loopback.
 
+mod access;
+mod chaos;
 mod command_line;
 mod contract;
 mod embedded;
 mod history;
 mod http;
 mod mcp;
+mod operating;
 mod readme;
 mod redis_faults;
 mod redis_keys;
 mod sessions;
 mod support;
+mod topologies;
 mod workspace;

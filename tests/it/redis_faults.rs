@@ -84,6 +84,17 @@ async fn an_outage_is_unavailable_and_never_expired() {
 }
 
 #[tokio::test]
+async fn an_outage_behind_a_proxy_that_takes_connections_is_unavailable_too() {
+    let mut redis = RedisServer::start(&[]);
+    let proxy = Proxy::start(redis.port);
+    let server = replica(&proxy.url());
+    let id = server.create(json!({})).await;
+    redis.stop();
+    server.get("/readyz").await.error(503, "unavailable");
+    server.append(&id, user("x")).await.error(503, "unavailable");
+}
+
+#[tokio::test]
 async fn flushed_scripts_and_killed_connections_go_unnoticed() {
     let redis = RedisServer::start(&[]);
     let server = replica(&redis.url());

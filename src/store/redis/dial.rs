@@ -71,7 +71,12 @@ impl Dialer {
         in_time(at, async {
             let mut link = self.open(at, &self.login).await?;
             if self.topology == Topology::Single {
-                return Ok(link);
+                // A proxy takes connections while Redis is down, and a write that is sent into one
+                // may have applied for all we know. Any answer will do, also a refusal.
+                return match redis::cmd("PING").exec_async(&mut link.connection).await {
+                    Err(error) if error.code().is_none() => Err(refusal(at, &error)),
+                    _ => Ok(link),
+                };
             }
             let hello = hello(&mut link.connection).await?;
             let says =

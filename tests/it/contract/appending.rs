@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Rig, assistant, calls, each, numbered, on_both_stores, result, user};
+use crate::support::{Rig, assistant, calls, each, numbered, on_every_store, result, user};
 
-on_both_stores!(
+on_every_store!(
     the_cap_drops_the_oldest_turn,
     a_question_outlasts_a_hundred_tool_calls,
     expected_seq_guards_an_append,

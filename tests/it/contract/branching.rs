@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Rig, assistant, calls, each, numbered, on_both_stores, result, user};
+use crate::support::{Rig, assistant, calls, each, numbered, on_every_store, result, user};
 
-on_both_stores!(
+on_every_store!(
     a_fork_is_independent_and_outlives_its_parent,
     a_fork_keeps_pins_summary_and_files,
     a_long_busy_thread_forks_whole,

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use reqwest::Method;
 use serde_json::json;
 
-use crate::support::{Rig, eventually, numbered, on_both_stores, user};
+use crate::support::{Rig, eventually, numbered, on_every_store, user};
 
-on_both_stores!(
+on_every_store!(
     use_renews_and_looking_does_not,
     an_expired_thread_is_gone_and_its_key_is_free,
     nothing_remains_of_expired_threads,

@@ -6,9 +6,9 @@ use threadkeep::threads::{
 };
 use threadkeep::{Caller, Error, ErrorCode, Threadkeep};
 
-use crate::support::{ManualClock, Rig, on_both_stores};
+use crate::support::{ManualClock, Rig, on_every_store};
 
-on_both_stores!(
+on_every_store!(
     someone_elses_thread_answers_like_an_unknown_one,
     a_read_only_caller_changes_nothing,
     prefixes_are_separate_stores,

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Rig, assistant, each, numbered, on_both_stores, user};
+use crate::support::{Rig, assistant, each, numbered, on_every_store, user};
 
-on_both_stores!(
+on_every_store!(
     a_conversation_continues_on_another_replica,
     a_key_names_one_thread_while_it_lives,
     turns_come_in_pages,

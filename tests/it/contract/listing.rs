@@ -4,9 +4,9 @@ use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{Client, Reply, Rig, assistant, each, on_both_stores, user};
+use crate::support::{Client, Reply, Rig, assistant, each, on_every_store, user};
 
-on_both_stores!(
+on_every_store!(
     the_latest_thread_of_a_project_is_found_after_a_restart,
     pages_hold_each_matching_thread_once_newest_first,
     a_rare_match_is_found_among_many_near_misses,

@@ -1,4 +1,4 @@
-//! What a store must do. Each scenario runs on Redis and on the embedded store.
+//! What a store must do. Each scenario runs on the embedded store, and on Redis in each topology.
 
 mod appending;
 mod branching;

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Rig, each, on_both_stores};
+use crate::support::{Client, Rig, each, on_every_store};
 
-on_both_stores!(random_operations_keep_what_a_simple_model_keeps);
+on_every_store!(random_operations_keep_what_a_simple_model_keeps);
 
 #[derive(Clone)]
 struct Model {

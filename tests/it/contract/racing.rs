@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use crate::support::{Rig, each, on_both_stores, user};
+use crate::support::{Rig, each, on_every_store, user};
 
-on_both_stores!(
+on_every_store!(
     sixteen_writers_leave_exactly_eight_hundred_turns,
     of_racing_guarded_appends_one_wins,
     racing_repeats_of_one_write_apply_once,

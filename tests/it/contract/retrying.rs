@@ -5,9 +5,9 @@ use serde_json::json;
 use threadkeep::threads::{AddTurn, CreateThread};
 use threadkeep::{Caller, Threadkeep};
 
-use crate::support::{ManualClock, Reply, Rig, each, numbered, on_both_stores, user};
+use crate::support::{ManualClock, Reply, Rig, each, numbered, on_every_store, user};
 
-on_both_stores!(
+on_every_store!(
     retried_append_on_another_replica_applies_once,
     every_other_write_replays_too,
     a_key_is_remembered_for_a_thousand_writes_or_fifteen_minutes,

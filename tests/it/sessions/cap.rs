@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::lifecycle::listed;
-use crate::support::{Rig, eventually, on_both_stores};
+use crate::support::{Rig, eventually, on_every_store};
 
-on_both_stores!(
+on_every_store!(
     the_least_recently_used_session_of_that_owner_is_evicted,
     ended_sessions_take_no_room,
     random_use_evicts_what_a_simple_model_evicts,

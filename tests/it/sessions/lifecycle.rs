@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{Backend, Client, Rig, each, eventually, on_both_stores};
+use crate::support::{Backend, Client, Rig, each, eventually, on_every_store};
 
-on_both_stores!(
+on_every_store!(
     another_replica_picks_a_session_up_and_closes_it,
     an_unused_session_expires_and_says_so,
     a_session_in_use_outlives_its_first_deadline,

@@ -4,9 +4,9 @@ use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{Backend, Rig, each, on_both_stores};
+use crate::support::{Backend, Rig, each, on_every_store};
 
-on_both_stores!(
+on_every_store!(
     a_summary_is_written_and_read_by_one_call_also_after_the_end,
     both_logs_come_in_order_with_their_counts,
     an_origin_comes_from_arguments_then_origin_then_session_then_default,

@@ -4,9 +4,9 @@ use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{Backend, Reply, Rig, encoded, eventually, on_both_stores};
+use crate::support::{Backend, Reply, Rig, encoded, eventually, on_every_store};
 
-on_both_stores!(
+on_every_store!(
     racing_increments_from_two_replicas_lose_no_update,
     versions_guard_writes_and_never_come_back,
     any_json_value_comes_back_under_any_key,

@@ -1,5 +1,6 @@
 //! A client for REST and for MCP over HTTP.
 
+use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
@@ -7,11 +8,13 @@ use serde_json::{Value, json};
 pub struct Client {
     pub base: String,
     http: reqwest::Client,
+    token: Option<String>,
 }
 
 #[derive(Debug)]
 pub struct Reply {
     pub status: u16,
+    pub headers: HeaderMap,
     pub text: String,
 }
 
@@ -22,7 +25,13 @@ impl Reply {
 
     pub async fn try_of(request: RequestBuilder) -> reqwest::Result<Self> {
         let response = request.send().await?;
-        Ok(Self { status: response.status().as_u16(), text: response.text().await? })
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        Ok(Self { status, headers, text: response.text().await? })
+    }
+
+    #[track_caller]
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).unwrap_or_else(|| panic!("no {name}: {self:?}")).to_str().unwrap()
     }
 
     #[track_caller]
@@ -54,11 +63,24 @@ impl Reply {
 
 impl Client {
     pub fn new(base: &str) -> Self {
-        Self { base: base.into(), http: reqwest::Client::builder().no_proxy().build().unwrap() }
+        // It speaks no TLS, and loading the system's certificates is slow.
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        Self { base: base.into(), http, token: None }
+    }
+
+    /// The same server, called with this credential.
+    pub fn with(&self, token: &str) -> Self {
+        Self { token: Some(token.into()), ..self.clone() }
+    }
+
+    /// For tests that write HTTP by hand.
+    pub async fn connect(&self) -> std::io::Result<tokio::net::TcpStream> {
+        tokio::net::TcpStream::connect(self.base.trim_start_matches("http://")).await
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.request(method, format!("{}{path}", self.base))
+        let request = self.http.request(method, format!("{}{path}", self.base));
+        self.token.iter().fold(request, RequestBuilder::bearer_auth)
     }
 
     pub async fn get(&self, path: &str) -> Reply {

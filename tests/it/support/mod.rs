@@ -1,7 +1,12 @@
 //! Real servers, a client for them, and ways to wait.
 
+mod authority;
+mod calls;
 mod client;
 mod clock;
+mod group;
+mod issuer;
+mod keys;
 mod proxy;
 mod redis;
 mod replica;
@@ -14,19 +19,24 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+pub use self::authority::Authority;
+pub use self::calls::{Call, Records};
 pub use self::client::{Client, Reply};
 pub use self::clock::ManualClock;
+pub use self::group::{Front, Group, Topology};
+pub use self::issuer::{Issuer, Signer};
+pub use self::keys::Keys;
 pub use self::proxy::{Fault, Proxy};
-pub use self::redis::RedisServer;
-pub use self::replica::{Replica, binary};
+pub use self::redis::{RedisServer, free_port};
+pub use self::replica::{Outcome, Replica, binary};
 pub use self::rig::{Backend, Rig};
 pub use self::seaweed::Seaweed;
 pub use self::sessions::encoded;
 pub(crate) use self::workshop::on_all_objects;
 pub use self::workshop::{Objects, Workshop};
 
-/// Makes each scenario, an `async fn(Rig)`, a test on Redis and a test on the embedded store.
-macro_rules! on_both_stores {
+/// Makes each scenario, an `async fn(Rig)`, a test on each kind of store.
+macro_rules! on_every_store {
     ($($scenario:ident),+ $(,)?) => {
         $(mod $scenario {
             use crate::support::{Backend, Rig};
@@ -40,16 +50,38 @@ macro_rules! on_both_stores {
             async fn embedded() {
                 super::$scenario(Rig::new(Backend::Embedded)).await;
             }
+
+            #[tokio::test]
+            #[ignore = "slow to start: scripts/test sentinel"]
+            async fn on_sentinel() {
+                super::$scenario(Rig::new(Backend::Sentinel)).await;
+            }
+
+            #[tokio::test]
+            #[ignore = "slow to start: scripts/test cluster"]
+            async fn on_cluster() {
+                super::$scenario(Rig::new(Backend::Cluster)).await;
+            }
         })+
     };
 }
-pub(crate) use on_both_stores;
+pub(crate) use on_every_store;
 
 pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(30);
     while !holds().await {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+}
+
+/// As `eventually`, for code that blocks.
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(50));
     }
 }
 

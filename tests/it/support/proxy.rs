@@ -23,7 +23,7 @@ struct Plan {
 }
 
 pub struct Proxy {
-    port: u16,
+    pub port: u16,
     plan: Arc<Mutex<Plan>>,
     stopped: Arc<AtomicBool>,
 }

@@ -1,8 +1,10 @@
-//! A Redis of the test's own.
+//! A Redis of the test's own. `THREADKEEP_TEST_SERVER` names another program than `redis-server`.
 
 use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use redis::FromRedisValue;
 use tempfile::TempDir;
@@ -14,39 +16,65 @@ pub struct RedisServer {
     options: Vec<String>,
 }
 
+/// A port below those that the system hands out, so that it stays free while its server is down.
+pub fn free_port() -> u16 {
+    static NEXT: LazyLock<AtomicU32> = LazyLock::new(|| fastrand::u32(..20_000).into());
+    let next = || 10_000 + (NEXT.fetch_add(1, Ordering::Relaxed) % 20_000) as u16;
+    std::iter::repeat_with(next)
+        .find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok())
+        .unwrap()
+}
+
+pub fn signal(child: &Child, name: &str) {
+    let kill = format!("kill -{name} {}", child.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+}
+
 impl RedisServer {
     pub fn start(options: &[&str]) -> Self {
         let options: Vec<String> = options.iter().map(|option| option.to_string()).collect();
-        let folder = tempfile::tempdir().unwrap();
-        // Another test may take the port between our look at it and Redis's bind.
-        for _ in 0..20 {
-            let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-            if let Some(child) = spawn(port, &folder, &options) {
-                return Self { child, port, folder, options };
-            }
-        }
-        panic!("redis-server did not start");
+        let (port, folder) = (free_port(), tempfile::tempdir().unwrap());
+        // A Sentinel keeps its state there.
+        std::fs::write(folder.path().join("redis.conf"), "").unwrap();
+        Self { child: spawn(port, &folder, &options), port, folder, options }
     }
 
     pub fn url(&self) -> String {
         format!("redis://127.0.0.1:{}", self.port)
     }
 
+    /// As `kill -9`.
     pub fn stop(&mut self) {
         let _ = self.child.kill();
         self.child.wait().unwrap();
     }
 
     pub fn start_again(&mut self) {
-        self.child = spawn(self.port, &self.folder, &self.options).expect("the port is still free");
+        self.child = spawn(self.port, &self.folder, &self.options);
+    }
+
+    /// While it is frozen, it takes connections and answers nothing.
+    pub fn freeze(&self, frozen: bool) {
+        signal(&self.child, if frozen { "STOP" } else { "CONT" });
     }
 
     pub fn connect(&self) -> redis::Connection {
         redis::Client::open(self.url()).unwrap().get_connection().unwrap()
     }
 
+    pub fn try_run<T: FromRedisValue>(&self, words: &[&str]) -> redis::RedisResult<T> {
+        redis::cmd(words[0]).arg(&words[1..]).query(&mut self.connect())
+    }
+
+    #[track_caller]
     pub fn run<T: FromRedisValue>(&self, words: &[&str]) -> T {
-        redis::cmd(words[0]).arg(&words[1..]).query(&mut self.connect()).unwrap()
+        self.try_run(words).unwrap()
+    }
+
+    /// Runs a command whose words have no spaces.
+    #[track_caller]
+    pub fn say(&self, line: &str) {
+        self.run(&line.split(' ').collect::<Vec<_>>())
     }
 
     /// Every key but the two markers, in order.
@@ -58,8 +86,10 @@ impl RedisServer {
     }
 }
 
-fn spawn(port: u16, folder: &TempDir, options: &[String]) -> Option<Child> {
-    let mut child = Command::new("redis-server")
+fn spawn(port: u16, folder: &TempDir, options: &[String]) -> Child {
+    let program = std::env::var_os("THREADKEEP_TEST_SERVER").unwrap_or("redis-server".into());
+    let mut child = Command::new(program)
+        .arg(folder.path().join("redis.conf"))
         .args(["--bind", "127.0.0.1", "--port", &port.to_string(), "--save", "", "--dir"])
         .arg(folder.path())
         .args(options)
@@ -68,12 +98,16 @@ fn spawn(port: u16, folder: &TempDir, options: &[String]) -> Option<Child> {
         .spawn()
         .expect("redis-server is installed; scripts/test installs it");
     let mut log = BufReader::new(child.stdout.take().unwrap()).lines().map_while(Result::ok);
-    if log.any(|line| line.contains("Ready to accept connections")) {
-        std::thread::spawn(move || log.count());
-        return Some(child);
+    let mut said = Vec::new();
+    while let Some(line) = log.next() {
+        if line.contains("Ready to accept connections") || line.contains("Sentinel ID is") {
+            std::thread::spawn(move || log.count());
+            return child;
+        }
+        said.push(line);
     }
     child.wait().unwrap();
-    None
+    panic!("redis-server did not start: {said:#?}");
 }
 
 impl Drop for RedisServer {

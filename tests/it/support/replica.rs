@@ -13,6 +13,40 @@ pub fn binary() -> Command {
     command
 }
 
+/// How a command ended.
+#[derive(Debug)]
+pub struct Outcome {
+    pub succeeded: bool,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Outcome {
+    /// It must end by itself.
+    pub fn of(command: &mut Command) -> Self {
+        let [stdout, stderr] = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
+        let command = command.stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap());
+        let mut running = Replica { child: command.spawn().unwrap(), client: Client::new("") };
+        super::wait_until("the command exits", || running.exit_status().is_some());
+        let [stdout, stderr] = [stdout, stderr].map(|file| std::fs::read_to_string(file).unwrap());
+        Self { succeeded: running.exit_status().unwrap().success(), stdout, stderr }
+    }
+
+    /// Its standard output.
+    #[track_caller]
+    pub fn success(self) -> String {
+        assert!(self.succeeded, "{self:?}");
+        self.stdout
+    }
+
+    /// Its standard error, which must be all that it said.
+    #[track_caller]
+    pub fn refusal(self) -> String {
+        assert!(!self.succeeded && self.stdout.is_empty(), "{self:?}");
+        self.stderr
+    }
+}
+
 pub struct Replica {
     child: Child,
     client: Client,
@@ -40,8 +74,7 @@ impl Replica {
     }
 
     pub fn terminate(&self) {
-        let kill = format!("kill -TERM {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        super::redis::signal(&self.child, "TERM");
     }
 
     pub fn exit_status(&mut self) -> Option<ExitStatus> {

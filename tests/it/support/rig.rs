@@ -1,18 +1,22 @@
 //! One empty store, and the ways to reach it.
 
 use tempfile::TempDir;
-use threadkeep::{Config, Threadkeep};
+use threadkeep::{Config, Durability, Threadkeep};
 
-use super::{RedisServer, Replica};
+use super::{Front, Group, RedisServer, Replica, Topology, binary};
 
 pub enum Backend {
     Redis,
     Embedded,
+    /// With `--durability replicated`.
+    Sentinel,
+    Cluster,
 }
 
 pub enum Rig {
     Redis(RedisServer),
     Embedded(TempDir),
+    Group(Group),
 }
 
 impl Rig {
@@ -20,13 +24,18 @@ impl Rig {
         match backend {
             Backend::Redis => Self::Redis(RedisServer::start(&[])),
             Backend::Embedded => Self::Embedded(tempfile::tempdir().unwrap()),
+            Backend::Sentinel => Self::Group(Group::start(Topology::Sentinel, Front::Plain, &[])),
+            Backend::Cluster => Self::Group(Group::start(Topology::Cluster, Front::Plain, &[])),
         }
     }
 
-    pub fn arguments(&self) -> [String; 2] {
+    pub fn arguments(&self) -> Vec<String> {
         match self {
-            Self::Redis(redis) => ["--redis-url".into(), redis.url()],
-            Self::Embedded(folder) => ["--data-dir".into(), folder.path().display().to_string()],
+            Self::Redis(redis) => vec!["--redis-url".into(), redis.url()],
+            Self::Embedded(folder) => {
+                vec!["--data-dir".into(), folder.path().display().to_string()]
+            }
+            Self::Group(group) => group.arguments(),
         }
     }
 
@@ -35,14 +44,17 @@ impl Rig {
     }
 
     pub fn replica_with(&self, more: &[&str]) -> Replica {
-        let [flag, value] = self.arguments();
-        Replica::start(&[&[flag.as_str(), &value], more].concat())
+        Replica::spawn(binary().arg("serve").args(self.arguments()).args(more))
     }
 
     pub fn config(&self) -> Config {
         match self {
             Self::Redis(redis) => Config::redis(redis.url()),
             Self::Embedded(folder) => Config::embedded(folder.path()),
+            Self::Group(group) if group.topology == Topology::Sentinel => {
+                Config::redis(group.url()).durability(Durability::Replicated)
+            }
+            Self::Group(group) => Config::redis(group.url()),
         }
     }
 
@@ -54,6 +66,7 @@ impl Rig {
     pub fn key_count(&self) -> usize {
         match self {
             Self::Redis(redis) => redis.keys().len(),
+            Self::Group(group) => group.keys().len(),
             Self::Embedded(folder) => {
                 let database =
                     rusqlite::Connection::open(folder.path().join("threadkeep.db")).unwrap();

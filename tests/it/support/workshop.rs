@@ -23,7 +23,7 @@ pub enum Objects {
 macro_rules! on_all_objects {
     ($($scenario:ident),+ $(,)?) => {
         $(mod $scenario {
-            use crate::support::Workshop;
+            use crate::support::{Backend, Workshop};
 
             #[tokio::test]
             async fn embedded() {
@@ -33,6 +33,18 @@ macro_rules! on_all_objects {
             #[tokio::test]
             async fn redis_and_folder() {
                 super::$scenario(Workshop::redis_and_folder()).await;
+            }
+
+            #[tokio::test]
+            #[ignore = "slow to start: scripts/test sentinel"]
+            async fn on_sentinel() {
+                super::$scenario(Workshop::with_folder(Backend::Sentinel)).await;
+            }
+
+            #[tokio::test]
+            #[ignore = "slow to start: scripts/test cluster"]
+            async fn on_cluster() {
+                super::$scenario(Workshop::with_folder(Backend::Cluster)).await;
             }
 
             #[tokio::test]
@@ -52,10 +64,11 @@ impl Workshop {
     }
 
     pub fn redis_and_folder() -> Self {
-        Self {
-            rig: Rig::new(Backend::Redis),
-            objects: Objects::Folder(tempfile::tempdir().unwrap()),
-        }
+        Self::with_folder(Backend::Redis)
+    }
+
+    pub fn with_folder(backend: Backend) -> Self {
+        Self { rig: Rig::new(backend), objects: Objects::Folder(tempfile::tempdir().unwrap()) }
     }
 
     pub fn redis_and_s3() -> Self {

@@ -1,0 +1,5 @@
+//! Who may call, and what each may reach.
+
+mod isolation;
+mod keys;
+mod oidc;

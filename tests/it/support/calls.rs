@@ -1,0 +1,221 @@
+//! Every call that a server offers, read from its own lists of routes, tools and resources.
+//!
+//! A new call is picked up by itself. If it needs a kind of argument that `sample` lacks, the tests
+//! that use this fail until it is added there.
+
+use reqwest::Method;
+use serde_json::{Map, Value, json};
+
+use super::{Client, Reply, user};
+
+/// One record of each kind.
+#[derive(Debug, Clone)]
+pub struct Records {
+    pub thread: String,
+    pub session: String,
+}
+
+impl Records {
+    /// They hold `text` wherever they can hold anything.
+    pub async fn make(server: &Client, key: Option<&str>, text: &str) -> Self {
+        let about = json!({"key": key, "project_id": "shop", "metadata": {"note": text}});
+        let session = server.start(about.clone()).await;
+        let mut thread = about;
+        (thread["session_id"], thread["title"]) = (json!(session), json!(text));
+        thread["turns"] = json!([user(text), user(text)]);
+        server.set(&session, "k", json!(text)).await.ok();
+        server.upload(&session, "a", text).await.ok();
+        let log = json!({"tool_name": text, "idempotency_key": "once"});
+        server.send(Method::POST, &session, "/tool-calls", log).await.ok();
+        server.send(Method::PUT, &session, "/summary", json!({"topics": [text]})).await.ok();
+        Self { thread: server.create(thread).await, session }
+    }
+
+    fn sample(&self, field: &str) -> Value {
+        match field {
+            "threads" | "continuation_id" | "parent_thread_id" => json!(self.thread),
+            "sessions" | "session_id" | "parent_session_id" | "child_session_id" => {
+                json!(self.session)
+            }
+            "key" => json!("k"),
+            "name" => json!("a"),
+            "idempotency_key" => json!("once"),
+            "user_id" => json!("ada"),
+            "project_id" => json!("shop"),
+            "role" => json!("user"),
+            "through_seq" => json!(1),
+            "topics" => json!([Call::TEXT]),
+            "content" | "summary" | "title" | "tool_name" | "value" => json!(Call::TEXT),
+            _ => panic!("there is no sample of `{field}`"),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+enum Door {
+    Rest { method: Method, path: String, json: bool },
+    Tool(String),
+    Resource(String),
+    Listing(&'static str),
+}
+
+#[derive(Debug, Clone)]
+pub struct Call {
+    door: Door,
+    pub writes: bool,
+    /// Whether it acts on a record that an id names.
+    pub by_id: bool,
+    fields: Vec<String>,
+    /// An optional argument by which a record might be reached.
+    pub extra: Option<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Answer {
+    /// An error's code, or `ok`.
+    pub code: String,
+    pub body: Value,
+}
+
+fn names(list: &Value) -> Vec<String> {
+    let keys = list.as_object().into_iter().flat_map(|object| object.keys().cloned());
+    keys.chain(list.as_array().into_iter().flatten().filter_map(Value::as_str).map(String::from))
+        .collect()
+}
+
+impl Call {
+    /// What the calls write.
+    pub const TEXT: &str = "words of a call";
+
+    /// Each with the least that it needs, and once more for each `extra`.
+    pub async fn all(server: &Client) -> Vec<Self> {
+        let mut calls = Vec::new();
+        for (path, methods) in server.get("/openapi.json").await.ok()["paths"].as_object().unwrap()
+        {
+            for (method, operation) in methods.as_object().unwrap() {
+                let schema = &operation["requestBody"]["content"]["application/json"]["schema"];
+                let (mut listed, mut required) =
+                    (names(&schema["properties"]), names(&schema["required"]));
+                let parameters = operation["parameters"].as_array().into_iter().flatten();
+                for parameter in parameters.filter(|parameter| parameter["in"] == "query") {
+                    let list =
+                        if parameter["required"] == true { &mut required } else { &mut listed };
+                    list.push(parameter["name"].as_str().unwrap().into());
+                }
+                let (method, json) = (method.to_uppercase().parse().unwrap(), !schema.is_null());
+                let writes = method != Method::GET;
+                let door = Door::Rest { method, path: path.clone(), json };
+                calls.extend(Self::forms(door, writes, path.contains("{id}"), &listed, required));
+            }
+        }
+        let listed = async |method, field: &str| {
+            server.rpc(method, "{}").await.ok()["result"][field].as_array().unwrap().clone()
+        };
+        for tool in listed("tools/list", "tools").await {
+            let (schema, name) = (&tool["inputSchema"], tool["name"].as_str().unwrap());
+            let (mut fields, required) = (names(&schema["properties"]), names(&schema["required"]));
+            let by_id = required.iter().any(|field| field.ends_with("_id"));
+            fields.extend(by_id.then(|| "user_id".into()));
+            let writes = tool["annotations"]["readOnlyHint"] != true;
+            calls.extend(Self::forms(Door::Tool(name.into()), writes, by_id, &fields, required));
+        }
+        for template in listed("resources/templates/list", "resourceTemplates").await {
+            let door = Door::Resource(template["uriTemplate"].as_str().unwrap().into());
+            calls.extend(Self::forms(door, false, true, &[], Vec::new()));
+        }
+        calls.extend(Self::forms(Door::Listing("resources/list"), false, false, &[], Vec::new()));
+        assert!(listed("prompts/list", "prompts").await.is_empty(), "prompts need calls here");
+        calls
+    }
+
+    fn forms(
+        door: Door,
+        writes: bool,
+        by_id: bool,
+        listed: &[String],
+        mut fields: Vec<String>,
+    ) -> Vec<Self> {
+        let has_substance =
+            |field: &&String| ["role", "content", "title", "topics"].contains(&field.as_str());
+        fields.extend(listed.iter().filter(has_substance).cloned());
+        let may_refer = |field: &&String| {
+            (field.ends_with("_id") || field.ends_with("key"))
+                && *field != "tool_call_id"
+                && !fields.contains(field)
+        };
+        let extras = listed.iter().filter(may_refer).cloned().map(Some);
+        let form =
+            |extra| Self { door: door.clone(), writes, by_id, fields: fields.clone(), extra };
+        std::iter::once(None).chain(extras).map(form).collect()
+    }
+
+    pub fn is_route(&self, route: &str) -> bool {
+        matches!(&self.door, Door::Rest { path, .. } if path == route)
+    }
+
+    /// Acts on `target`. Every other id in the call is of `named`.
+    pub async fn make(&self, server: &Client, target: &Records, named: &Records) -> Answer {
+        let mut fields = Map::new();
+        for field in self.fields.iter().chain(&self.extra) {
+            let is_target =
+                self.by_id && ["continuation_id", "session_id"].contains(&field.as_str());
+            fields.insert(field.clone(), if is_target { target } else { named }.sample(field));
+        }
+        let reply = match &self.door {
+            Door::Rest { method, path, json } => {
+                let pairs = fields.iter().filter(|_| !json);
+                let query: Vec<_> = pairs
+                    .map(|(name, value)| format!("{name}={}", value.as_str().unwrap()))
+                    .collect();
+                let request = server.request(
+                    method.clone(),
+                    &format!("{}?{}", fill(path, target), query.join("&")),
+                );
+                Reply::of(match (json, method) {
+                    (true, _) => request.json(&fields),
+                    (_, &Method::PUT) => request.body(Self::TEXT),
+                    _ => request,
+                })
+                .await
+            }
+            Door::Tool(name) => server.call(name, Value::from(fields)).await,
+            Door::Resource(uri) => {
+                server.rpc("resources/read", json!({"uri": fill(uri, target)})).await
+            }
+            Door::Listing(method) => server.rpc(method, "{}").await,
+        };
+        Answer::of(&reply)
+    }
+}
+
+fn fill(template: &str, records: &Records) -> String {
+    let mut parts: Vec<String> = Vec::new();
+    for part in template.split('/') {
+        let sample = |field: &str| records.sample(field).as_str().unwrap().to_owned();
+        parts.push(match part.trim_matches(['{', '+', '}']) {
+            same if same == part => part.into(),
+            "id" => sample(parts.last().unwrap()),
+            field => sample(field),
+        });
+    }
+    parts.join("/")
+}
+
+impl Answer {
+    fn of(reply: &Reply) -> Self {
+        let mut body =
+            serde_json::from_str(&reply.text).unwrap_or_else(|_| json!({"bytes": reply.text}));
+        if let Some(result) = body.pointer_mut("/result/structuredContent") {
+            body = result.take();
+        }
+        let error = &body["error"];
+        let code = match (&error["code"], error["data"]["error"]["code"].as_str()) {
+            (Value::Null, _) => "ok",
+            (Value::String(code), _) => code,
+            (_, Some(code)) => code,
+            (number, _) if number == -32002 => "not_found",
+            _ => panic!("{reply:?}"),
+        };
+        Self { code: code.into(), body }
+    }
+}
