@@ -24,13 +24,14 @@ pub(crate) struct KeyFile {
     pub keys: Vec<Key>,
 }
 
-/// A misspelt `user` would otherwise make a key for the whole tenant.
+/// A misspelt or forgotten `user` would otherwise make a key for the whole tenant.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Key {
     pub id: String,
     pub sha256: String,
     pub tenant: String,
+    #[serde(deserialize_with = "Option::deserialize")]
     pub user: Option<String>,
     pub role: Role,
     pub name: Option<String>,
@@ -102,7 +103,8 @@ impl KeyFile {
         let mut file: Self = serde_json::from_slice(bytes).map_err(|error| {
             let (line, column) = (error.line(), error.column());
             let problem = "is not the UTF-8 JSON that `threadkeep keys add` writes";
-            Error::invalid(FIELD, format!("{problem}; see line {line}, column {column}"))
+            let form = "A key has id, sha256, tenant, user (or null) and role (read_only, read_write or admin), and may have name and created_at";
+            Error::invalid(FIELD, format!("{problem}; see line {line}, column {column}. {form}"))
         })?;
         let mut seen = HashSet::new();
         for key in &mut file.keys {

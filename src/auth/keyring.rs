@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::Identity;
 use super::key_file::{self, KeyFile};
-use crate::Result;
+use crate::{Error, Result};
 
 const EVERY: Duration = Duration::from_secs(1);
 /// Unknown keys have the file read no more often than this.
@@ -67,7 +67,10 @@ impl Keyring {
         let began = Instant::now();
         let found = tokio::fs::read(&self.path).await.map_err(key_file::unreadable);
         if found != last.1 {
-            let keys = found.clone().and_then(|bytes| index(&bytes));
+            let emptied = Error::invalid("keys_file", "is empty; to have no keys, revoke them");
+            let keys = found.clone().and_then(|bytes| {
+                if bytes.trim_ascii().is_empty() { Err(emptied) } else { index(&bytes) }
+            });
             metrics::gauge!("threadkeep_keys_file_stale").set(u8::from(keys.is_err()));
             match keys {
                 Ok(keys) => {

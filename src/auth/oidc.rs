@@ -27,7 +27,7 @@ impl Oidc {
     pub(super) async fn verify(&self, token: &str) -> Result<Caller> {
         let header = jsonwebtoken::decode_header(token);
         let header = header
-            .map_err(|_| refused("The credential is neither an API key nor a signed JWT."))?;
+            .map_err(|_| refused("The credential is neither an API key nor a JWT signed by RS*, PS*, ES256, ES384 or EdDSA."))?;
         let mut outcome = self.claims(token, &header, &self.issuer.keys());
         // The issuer may have a new key, perhaps under an old id.
         if matches!(outcome, Err(ErrorKind::InvalidSignature)) {

@@ -80,6 +80,13 @@ impl Add {
         for (flag, name) in names {
             let checked = name.map_or(Ok(()), |name| limits::check_name(flag, name));
             checked.map_err(|error| Stop(error.to_string()))?;
+            if flag != "--name"
+                && name.is_some_and(|name| name.trim() != name || name.contains(char::is_control))
+            {
+                return Err(Stop(format!(
+                    "`{flag}` has a space at an end, or a control character."
+                )));
+            }
         }
         let role = match (self.admin, self.read_only) {
             (true, _) => Role::Admin,

@@ -3,6 +3,7 @@
 mod doctor;
 mod keys;
 mod output;
+mod probe;
 mod project;
 mod serve;
 mod settings;
@@ -36,6 +37,8 @@ enum Command {
     Keys(keys::Keys),
     /// Check the set-up that `serve` would run with, and say how to mend it
     Doctor(Box<doctor::Doctor>),
+    /// Succeed only if the server on this host is ready
+    Probe(probe::Probe),
 }
 
 /// Why a command could not go on, as a sentence for the person who ran it.
@@ -82,6 +85,7 @@ fn run(command: Command) -> Result<(), Stop> {
         }
         Command::Keys(keys) => keys.run(),
         Command::Doctor(doctor) => block_on(doctor.run()),
+        Command::Probe(probe) => block_on(probe.run()),
     }
 }
 

@@ -196,9 +196,19 @@ fn gone(outcome: object_store::Result<()>) -> Result<()> {
     }
 }
 
+/// Cuts each path short before a record's id and an artifact's name.
+fn without_names(text: &str) -> String {
+    let cut = |word: &str| {
+        let folders = ["/sessions/", "/threads/", "%2Fsessions%2F", "%2Fthreads%2F"];
+        let end = folders.iter().filter_map(|folder| Some(word.find(folder)? + folder.len())).min();
+        end.map_or_else(|| word.to_owned(), |end| format!("{}…", &word[..end]))
+    };
+    text.split(' ').map(cut).collect::<Vec<_>>().join(" ")
+}
+
 /// The details name buckets, hosts and files, so they go to the log and not to the caller.
 fn failed(error: impl std::error::Error + 'static) -> Error {
-    tracing::warn!(%error, "object storage failed");
+    tracing::warn!(error = without_names(&error.to_string()), "object storage failed");
     let mut causes =
         std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
     let full =
@@ -211,4 +221,14 @@ fn failed(error: impl std::error::Error + 'static) -> Error {
     }
     let message = "Object storage is unavailable; the server's log says why. Nothing was changed; try again shortly.";
     Error::new(ErrorCode::Unavailable, message)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_logged_error_names_no_record() {
+        let error = "PUT http://s3/b/acme/sessions/a042/1-ff/notes.txt and ?prefix=acme%2Fthreads%2F12 failed: 403";
+        let logged = "PUT http://s3/b/acme/sessions/… and ?prefix=acme%2Fthreads%2F… failed: 403";
+        assert_eq!(super::without_names(error), logged);
+    }
 }

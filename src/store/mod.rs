@@ -68,6 +68,14 @@ impl Store {
 
     /// Checks that the store answers and is in our format.
     pub async fn check(&self) -> Result<(), Fault> {
+        if let (Backend::Redis(redis), false) =
+            (&self.backend, self.verified.load(Ordering::Relaxed))
+            && let denied @ [_, ..] =
+                &redis.denied(&self.keyspace.partitions()[0]).boxed().await?[..]
+        {
+            // A script that met one of them would stop in the middle of a write.
+            return Err(Fault::Misconfigured(format!("Redis's ACL denies {}", denied.join(", "))));
+        }
         let ours = format::marker(&self.keyspace);
         if self.marker("format", Some(ours.clone())).await?.is_some_and(|found| found != ours) {
             return Err(format::mismatch());

@@ -8,6 +8,7 @@ mod traces;
 use std::io::IsTerminal;
 
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 use tracing_subscriber::{EnvFilter, Layer};
@@ -34,7 +35,11 @@ pub(crate) struct Telemetry {
 impl Telemetry {
     pub fn start(json: bool, filter: &str, traces_url: Option<String>) -> Result<Self> {
         // rmcp logs whole requests, and with them conversations, so only its own name turns it on.
-        let filter = EnvFilter::try_new(format!("rmcp=off,{filter}")).map_err(|_| {
+        let parsed = EnvFilter::try_new(format!("rmcp=off,{filter}")).ok();
+        // A misspelt level would pass for the name of a module, and silence all others.
+        let has_level =
+            |part: &str| part.contains('=') || part.trim().parse::<LevelFilter>().is_ok();
+        let filter = parsed.filter(|_| filter.split(',').all(has_level)).ok_or_else(|| {
             Error::invalid("log", "must be a filter such as warn or threadkeep=debug")
         })?;
         // Lines are dropped if nobody reads them, where waiting would stop the server.

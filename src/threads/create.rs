@@ -231,7 +231,9 @@ impl<'a> Creation<'a> {
         let is_key = self.claim.is_key;
         let arguments =
             |call: crate::store::Call| call.arg(self.operation.stamp()).flag(is_key).promised();
-        let answer = place.read(&ADOPT, is_key, arguments).await?;
+        let answer = place.try_read(&ADOPT, is_key, arguments).await;
+        // The thread may be this very write's, made by an attempt that no replica confirmed.
+        let answer = answer.map_err(|fault| self.operation.failed(fault))?;
         if answer.word == "missing" {
             self.gone = holder;
             return Ok(None);

@@ -3,7 +3,7 @@
 use super::{PRUNE_JOB, ThreadId};
 use crate::caller::Scope;
 use crate::operation::Operation;
-use crate::store::{Answer, Call, Partition, Reader, RecordKeys, Script};
+use crate::store::{Answer, Call, Fault, Partition, Reader, RecordKeys, Script};
 use crate::{Error, ErrorCode, Result, Threadkeep, index, jobs};
 
 /// One thread, as one caller may reach it.
@@ -62,8 +62,17 @@ impl<'a> Place<'a> {
         renew: bool,
         arguments: impl Fn(Call) -> Call,
     ) -> Result<Answer> {
+        Ok(self.try_read(reader, renew, arguments).await?)
+    }
+
+    pub async fn try_read(
+        &self,
+        reader: &'static Reader,
+        renew: bool,
+        arguments: impl Fn(Call) -> Call,
+    ) -> Result<Answer, Fault> {
         let renew = renew && self.scope.may_renew;
-        Ok(self.keep.store().read(reader, renew, |script| arguments(self.call(script))).await?)
+        self.keep.store().read(reader, renew, |script| arguments(self.call(script))).await
     }
 }
 

@@ -60,6 +60,8 @@ fn a_bad_setting_stops_the_start_and_is_named() {
         ("--client-timeout", "0"),
         ("--shutdown-delay", "soon"),
         ("--log", "threadkeep=loud"),
+        ("--log", "warning"),
+        ("--public-url", "https://unguarded.example"),
         ("--log-format", "xml"),
         ("--otlp-endpoint", "collector:4318"),
         ("--objects-url", "bucket"),
@@ -75,7 +77,10 @@ fn a_bad_setting_stops_the_start_and_is_named() {
     for variable in ["CONVERSATION_TIMEOUT_HOURS", "MAX_CONVERSATION_TURNS"] {
         assert!(refusal(&[], &[(variable, "0")]).contains(variable));
     }
-    assert!(refusal(&["--listen", "0.0.0.0:0"], &[]).contains("--no-auth"));
+    for word in ["", "false ", "Off", "\"false\"", "disabled"] {
+        let message = refusal(&["--listen", "0.0.0.0:0"], &[("THREADKEEP_NO_AUTH", word)]);
+        assert!(message.contains("--no-auth"), "{message}");
+    }
 }
 
 #[tokio::test]

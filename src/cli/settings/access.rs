@@ -3,14 +3,13 @@
 use std::net::SocketAddr;
 
 use clap::Args;
-use clap::builder::FalseyValueParser;
 
 use super::{given, listed, read};
 use crate::auth::{Auth, Issuer, Keyring, Oidc};
 use crate::doors::http::{Guard, PublicUrl};
 use crate::{Error, Result};
 
-const DEFAULT_ADDRESS: &str = "127.0.0.1:7411";
+pub(in crate::cli) const DEFAULT_ADDRESS: &str = "127.0.0.1:7411";
 
 #[derive(Args)]
 #[command(next_help_heading = "Access")]
@@ -40,7 +39,7 @@ pub(in crate::cli) struct Access {
     #[arg(long, env = "THREADKEEP_OIDC_ADMIN_SCOPE", value_name = "SCOPE")]
     oidc_admin_scope: Option<String>,
     /// Listen beyond loopback, although whoever connects can read and change everything
-    #[arg(long, env = "THREADKEEP_NO_AUTH", value_parser = FalseyValueParser::new())]
+    #[arg(long, env = "THREADKEEP_NO_AUTH", value_parser = switch)]
     no_auth: bool,
     /// Where clients reach this server; its host is allowed [default: from each request]
     #[arg(long, env = "THREADKEEP_PUBLIC_URL", value_name = "URL")]
@@ -62,6 +61,10 @@ impl Access {
                 "no_auth",
                 "contradicts --keys-file and --oidc-issuer; drop one or the other",
             ));
+        }
+        if !self.no_auth && !auth.is_on() && given(&self.public_url).is_some() {
+            let problem = "publishes a server that authenticates nobody. Set --keys-file or --oidc-issuer, or pass --no-auth";
+            return Err(Error::invalid("public_url", problem));
         }
         Ok(auth)
     }
@@ -130,6 +133,15 @@ impl Access {
             ));
         }
         Ok(addresses)
+    }
+}
+
+/// An unknown word must not count as yes.
+fn switch(text: &str) -> Result<bool, &'static str> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Ok(true),
+        "false" | "no" | "off" | "0" | "" => Ok(false),
+        _ => Err("THREADKEEP_NO_AUTH must be true or false"),
     }
 }
 

@@ -13,7 +13,7 @@ mod telemetry;
 use bytesize::ByteSize;
 use clap::Args;
 
-pub(super) use self::access::Access;
+pub(super) use self::access::{Access, DEFAULT_ADDRESS};
 pub(super) use self::limits::{Sizes, Traffic};
 pub(super) use self::storage::Storage;
 pub(super) use self::telemetry::Reporting;
@@ -38,7 +38,7 @@ pub(super) fn given(value: &Option<String>) -> Option<&str> {
     value.as_deref().filter(|value| !value.trim().is_empty())
 }
 
-fn variable(name: &str) -> Option<String> {
+pub(super) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 

@@ -66,7 +66,12 @@ fn durability(text: &str) -> Result<Durability, &'static str> {
 
 fn file((field, path): Setting<'_>) -> Result<Option<String>> {
     let text = given(path).map(std::fs::read_to_string).transpose();
-    let text = text.map_err(|error| Error::invalid(field, format!("cannot be read: {error}")))?;
+    let text = text.map_err(|error| match error.kind() {
+        std::io::ErrorKind::InvalidData => {
+            Error::invalid(field, "must be UTF-8 text, and for a certificate or a key PEM")
+        }
+        _ => Error::invalid(field, format!("cannot be read: {error}")),
+    })?;
     Ok(text.map(|text| text.trim_start_matches('\u{feff}').to_owned()))
 }
 

@@ -8,6 +8,8 @@ local NOW, STAMP = tonumber(ARGV[3]), ARGV[4]
 local BUCKET = 'r' .. int(string.byte(STAMP) % 64)
 local ENTRY, ENTRY_SIZE = '>dddI4I4', 52
 local REMEMBER_MICROSECONDS, REMEMBER_WRITES = 900000000, 1000
+-- However busy the record is, a write is known for longer than the server itself may repeat it.
+local AT_LEAST_MICROSECONDS = 10000000
 
 -- The entries of `bucket` that are still remembered.
 local function recent(t, bucket)
@@ -17,7 +19,8 @@ local function recent(t, bucket)
   local at = 2
   while at < #bucket do
     local time, revision = struct.unpack('>dd', bucket, at + 20)
-    if time > NOW - REMEMBER_MICROSECONDS and revision > t.revision - REMEMBER_WRITES then
+    local few = revision > t.revision - REMEMBER_WRITES
+    if time > NOW - (few and REMEMBER_MICROSECONDS or AT_LEAST_MICROSECONDS) then
       break
     end
     at = at + ENTRY_SIZE

@@ -1,15 +1,12 @@
 //! Asks each primary how it is set up. Nothing here is needed to serve.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
 use redis::aio::MultiplexedConnection;
 
-use super::{Redis, dial};
+use super::{ALLOWED, Redis, dial};
 use crate::Durability;
-use crate::store::{Fault, Keyspace, Script, script};
-
-static ALLOWED: LazyLock<Script> = script!("allowed", Reads, store: "allowed");
+use crate::store::{Fault, Keyspace};
 
 /// What one primary says of itself.
 pub(crate) struct Server {
@@ -28,14 +25,11 @@ impl Redis {
     pub async fn inspect(&self, keyspace: &Keyspace) -> Result<Vec<Server>, Fault> {
         let mut servers: Vec<Server> = Vec::new();
         for partition in keyspace.partitions() {
-            let call = ALLOWED.on(partition);
-            let denied = self.run(&call).await.map_err(Fault::harmless)?.values.strings();
-            let node = self.routes.find(call.partition()).await?;
+            let mut denied = self.denied(partition).await?;
+            let node = self.routes.find(ALLOWED.on(partition).partition()).await?;
             if servers.iter().any(|server| server.address == node.at.to_string()) {
                 continue;
             }
-            let mut denied: Vec<String> =
-                denied.iter().flatten().map(|name| String::from_utf8_lossy(name).into()).collect();
             let mut lease = node.lease(false).await?;
             let connection = lease.connection();
             let mut others = vec![&["EVAL", "return 1", "0"][..], &["PING"], &["UNWATCH"]];

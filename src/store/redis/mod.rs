@@ -12,6 +12,7 @@ mod setback;
 #[cfg(feature = "tls")]
 mod tls;
 
+use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout_at};
@@ -22,8 +23,10 @@ pub(crate) use self::inspect::Server;
 use self::node::Lease;
 use self::routes::Routes;
 use self::setback::Setback;
-use super::{Answer, Call, Effect, Fault};
+use super::{Answer, Call, Effect, Fault, Partition, Script, script};
 use crate::{Durability, Result};
+
+static ALLOWED: LazyLock<Script> = script!("allowed", Reads, store: "allowed");
 
 /// How long one call may take, over all its attempts.
 const DEADLINE: Duration = Duration::from_secs(4);
@@ -31,6 +34,7 @@ const DEADLINE: Duration = Duration::from_secs(4);
 const PAUSES: [u64; 10] = [10, 100, 200, 300, 400, 500, 500, 500, 500, 500];
 /// How many of those are made when waiting is unlikely to help.
 const FEW: usize = 2;
+const WARN_EVERY: Duration = Duration::from_secs(5);
 /// Redirections that are followed with no pause.
 const HOPS: usize = 4;
 
@@ -50,6 +54,8 @@ pub(super) struct Redis {
     address: Address,
     routes: Routes,
     durability: Durability,
+    /// When a failure was last logged.
+    warned: Mutex<Option<Instant>>,
 }
 
 impl Redis {
@@ -59,6 +65,7 @@ impl Redis {
             routes: Routes::new(&address, settings)?,
             address,
             durability: settings.durability,
+            warned: Mutex::default(),
         })
     }
 
@@ -70,6 +77,13 @@ impl Redis {
 
     pub fn is_cluster(&self) -> bool {
         self.address.topology == Topology::Cluster
+    }
+
+    /// The commands of our scripts that the ACL denies.
+    pub async fn denied(&self, partition: &Partition) -> Result<Vec<String>, Fault> {
+        let denied =
+            self.run(&ALLOWED.on(partition)).await.map_err(Fault::harmless)?.values.strings();
+        Ok(denied.iter().flatten().map(|name| String::from_utf8_lossy(name).into()).collect())
     }
 
     pub async fn run(&self, call: &Call) -> Result<Answer, Fault> {
@@ -98,6 +112,12 @@ impl Redis {
             metrics::counter!("threadkeep_store_retries_total").increment(1);
             (pauses, hops) = (pauses + 1, 0);
         };
+        if let Ok(mut warned) = self.warned.try_lock()
+            && warned.is_none_or(|last| last.elapsed() > WARN_EVERY)
+        {
+            *warned = Some(Instant::now());
+            tracing::warn!(script = call.script.name, %fault, "a call to Redis failed");
+        }
         // A later refusal says nothing about an attempt that went unanswered.
         Err(if resent { Fault::Unconfirmed(fault.to_string()) } else { fault })
     }

@@ -28,6 +28,7 @@ struct Opinions {
     each: Vec<Option<Opinion>>,
     /// It stays while no Sentinel answers.
     primary: Option<Arc<Node>>,
+    epoch: u64,
 }
 
 pub(super) struct Watch {
@@ -44,7 +45,7 @@ impl Watch {
         password: Option<&str>,
     ) -> Self {
         let (sender, opinions) =
-            watch::channel(Opinions { each: vec![None; sentinels.len()], primary: None });
+            watch::channel(Opinions { each: vec![None; sentinels.len()], primary: None, epoch: 0 });
         let mut tasks = JoinSet::new();
         for (number, at) in sentinels.iter().enumerate() {
             let (dialer, sender) = (dialer.clone(), sender.clone());
@@ -62,8 +63,11 @@ impl Watch {
 
     pub async fn primary(&self) -> Result<Arc<Node>, Fault> {
         let mut opinions = self.opinions.clone();
-        let settled =
-            |now: &Opinions| now.primary.is_some() || now.each.iter().all(Option::is_some);
+        // At the start, the first to answer may be one that is behind.
+        let settled = |now: &Opinions| {
+            let heard = now.each.iter().flatten().count();
+            heard == now.each.len() || (now.primary.is_some() && heard * 2 > now.each.len())
+        };
         let silent = || Fault::Unreachable("no Sentinel answers".into());
         let now = opinions.wait_for(settled).await.map_err(|_| silent())?;
         now.primary.clone().ok_or_else(|| {
@@ -78,10 +82,15 @@ impl Watch {
 impl Opinions {
     fn note(&mut self, number: usize, opinion: Opinion, dialer: &Arc<Dialer>) {
         self.each[number] = Some(opinion);
-        let newest = self.each.iter().flatten().flatten().max_by_key(|(epoch, _)| *epoch);
-        if let Some((_, at)) = newest
-            && self.primary.as_ref().is_none_or(|primary| primary.at != *at)
-        {
+        let answers = || self.each.iter().flatten().flatten();
+        let Some((epoch, at)) = answers().max_by_key(|(epoch, _)| *epoch) else { return };
+        // One that missed a failover must not lead us back. Most of them would know of it, unless
+        // they have all been set up afresh.
+        if *epoch < self.epoch && answers().count() * 2 <= self.each.len() {
+            return;
+        }
+        self.epoch = *epoch;
+        if self.primary.as_ref().is_none_or(|primary| primary.at != *at) {
             tracing::info!(primary = %at, "Sentinel names a primary");
             self.primary = Some(Node::new(at.clone(), dialer.clone()));
         }
@@ -121,7 +130,7 @@ impl Sentinel {
         }
         let at = &self.at;
         Err(Fault::Misconfigured(format!(
-            "Sentinel at {at} wants another password; check --sentinel-password-file"
+            "Sentinel at {at} wants another password, or denies SENTINEL; check --sentinel-password-file, in which spaces count"
         )))
     }
 
@@ -140,7 +149,7 @@ impl Sentinel {
 
     fn refusal(&self, error: &RedisError) -> Fault {
         let (at, text) = (&self.at, error.to_string());
-        if text.contains("NOAUTH") || text.contains("NOPERM") {
+        if text.contains("NOAUTH") || text.to_ascii_uppercase().contains("NOPERM") {
             password_refused()
         } else if text.contains("No such master") {
             Fault::Misconfigured(format!(

@@ -5,6 +5,8 @@ use redis::RedisError;
 use super::address::Endpoint;
 use crate::store::Fault;
 
+const DENIED: &str = "Redis's ACL refused a command or a key; `threadkeep doctor` says which";
+
 pub(super) enum Setback {
     /// Another node of the cluster has the partition. An empty host stands for the same host.
     Moved(Endpoint),
@@ -46,12 +48,11 @@ pub(super) fn classify(error: &RedisError) -> Setback {
             Setback::Leave(Fault::ReadOnly("Redis is a replica".into()))
         }
         "NOAUTH" | "WRONGPASS" => Setback::Leave(password_refused()),
-        _ if code == "NOPERM"
-            || detail.contains("ACL failure")
-            || detail.contains("user executing the script") =>
-        {
-            wrong("Redis's ACL refused a command or a key; `threadkeep doctor` says which")
+        // The script had begun, and Redis does not roll back.
+        _ if detail.contains("ACL failure") || detail.contains("user executing the script") => {
+            Setback::Final(Fault::Unconfirmed(DENIED.into()))
         }
+        "NOPERM" => wrong(DENIED),
         _ if detail.contains("max number of clients") => {
             Setback::Leave(Fault::Unreachable("Redis has too many clients".into()))
         }

@@ -83,10 +83,20 @@ fn certificates(field: &str, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>>
 /// Why a handshake failed. No waiting mends a certificate that is not trusted.
 pub(super) fn refusal(at: &Endpoint, error: &io::Error) -> Fault {
     match error.get_ref().and_then(|cause| cause.downcast_ref()) {
-        Some(rustls::Error::InvalidCertificate(why)) => Fault::Misconfigured(format!(
-            "the certificate of Redis at {at} is not trusted ({why}); \
-             it must name that host, and --redis-ca-file its authority"
-        )),
+        Some(rustls::Error::InvalidCertificate(why)) => {
+            let remedy = match why.to_string() {
+                why if why.contains("CaUsedAsEndEntity") => {
+                    "it is an authority's own; issue one with CA:FALSE"
+                }
+                why if why.contains("UnsupportedCertVersion") => {
+                    "issue one of version 3, with a subjectAltName"
+                }
+                _ => "it must name that host, and --redis-ca-file its authority",
+            };
+            Fault::Misconfigured(format!(
+                "the certificate of Redis at {at} is not trusted ({why}); {remedy}"
+            ))
+        }
         _ => Fault::Unreachable(format!("no TLS handshake with Redis at {at}: {error}")),
     }
 }

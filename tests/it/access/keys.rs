@@ -60,6 +60,7 @@ async fn a_broken_file_stops_a_start_and_changes_nothing_in_a_running_server() {
     for broken in [
         sound.replace("\"user\"", "\"usr\""),
         sound.replace("\"version\": 1", "\"version\": 2"),
+        sound.replace("\"user\": null,", ""),
         sound.replace("acme", " "),
         sound[..sound.len() / 2].to_owned(),
         key.clone(),
@@ -76,11 +77,14 @@ async fn a_broken_file_stops_a_start_and_changes_nothing_in_a_running_server() {
         }
         assert_eq!(std::fs::read_to_string(&keys.path).unwrap(), broken);
     }
-    eventually("the server says so", stale).await;
-    server.with(&key).get("/v1/whoami").await.ok();
-    std::fs::write(&keys.path, format!("\u{feff}{}", sound.replace('\n', "\r\n"))).unwrap();
-    eventually("it is mended", async || !stale().await).await;
-    server.with(&key).get("/v1/whoami").await.ok();
+    for slip in ["{", ""] {
+        std::fs::write(&keys.path, slip).unwrap();
+        eventually("the server says so", stale).await;
+        server.with(&key).get("/v1/whoami").await.ok();
+        std::fs::write(&keys.path, format!("\u{feff}{}", sound.replace('\n', "\r\n"))).unwrap();
+        eventually("it is mended", async || !stale().await).await;
+        server.with(&key).get("/v1/whoami").await.ok();
+    }
 }
 
 #[test]
@@ -91,6 +95,8 @@ fn a_key_that_would_mean_something_else_is_not_made() {
         &["add", "--tenant", "t", "--user", ""],
         &["add", "--tenant", "t", "--user", "u", "--admin"],
         &["add", "--tenant", "t", "--read-only", "--admin"],
+        &["add", "--tenant", "acme "],
+        &["add", "--tenant", "t", "--user", "u\r"],
         &["list"],
     ] {
         keys.run(arguments).refusal();

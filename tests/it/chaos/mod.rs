@@ -58,6 +58,7 @@ async fn run(topology: Topology) {
         writes.iter().filter(|write| write.attempts > 1).count(),
     );
     assert!(count(|outcome| *outcome == Outcome::Refused) > 0, "no write was refused");
+    assert!(writes.iter().any(|write| write.attempts > 1), "no write was repeated");
 }
 
 #[tokio::test(flavor = "multi_thread")]

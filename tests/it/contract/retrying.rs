@@ -99,9 +99,11 @@ async fn a_key_is_remembered_for_a_thousand_writes_or_fifteen_minutes(rig: Rig) 
     assert!(!writes.contains(&true));
     assert!(replayed(0).await);
     assert!(!replayed(1000).await);
+    assert!(replayed(0).await, "the server itself may still be repeating it");
+    clock.advance(11);
     assert!(!replayed(0).await);
 
-    clock.advance(899);
+    clock.advance(888);
     assert!(replayed(1000).await && create().await == id);
     clock.advance(2);
     assert!(!replayed(1000).await && create().await != id);

@@ -3,7 +3,7 @@
 use tokio::io::AsyncWriteExt;
 
 use super::{admitted, rest_of};
-use crate::support::{Backend, Rig, each, eventually, user};
+use crate::support::{Backend, Outcome, Rig, binary, each, eventually, user};
 use serde_json::json;
 
 #[tokio::test]
@@ -14,8 +14,13 @@ async fn it_fails_readiness_serves_on_and_then_drains() {
     let body = user("last words").to_string();
     let mut slow = admitted(&server, &format!("/v1/threads/{id}/turns"), body.len()).await;
 
+    let listen = server.base.replace("http://127.0.0.1", "0.0.0.0");
+    let probe = || Outcome::of(binary().arg("probe").env("THREADKEEP_LISTEN", &listen));
+    probe().success();
+
     server.terminate();
     eventually("it is not ready", async || server.get("/readyz").await.status == 503).await;
+    assert!(probe().refusal().contains("503"));
     server.get("/healthz").await.ok();
     let late = server.append(&id, user("late")).await;
     assert_eq!((late.status, late.header("Connection")), (200, "close"));

@@ -62,6 +62,23 @@ async fn a_moved_slot_and_a_promoted_replica_are_followed() {
 }
 
 #[tokio::test]
+async fn with_one_node_down_a_replica_stays_ready_and_serves_the_rest() {
+    let mut cluster =
+        Group::start(Topology::Cluster, Front::Plain, &["--cluster-require-full-coverage", "no"]);
+    let server = cluster.replica(&[]);
+    let mut by_node = [const { None }; 3];
+    while by_node.contains(&None) {
+        let id = server.create(json!({})).await;
+        by_node[cluster.holder(&id).0] = Some(id.clone());
+    }
+    let [lost, kept, _] = by_node.map(Option::unwrap);
+    cluster.servers[0].stop();
+    server.get("/readyz").await.ok();
+    server.append(&kept, user("x")).await.ok();
+    server.thread(&lost, "").await.error(503, "unavailable");
+}
+
+#[tokio::test]
 async fn one_node_is_enough_to_name_and_separate_servers_are_no_cluster() {
     let cluster = Group::start(Topology::Cluster, Front::Plain, &[]);
     let id = cluster.replica(&[]).create(json!({})).await;

@@ -109,6 +109,15 @@ async fn an_acl_that_denies_a_needed_command_is_no_outage_of_unknown_cause() {
         Outcome::of(binary().args(["serve", "--listen", "127.0.0.1:0", "--redis-url", &url]))
             .refusal();
     assert!(message.contains("ACL") && !message.contains("secret"), "{message}");
+
+    redis.say("ACL SETUSER app ~tk:*");
+    let server = Replica::start(&["--redis-url", &url]);
+    let id = server.create(json!({})).await;
+    redis.say("ACL SETUSER app -pexpireat");
+    server.append(&id, json!({"turns": numbered(1..=1)})).await.error(504, "outcome_unknown");
+    let late =
+        Outcome::of(binary().args(["serve", "--listen", "127.0.0.1:0", "--redis-url", &url]));
+    assert!(late.refusal().contains("denies PEXPIREAT"));
 }
 
 #[test]

@@ -58,6 +58,27 @@ async fn a_replaced_primary_that_still_takes_writes_is_left() {
 }
 
 #[tokio::test]
+async fn a_sentinel_that_missed_a_failover_does_not_lead_back() {
+    let (mut group, old) =
+        (Group::start(Topology::Sentinel, Front::Plain, &[]), RedisServer::start(&[]));
+    group.fail_over();
+    group.settle();
+    let behind = RedisServer::start(&["--sentinel"]);
+    behind.say(&format!("SENTINEL MONITOR main 127.0.0.1 {} 2", old.port));
+    let server = Replica::start(&[
+        "--redis-url",
+        &group.url().replace("/main", &format!(",127.0.0.1:{}/main", behind.port)),
+    ]);
+    let id = server.create(json!({})).await;
+    group.sentinels.iter_mut().for_each(RedisServer::stop);
+    for _ in 0..10 {
+        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        server.append(&id, user("x")).await.ok();
+    }
+    assert_eq!(old.run::<u32>(&["DBSIZE"]), 0);
+}
+
+#[tokio::test]
 async fn a_write_that_no_replica_confirms_is_never_acknowledged() {
     let (primary, replica) =
         (RedisServer::start(&["--repl-diskless-sync-delay", "0"]), RedisServer::start(&[]));
@@ -70,6 +91,10 @@ async fn a_write_that_no_replica_confirms_is_never_acknowledged() {
             server.append(&id, &body).await.error(504, "outcome_unknown")["idempotency_key"],
             "x"
         );
+    }
+    let create = async || server.post("/v1/threads", json!({"idempotency_key": "y"})).await;
+    for reply in [create().await, create().await] {
+        reply.error(504, "outcome_unknown");
     }
     server.history(&id, "").await.ok();
     replica.say(&format!("REPLICAOF 127.0.0.1 {}", primary.port));
