@@ -26,8 +26,10 @@ LABEL org.opencontainers.image.title="Threadkeep" \
 COPY --from=builder /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt
 COPY --from=builder /source/LICENSE-APACHE /source/LICENSE-MIT /usr/share/doc/threadkeep/
 COPY --from=builder /out/threadkeep /usr/local/bin/threadkeep
-# A new volume takes its owner from this folder. Only the embedded store writes to it.
+# A new volume takes its owner from this folder. Only the embedded store writes to it, and SQLite
+# falls back on the working folder when /tmp is read-only.
 COPY --from=builder --chown=65532:65532 /out/data /data
+WORKDIR /data
 
 # A number, so that Kubernetes can tell that it is not root.
 USER 65532:65532
