@@ -1,0 +1,55 @@
+{{/* The name of a setting's variable. */}}
+{{- define "threadkeep.variable" -}}
+THREADKEEP_{{ . | upper | replace "-" "_" }}
+{{- end }}
+
+{{/* A setting's value as text. Helm reads numbers as floats, and would print a million as 1e+06. */}}
+{{- define "threadkeep.text" -}}
+{{- if kindIs "slice" . }}{{ join "," . }}
+{{- else if kindIs "string" . }}{{ . }}
+{{- else if not (kindIs "invalid" .) }}{{ toJson . }}
+{{- end }}
+{{- end }}
+
+{{- define "threadkeep.allowedHosts" -}}
+{{- $service := include "threadkeep.fullname" . }}
+{{- $qualified := printf "%s.%s" $service .Release.Namespace }}
+{{- $hosts := list $service $qualified (print $qualified ".svc") (print $qualified ".svc." .Values.clusterDomain) }}
+{{- if .Values.ingress.enabled }}{{ $hosts = concat $hosts .Values.ingress.hosts }}{{ end }}
+{{- if .Values.httpRoute.enabled }}{{ $hosts = concat $hosts .Values.httpRoute.hostnames }}{{ end }}
+{{- $hosts = include "threadkeep.text" (get .Values.settings "allowed-hosts") | append $hosts }}
+{{- $hosts | compact | uniq | join "," }}
+{{- end }}
+
+{{/* The server's variables, as YAML. None is secret. */}}
+{{- define "threadkeep.environment" -}}
+{{- $env := dict "THREADKEEP_LISTEN" "0.0.0.0:7411" }}
+{{- range $name, $value := .Values.settings }}
+  {{- with include "threadkeep.text" $value }}
+    {{- $_ := set $env (include "threadkeep.variable" $name) . }}
+  {{- end }}
+{{- end }}
+{{- $_ := set $env "THREADKEEP_ALLOWED_HOSTS" (include "threadkeep.allowedHosts" .) }}
+{{- $_ = set $env "THREADKEEP_KEYS_FILE" "/etc/threadkeep/keys/keys.json" }}
+{{- $_ = set $env "THREADKEEP_SHUTDOWN_DELAY" (printf "%ds" (int .Values.shutdownDelaySeconds)) }}
+{{- if .Values.persistence.enabled }}
+  {{- $_ = set $env "THREADKEEP_DATA_DIR" "/data" }}
+{{- end }}
+
+{{- if .Values.redis.bundled.enabled }}
+  {{- $_ = set $env "THREADKEEP_REDIS_URL" (printf "redis://%s:6379" (include "threadkeep.componentName" (list . "redis"))) }}
+{{- else if .Values.redis.url }}
+  {{- $_ = set $env "THREADKEEP_REDIS_URL" .Values.redis.url }}
+{{- end }}
+{{- if include "threadkeep.redisSecret" . }}
+  {{- $_ = set $env "THREADKEEP_REDIS_PASSWORD_FILE" "/etc/threadkeep/redis/password" }}
+{{- end }}
+
+{{- if .Values.objects.bundled.enabled }}
+  {{- $_ = set $env "THREADKEEP_OBJECTS_URL" "s3://threadkeep" }}
+  {{- $_ = set $env "AWS_ENDPOINT" (printf "http://%s:8333" (include "threadkeep.componentName" (list . "s3"))) }}
+{{- else if .Values.objects.url }}
+  {{- $_ = set $env "THREADKEEP_OBJECTS_URL" .Values.objects.url }}
+{{- end }}
+{{- toYaml $env }}
+{{- end }}

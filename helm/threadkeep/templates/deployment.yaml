@@ -1,0 +1,123 @@
+{{- include "threadkeep.checks" . }}
+{{- $server := list . "server" }}
+{{- $selector := include "threadkeep.selectorLabels" $server | fromYaml }}
+{{- $redisSecret := include "threadkeep.redisSecret" . -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "threadkeep.metadata" $server | nindent 2 }}
+spec:
+  {{- if not .Values.autoscaling.enabled }}
+  replicas: {{ .Values.replicaCount }}
+  {{- end }}
+  strategy:
+    {{- if .Values.persistence.enabled }}
+    {{- /* The old pod must let go of the volume first. */}}
+    type: Recreate
+    {{- else }}
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 25%, maxUnavailable: 0}
+    {{- end }}
+  selector:
+    matchLabels:
+      {{- toYaml $selector | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "threadkeep.labels" $server | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      annotations:
+        {{- /* Not of the keys, which the server reloads. */}}
+        checksum/config: {{ include "threadkeep.environment" . | sha256sum | quote }}
+        {{- with .Values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      {{- include "threadkeep.podDefaults" . | nindent 6 }}
+      serviceAccountName: {{ include "threadkeep.serviceAccountName" . }}
+      {{- /* The delay, 20 seconds for requests in flight, and 5 to exit. */}}
+      terminationGracePeriodSeconds: {{ add .Values.shutdownDelaySeconds 25 }}
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ . }}
+      {{- end }}
+      {{- with .Values.affinity }}
+      affinity:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.topologySpreadConstraints }}
+      topologySpreadConstraints:
+        {{- range . }}
+        {{- $own := dict "labelSelector" (dict "matchLabels" $selector) }}
+        - {{ hasKey . "labelSelector" | ternary . (merge $own .) | toYaml | nindent 10 | trim }}
+        {{- end }}
+      {{- end }}
+      containers:
+        - name: threadkeep
+          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args: [serve]
+          envFrom:
+            {{- with include "threadkeep.objectsSecret" . }}
+            - secretRef:
+                name: {{ . }}
+            {{- end }}
+            - configMapRef:
+                name: {{ include "threadkeep.fullname" . }}
+          {{- with .Values.extraEnv }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          ports:
+            - {name: http, containerPort: 7411}
+          {{- /* Only readiness depends on Redis: a restart would not bring it back. */}}
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 10
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            {{- toYaml .Values.securityContext | nindent 12 }}
+          volumeMounts:
+            - {name: keys, mountPath: /etc/threadkeep/keys, readOnly: true}
+            {{- if $redisSecret }}
+            - {name: redis, mountPath: /etc/threadkeep/redis, readOnly: true}
+            {{- end }}
+            {{- if .Values.persistence.enabled }}
+            - {name: data, mountPath: /data}
+            {{- end }}
+            - {name: tmp, mountPath: /tmp}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+      volumes:
+        - name: keys
+          secret:
+            secretName: {{ include "threadkeep.keysSecret" . }}
+            items:
+              - {key: keys.json, path: keys.json}
+        {{- if $redisSecret }}
+        - name: redis
+          secret:
+            secretName: {{ $redisSecret }}
+            items:
+              - {key: {{ quote .Values.redis.existingSecretKey }}, path: password}
+        {{- end }}
+        {{- if .Values.persistence.enabled }}
+        - name: data
+          persistentVolumeClaim:
+            claimName: {{ .Values.persistence.existingClaim | default (include "threadkeep.fullname" .) }}
+        {{- end }}
+        - name: tmp
+          emptyDir: {}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}

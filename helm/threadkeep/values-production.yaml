@@ -1,0 +1,70 @@
+# A starting point for production, on a managed Redis and a bucket. Copy it, and replace whatever
+# says "example". docs/production.md says how to make the two Secrets.
+
+image:
+  # Where you pushed your build.
+  repository: example/threadkeep
+
+auth:
+  existingSecret: threadkeep-api-keys
+
+redis:
+  url: rediss://redis.example.com:6379
+  existingSecret: threadkeep-redis-auth
+  bundled:
+    enabled: false
+
+objects:
+  url: s3://example-bucket/threadkeep
+  bundled:
+    enabled: false
+
+extraEnv:
+  - {name: AWS_REGION, value: us-east-1}
+
+serviceAccount:
+  annotations:
+    eks.amazonaws.com/role-arn: arn:aws:iam::000000000000:role/example
+
+settings:
+  public-url: https://memory.example.com
+
+ingress:
+  enabled: true
+  className: example
+  hosts: [memory.example.com]
+  tls:
+    - hosts: [memory.example.com]
+      secretName: example-tls
+
+serviceMonitor:
+  enabled: true
+
+networkPolicy:
+  ingressFrom:
+    - namespaceSelector:
+        matchExpressions:
+          - key: kubernetes.io/metadata.name
+            operator: In
+            values: [example-ingress, example-monitoring, example-agents]
+  # Redis, and HTTPS for the bucket and the cloud's identity service.
+  egress:
+    - ports: [{port: 6379}, {port: 443}]
+
+autoscaling:
+  enabled: true
+  minReplicas: 3
+
+# A cloud's load balancer is slower to drop a pod than a Service is.
+shutdownDelaySeconds: 15
+
+resources:
+  requests: {cpu: 500m, memory: 512Mi}
+
+topologySpreadConstraints:
+  - topologyKey: topology.kubernetes.io/zone
+    maxSkew: 1
+    whenUnsatisfiable: ScheduleAnyway
+  - topologyKey: kubernetes.io/hostname
+    maxSkew: 1
+    whenUnsatisfiable: ScheduleAnyway
