@@ -6,6 +6,7 @@
     DEFAULT_SUITES=(fmt clippy rust)
     EXTRA_SUITES=(s3 sentinel cluster redis8 valkey minimal doc shellcheck ruff)
     EXTRA_SUITES+=(python typescript conformance inspector openapi providers)
+    EXTRA_SUITES+=(helm compose monitoring)
 }
 
 suite_fmt() {
@@ -120,6 +121,41 @@ run_clients() {
     need_python_tools
     need_binary
     pytest "tests/clients/$1"
+}
+
+suite_helm() {
+    need_from_conda kubernetes "$CONDA_KUBERNETES"
+    need openssl
+    need_stores
+    run_deploy test_chart.py test_releases.py test_pods.py
+}
+
+suite_compose() {
+    need_from_conda compose "$CONDA_COMPOSE"
+    # Debian puts it where only root looks.
+    PATH=$PATH:/usr/sbin
+    need haproxy
+    need wget
+    need_stores
+    run_deploy test_compose.py
+}
+
+suite_monitoring() {
+    need_prometheus
+    run_deploy test_monitoring.py
+}
+
+# The versions that the chart and the compose file name.
+need_stores() {
+    need_from_conda redis8 "$CONDA_REDIS8"
+    need_seaweedfs
+    need curl
+}
+
+run_deploy() {
+    need_deploy_python
+    need_binary
+    pytest "${@/#/tests/deploy/}"
 }
 
 need_binary() {

@@ -1,9 +1,13 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2034 # suites.sh reads some of the pins.
 # Tools at pinned versions, kept in .tools/.
 
 TOOLS=$PWD/.tools
 REQUIREMENTS=tests/clients/requirements.txt
+DEPLOY_REQUIREMENTS=tests/deploy/requirements.txt
 NPM_PACKAGES=tests/clients/package.json
+CONDA_COMPOSE=docker-compose=5.5.1
+CONDA_KUBERNETES='kubernetes-helm=4.2.0 kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16'
 CONDA_NODE=nodejs=22.22.3
 CONDA_REDIS8=redis-server=8.8.0
 CONDA_SEAWEEDFS=seaweedfs=4.18
@@ -68,9 +72,18 @@ need_node_tools() {
     provide npm "$(<"$NPM_PACKAGES")" install_npm_packages
 }
 
-# install_from_conda FOLDER PACKAGE
+# install_from_conda FOLDER PACKAGES
 install_from_conda() {
-    micromamba create --yes --quiet --prefix "$1" --channel conda-forge "$2"
+    local packages
+    read -ra packages <<<"$2"
+    micromamba create --yes --quiet --prefix "$1" --channel conda-forge "${packages[@]}"
+}
+
+# need_from_conda NAME PACKAGES: puts their programs first on PATH.
+need_from_conda() {
+    have micromamba || fail "put micromamba on PATH, to install $2 with."
+    provide "$1" "$2" install_from_conda
+    PATH=$TOOLS/$1/bin:$PATH
 }
 
 # need_server NAME PACKAGE PROGRAM: has the Rust tests start that program in place of Redis.
@@ -87,4 +100,33 @@ need_seaweedfs() {
         provide seaweedfs "$CONDA_SEAWEEDFS" install_from_conda
         PATH=$PATH:$TOOLS/seaweedfs/bin
     fi
+}
+
+install_deploy_python() {
+    make_venv "$1" --requirement "$DEPLOY_REQUIREMENTS"
+}
+
+need_deploy_python() {
+    need_python
+    provide python-deploy "$(python3 --version) $(<"$DEPLOY_REQUIREMENTS")" install_deploy_python
+    PATH=$TOOLS/python-deploy/bin:$PATH
+}
+
+# Installing Debian's package would start a server that listens on every address, so this only
+# unpacks it. Newer releases have promtool in a package of its own.
+unpack_prometheus() (
+    as_root apt-get update -qq || true
+    mkdir "$1" && cd "$1" && apt-get download -qq prometheus && dpkg-deb --extract prometheus_*.deb . ||
+        exit
+    [[ -x usr/bin/promtool ]] || { apt-get download -qq promtool && dpkg-deb --extract promtool_*.deb .; }
+)
+
+# conda-forge's Prometheus comes without promtool.
+need_prometheus() {
+    if have apt-get && ! { have prometheus && have promtool; }; then
+        provide prometheus apt unpack_prometheus
+        PATH=$TOOLS/prometheus/usr/bin:$PATH
+    fi
+    need prometheus
+    need promtool prometheus
 }
