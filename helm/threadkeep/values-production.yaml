@@ -2,8 +2,8 @@
 # says "example". docs/production.md says how to make the two Secrets.
 
 image:
-  # Where you pushed your build.
-  repository: example/threadkeep
+  # Replace this too, with where you pushed your build.
+  repository: threadkeep
 
 auth:
   existingSecret: threadkeep-api-keys
@@ -15,7 +15,7 @@ redis:
     enabled: false
 
 objects:
-  url: s3://example-bucket/threadkeep
+  url: s3://example_bucket/threadkeep
   bundled:
     enabled: false
 
