@@ -1,13 +1,14 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2034 # suites.sh reads some of the pins.
 # Tools at pinned versions, kept in .tools/.
+# shellcheck disable=SC2034 # suites.sh reads some of the pins.
 
 TOOLS=$PWD/.tools
 REQUIREMENTS=tests/clients/requirements.txt
 DEPLOY_REQUIREMENTS=tests/deploy/requirements.txt
 NPM_PACKAGES=tests/clients/package.json
 CONDA_COMPOSE=docker-compose=5.5.1
-CONDA_KUBERNETES='kubernetes-helm=4.2.0 kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16'
+CONDA_KUBERNETES='kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16'
+CONDA_KUBERNETES+=' kubernetes-helm=4.2.0'
 CONDA_NODE=nodejs=22.22.3
 CONDA_REDIS8=redis-server=8.8.0
 CONDA_SEAWEEDFS=seaweedfs=4.18
@@ -116,10 +117,13 @@ need_deploy_python() {
 # unpacks it. Newer releases have promtool in a package of its own.
 unpack_prometheus() (
     as_root apt-get update -qq || true
-    mkdir "$1" && cd "$1" && apt-get download -qq prometheus && dpkg-deb --extract prometheus_*.deb . ||
-        exit
-    [[ -x usr/bin/promtool ]] || { apt-get download -qq promtool && dpkg-deb --extract promtool_*.deb .; }
+    mkdir "$1" && cd "$1" && unpack_package prometheus &&
+        { [[ -x usr/bin/promtool ]] || unpack_package promtool; }
 )
+
+unpack_package() {
+    apt-get download -qq "$1" && dpkg-deb --extract "$1"_*.deb .
+}
 
 # conda-forge's Prometheus comes without promtool.
 need_prometheus() {
