@@ -128,6 +128,14 @@ impl Caller {
         Ok(Scope { tenant: &self.tenant, user, may_renew: !self.read_only })
     }
 
+    /// The records that an admin's call may reach.
+    pub(crate) fn administering<'a>(&'a self, user_id: &'a Option<String>) -> Result<Scope<'a>> {
+        if !self.is_admin() {
+            return Err(Error::new(ErrorCode::Forbidden, "This needs an admin's credential."));
+        }
+        self.reading(user_id)
+    }
+
     /// The records that a write may reach, given the `user_id` of its request.
     pub(crate) fn writing<'a>(&'a self, user_id: &'a Option<String>) -> Result<Scope<'a>> {
         if self.read_only {

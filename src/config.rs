@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::clock::SystemClock;
 use crate::quota::Quotas;
 use crate::store::RedisSettings;
+use crate::threads::Retention;
 use crate::{Clock, Error, Result, TenantId, limits, time};
 
 /// When Redis is taken to have a write.
@@ -47,6 +48,8 @@ pub(crate) enum Location {
 pub(crate) struct Policy {
     pub thread_ttl: Duration,
     pub max_turns: u32,
+    pub archive_for: Retention,
+    pub max_retention: Option<Duration>,
     pub batch: limits::BatchLimits,
     pub session_ttl: Duration,
     pub session_history: Duration,
@@ -61,6 +64,8 @@ impl Default for Policy {
         Self {
             thread_ttl: Duration::from_secs(3 * 3_600),
             max_turns: 50,
+            archive_for: Retention::Off,
+            max_retention: None,
             batch: limits::BatchLimits::default(),
             session_ttl: Duration::from_secs(2 * 3_600),
             session_history: Duration::from_secs(90 * 24 * 3_600),
@@ -78,6 +83,7 @@ impl Policy {
         time::ttl_millis("session_ttl", self.session_ttl)?;
         time::ttl_millis("session_history", self.session_history)?;
         limits::check_count("max_turns", self.max_turns, limits::MAX_TURNS)?;
+        self.max_retention.map(|most| time::ttl_millis("max_retention", most)).transpose()?;
         self.batch.check()?;
         limits::check_count("max_sessions", self.max_sessions, 1_000_000)?;
         limits::check_count("max_artifacts", self.max_artifacts, 1_000_000)?;
@@ -210,6 +216,19 @@ impl Config {
         self
     }
 
+    /// How long a thread is archived after its last use, unless it says otherwise. It is off by
+    /// default, and needs object storage.
+    pub fn archive_for(mut self, retention: Retention) -> Self {
+        self.policy.archive_for = retention;
+        self
+    }
+
+    /// A ceiling on each thread's time to live and retention.
+    pub fn max_retention(mut self, span: Duration) -> Self {
+        self.policy.max_retention = Some(span);
+        self
+    }
+
     /// How long a session stays live after its last use, unless it says otherwise; 2 hours by default.
     pub fn session_ttl(mut self, span: Duration) -> Self {
         self.policy.session_ttl = span;
@@ -246,7 +265,7 @@ impl Config {
         self
     }
 
-    /// Where artifacts go: `file://`, `s3://`, `gs://` or `az://`. By default the embedded store has
+    /// Where artifacts and the archive go: `file://`, `s3://`, `gs://` or `az://`. By default the embedded store has
     /// a folder beside it, and Redis has none.
     pub fn objects_url(mut self, url: impl Into<String>) -> Self {
         self.objects_url = Some(url.into());

@@ -64,7 +64,8 @@ impl Threadkeep {
             }
         };
         let census = Census::new(config.quotas);
-        Ok(Self(Arc::new(Shared { store, objects, clock, policy, census })))
+        let keep = Self(Arc::new(Shared { store, objects, clock, policy, census }));
+        keep.retention_millis(policy.archive_for).map(|_| keep)
     }
 
     /// Checks that the store answers, is in this release's format and belongs with these objects.
@@ -84,7 +85,7 @@ impl Threadkeep {
     /// The object store, once it is known to be the one that this store's pointers are into.
     pub(crate) async fn objects(&self) -> Result<&Objects> {
         let objects = self.0.objects.as_ref().ok_or_else(|| {
-            let message = "This server has nowhere to keep artifacts. Start it with --objects-url, \
+            let message = "This server has no object storage for artifacts and the archive. Start it with --objects-url, \
                            such as s3://bucket/prefix.";
             Error::new(ErrorCode::Unavailable, message)
         })?;

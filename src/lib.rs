@@ -34,7 +34,7 @@
 //! | Layer | Modules | Job |
 //! |---|---|---|
 //! | Doors | `cli`, `doors`, `auth`, `telemetry` | Admit and decode a request, call a domain, encode the reply |
-//! | Domains | [`threads`], [`sessions`], [`workspace`], `quota`, `worker` | Types, rules and the Lua that applies them |
+//! | Domains | [`threads`], [`sessions`], [`workspace`], [`transfer`], [`users`], `quota`, `worker` | Types, rules and the Lua that applies them |
 //! | Infrastructure | `store`, `index`, `jobs`, `objects` | Run a script; list; lease work that is due; keep bytes |
 //!
 //! [`Threadkeep`] owns the infrastructure, and every call on it takes a [`Caller`].
@@ -75,6 +75,8 @@ mod telemetry;
 pub mod threads;
 mod time;
 mod tokens;
+pub mod transfer;
+pub mod users;
 mod worker;
 pub mod workspace;
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::{Error, Result};
 
-const LONGEST_TTL: Duration = Duration::from_secs(36_500 * 24 * 3_600);
+pub(crate) const LONGEST_TTL: Duration = Duration::from_secs(36_500 * 24 * 3_600);
 const DURATION_FORM: &str = "must be a duration such as \"90m\" or \"30d\", or a number of seconds";
 
 /// Reads `2s`, `90m`, `30d` or a bare number of seconds.
@@ -62,6 +62,19 @@ pub(crate) fn read_time<'de, D: Deserializer<'de>>(from: D) -> Result<DateTime<U
 
 pub(crate) fn write_duration<S: Serializer>(span: &Duration, to: S) -> Result<S::Ok, S::Error> {
     to.serialize_str(&format_duration(*span))
+}
+
+pub(crate) fn read_some_duration<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
+    read_duration(from)?.ok_or_else(|| de::Error::custom(DURATION_FORM))
+}
+
+pub(crate) fn read_optional_time<'de, D: Deserializer<'de>>(
+    from: D,
+) -> Result<Option<DateTime<Utc>>, D::Error> {
+    Option::<String>::deserialize(from)?
+        .map(|text| text.parse())
+        .transpose()
+        .map_err(de::Error::custom)
 }
 
 pub(crate) fn read_duration<'de, D: Deserializer<'de>>(

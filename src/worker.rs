@@ -3,10 +3,13 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
+use futures_util::FutureExt;
+
 use crate::jobs::{Job, Queue};
 use crate::sessions::SESSION_JOB;
 use crate::store::Partition;
-use crate::threads::PRUNE_JOB;
+use crate::threads::{ARCHIVE_JOBS, PRUNE_JOB};
+use crate::users::ERASE_JOB;
 use crate::workspace::{CLEAR_JOB, DISCARD_JOB};
 use crate::{Result, Threadkeep};
 
@@ -14,12 +17,28 @@ const RECORDS: Queue = Queue {
     name: "records",
     key: Partition::jobs,
     kinds: &[PRUNE_JOB, SESSION_JOB],
+    batch: 32,
     to_the_end: true,
 };
 const OBJECTS: Queue = Queue {
     name: "objects",
     key: Partition::object_jobs,
     kinds: &[CLEAR_JOB, DISCARD_JOB],
+    batch: 32,
+    to_the_end: true,
+};
+const ARCHIVE: Queue = Queue {
+    name: "archive",
+    key: Partition::archive_jobs,
+    kinds: ARCHIVE_JOBS,
+    batch: 4,
+    to_the_end: true,
+};
+const ERASURES: Queue = Queue {
+    name: "erasures",
+    key: Partition::erasures,
+    kinds: &[ERASE_JOB],
+    batch: 4,
     to_the_end: true,
 };
 
@@ -29,20 +48,22 @@ impl Threadkeep {
     pub async fn run_jobs(&self) -> Infallible {
         // Apart, so that slow object storage holds nothing else up.
         let (records, objects) = (poll(|| self.record_jobs()), poll(|| self.object_jobs()));
-        tokio::join!(records, objects).0
+        tokio::join!(records, objects, poll(|| self.archive_jobs()), poll(|| self.erasure_jobs())).0
     }
 
     /// Does the background work that is due now, for a program that prefers its own schedule.
     pub async fn run_due_jobs(&self) -> Result<()> {
-        self.record_jobs().await.and(self.object_jobs().await)
+        let in_the_store = self.erasure_jobs().await.and(self.record_jobs().await);
+        in_the_store.and(self.object_jobs().await).and(self.archive_jobs().await)
     }
 
     /// Of each queue, by its name.
     #[cfg(feature = "cli")]
-    pub(crate) async fn backlogs(&self) -> Result<[(&'static str, crate::jobs::Backlog); 2]> {
-        let measure = |queue: Queue| queue.backlog(self.store(), self.clock());
-        let (records, objects) = tokio::try_join!(measure(RECORDS), measure(OBJECTS))?;
-        Ok([(RECORDS.name, records), (OBJECTS.name, objects)])
+    pub(crate) async fn backlogs(&self) -> Result<Vec<(&'static str, crate::jobs::Backlog)>> {
+        let measure = |queue: Queue| async move {
+            Ok((queue.name, queue.backlog(self.store(), self.clock()).await?))
+        };
+        futures_util::future::try_join_all([RECORDS, OBJECTS, ARCHIVE, ERASURES].map(measure)).await
     }
 
     async fn record_jobs(&self) -> Result<()> {
@@ -53,6 +74,22 @@ impl Threadkeep {
             }
         };
         RECORDS.drain(self.store(), self.clock(), run).await
+    }
+
+    async fn erasure_jobs(&self) -> Result<()> {
+        ERASURES
+            .drain_one(self.store(), &self.store().keyspace.partitions()[0], self.clock(), &|job| {
+                self.resume_erasure(job).boxed()
+            })
+            .await
+    }
+
+    async fn archive_jobs(&self) -> Result<()> {
+        if !self.has_objects() {
+            return Ok(());
+        }
+        self.objects().await?;
+        ARCHIVE.drain(self.store(), self.clock(), |job| self.run_archive_job(job).boxed()).await
     }
 
     async fn object_jobs(&self) -> Result<()> {

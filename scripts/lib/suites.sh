@@ -91,6 +91,7 @@ suite_ruff() {
 
 suite_python() {
     run_clients test_python_client.py
+    run_clients test_python_auth.py
 }
 
 suite_typescript() {

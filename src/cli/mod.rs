@@ -1,14 +1,18 @@
 //! The command line. It is public only for `main.rs`, and is no part of the library's interface.
 
 mod doctor;
+mod export;
+mod import;
 mod keys;
 mod output;
 mod probe;
 mod project;
+mod restore;
 mod serve;
 mod settings;
 mod signals;
 mod stdio;
+mod target;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -32,6 +36,12 @@ enum Command {
     Serve(Box<serve::Serve>),
     /// Serve MCP on standard input and output
     Stdio(Box<stdio::Stdio>),
+    /// Write the records of a tenant, a user or a project as JSON lines
+    Export(Box<export::Export>),
+    /// Add the records of an export that are not there yet
+    Import(Box<import::Import>),
+    /// List archived threads again, after Redis has been lost
+    Restore(Box<restore::Restore>),
     /// Make, list and revoke API keys
     #[command(subcommand)]
     Keys(keys::Keys),
@@ -83,10 +93,19 @@ fn run(command: Command) -> Result<(), Stop> {
             let _telemetry = stdio.reporting.start()?;
             block_on(stdio.run())
         }
+        Command::Export(export) => logged(export.run()),
+        Command::Import(import) => logged(import.run()),
+        Command::Restore(restore) => logged(restore.run()),
         Command::Keys(keys) => keys.run(),
         Command::Doctor(doctor) => block_on(doctor.run()),
         Command::Probe(probe) => block_on(probe.run()),
     }
+}
+
+/// For a command whose errors may point at the log.
+fn logged(work: impl Future<Output = Result<(), Stop>>) -> Result<(), Stop> {
+    let _telemetry = crate::telemetry::Telemetry::start(false, "warn", None)?;
+    block_on(work)
 }
 
 fn block_on(work: impl Future<Output = Result<(), Stop>>) -> Result<(), Stop> {

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use comfy_table::{Table, presets};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::Stop;
 
@@ -26,6 +27,23 @@ pub(super) fn table<'a, const N: usize>(
 
 pub(super) fn json(value: &serde_json::Value) -> Result<(), Stop> {
     line(&format!("{value:#}"))
+}
+
+/// A remark for the person, beside the output.
+pub(super) fn say(text: &str) {
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
+/// Counts bytes on standard error, if that is a terminal.
+pub(super) fn progress(total: Option<u64>, wanted: bool) -> ProgressBar {
+    let (bar, template) = match total {
+        _ if !wanted => return ProgressBar::hidden(),
+        Some(total) => (ProgressBar::new(total), "{wide_bar} {bytes} of {total_bytes}, {eta} left"),
+        None => (ProgressBar::no_length(), "{spinner} {bytes}, {bytes_per_sec}"),
+    };
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    bar.with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
 /// A reader that has seen enough, such as `head`, is no failure.

@@ -7,22 +7,19 @@ use axum::body::Body;
 use axum::extract::Request;
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use futures_util::future::BoxFuture;
-use futures_util::{FutureExt, StreamExt, stream};
+use futures_util::{FutureExt, StreamExt};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::endpoint::Visit;
+use super::endpoint::{Responding, Visit};
 use super::http::{header_text, json_response};
 use super::report::Report;
 use super::{Failure, body, input};
 use crate::json::Object;
 use crate::workspace::{Artifact, DownloadArtifact, UploadArtifact};
 use crate::{Error, RawJson, Result};
-
-type Responding = BoxFuture<'static, Result<Response>>;
 
 /// A path on this host means nothing to a client elsewhere, and is none of its business.
 pub(super) fn for_client(artifact: &mut Artifact, visit: &Visit) {
@@ -50,22 +47,9 @@ pub(super) fn upload(visit: Visit, arguments: &Object<'_>, request: Request) -> 
         }
     }
     Ok(async move {
-        let mut chunks = body.into_data_stream();
-        let (mut asked, patience) = (false, visit.bounds.patience);
-        let patient = stream::unfold((&mut chunks, &mut asked), |(chunks, asked)| async move {
-            *asked = true;
-            let chunk = match tokio::time::timeout(patience, chunks.next()).await {
-                Ok(chunk) => chunk?.map_err(|_| "the connection broke"),
-                Err(_) => Err("nothing came for too long"),
-            };
-            Some((chunk, (chunks, asked)))
-        });
-        let outcome = visit.keep.upload_artifact(&visit.caller, upload, patient).await;
-        // A client that waits for leave to send has sent nothing, unless it was asked to.
-        if outcome.is_err() && (asked || !parts.headers.contains_key(header::EXPECT)) {
-            body::drain(chunks).await;
-        }
-        let mut artifact = outcome?;
+        let mut incoming = body::Incoming::new(&parts.headers, body, visit.bounds);
+        let outcome = visit.keep.upload_artifact(&visit.caller, upload, incoming.chunks()).await;
+        let mut artifact = incoming.settle(outcome).await?;
         for_client(&mut artifact, &visit);
         Ok(([(header::ETAG, tag(&artifact))], json_response(RawJson::encode(&artifact)))
             .into_response())

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use axum::body::{Body, BodyDataStream};
 use axum::http::{HeaderMap, header};
-use futures_util::StreamExt;
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, stream};
 use http_body_util::BodyExt;
 
 use crate::json::Object;
@@ -88,6 +89,44 @@ async fn collect(mut body: Body, bounds: Bounds) -> Result<Vec<u8>> {
     if seen > bounds.body_bytes { Err(bounds.too_large()) } else { Ok(bytes) }
 }
 
+/// A body of any size, to be read in pieces.
+pub(super) struct Incoming {
+    chunks: BodyDataStream,
+    patience: Duration,
+    /// A client that waits for leave to send has sent nothing, until it is asked to.
+    flowing: bool,
+}
+
+impl Incoming {
+    pub fn new(headers: &HeaderMap, body: Body, bounds: Bounds) -> Self {
+        Self {
+            chunks: body.into_data_stream(),
+            patience: bounds.patience,
+            flowing: !headers.contains_key(header::EXPECT),
+        }
+    }
+
+    pub fn chunks(&mut self) -> impl Stream<Item = Result<Bytes, &'static str>> + Send {
+        stream::unfold(self, |incoming| async move {
+            incoming.flowing = true;
+            let chunk = match tokio::time::timeout(incoming.patience, incoming.chunks.next()).await
+            {
+                Ok(chunk) => chunk?.map_err(|_| "the connection broke"),
+                Err(_) => Err("nothing came for too long"),
+            };
+            Some((chunk, incoming))
+        })
+    }
+
+    /// Lets a client that is still sending hear of a failure.
+    pub async fn settle<T>(self, outcome: Result<T>) -> Result<T> {
+        if outcome.is_err() && self.flowing {
+            drain(self.chunks).await;
+        }
+        outcome
+    }
+}
+
 /// For the body of a request that was not admitted. The refusal does not wait for it.
 pub(super) fn dismiss(headers: &HeaderMap, body: Body) {
     // A client that waits for leave to send has sent nothing.
@@ -97,7 +136,7 @@ pub(super) fn dismiss(headers: &HeaderMap, body: Body) {
 }
 
 /// Reads on, for a while, in a body that has been refused.
-pub(super) async fn drain(mut chunks: BodyDataStream) {
+async fn drain(mut chunks: BodyDataStream) {
     let reading = async {
         let mut seen = 0;
         while seen <= DRAIN_BYTES

@@ -144,12 +144,12 @@ impl About {
 
 type Json = dyn Fn(Visit, &Object<'_>) -> Result<BoxFuture<'static, Result<RawJson>>> + Send + Sync;
 /// Takes the arguments and the whole request, and makes the whole response.
-pub(super) type Raw =
-    fn(Visit, &Object<'_>, Request) -> Result<BoxFuture<'static, Result<Response>>>;
+pub(super) type Raw = fn(Visit, &Object<'_>, Request) -> Result<Responding>;
+pub(super) type Responding = BoxFuture<'static, Result<Response>>;
 
 pub(super) enum Handler {
     Json(Box<Json>),
-    /// For a route whose body or reply is an artifact's bytes.
+    /// For a route whose body or reply is a stream.
     Raw(Raw),
 }
 

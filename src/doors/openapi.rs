@@ -5,7 +5,7 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::catalog::ENDPOINTS;
+use super::catalog::{ENDPOINTS, LINES};
 use super::endpoint::{Endpoint, Handler};
 use super::{Failure, rest, schema};
 
@@ -76,7 +76,8 @@ fn operation(
     }
     let project = json!({"type": "string", "description": "The default project_id."});
     parameters.extend(
-        endpoint.takes("project_id").then(|| parameter("X-Project-Id", "header", &project)),
+        (endpoint.takes("project_id") && !matches!(endpoint.handler, Handler::Raw(_)))
+            .then(|| parameter("X-Project-Id", "header", &project)),
     );
     let header = |name: &str, about: &str| {
         parameter(name, "header", &json!({"type": "string", "description": about}))
@@ -88,7 +89,13 @@ fn operation(
     );
     let raw = matches!(endpoint.handler, Handler::Raw(_));
     let bytes = json!({"application/octet-stream": {}});
-    if raw && method == Method::GET {
+    let lines = json!({LINES: {}});
+    if raw && !endpoint.takes("name") {
+        match *method {
+            Method::GET => operation["responses"]["200"]["content"] = lines,
+            _ => operation["requestBody"] = json!({"required": true, "content": lines}),
+        }
+    } else if raw && method == Method::GET {
         parameters.push(header("Range", "One range of bytes, such as bytes=0-1023."));
         parameters.push(header("If-Range", "An ETag. Any other version is sent whole."));
         let text = |about: &str| json!({"description": about, "schema": {"type": "string"}});

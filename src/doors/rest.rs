@@ -44,6 +44,10 @@ pub(super) fn routes() -> Router<Site> {
             }
         };
         router = router.route(path, on(method, handler));
+        // A blank user is a mistake in the request, and no unknown route.
+        if let Some(start) = path.strip_suffix("{user_id}") {
+            router = router.route(start, on(method, handler));
+        }
     }
     router
 }

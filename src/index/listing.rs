@@ -9,7 +9,7 @@ use super::{Facet, Page};
 use crate::store::{Script, Store, script};
 use crate::{Caller, ErrorCode, Result, TenantId, limits};
 
-static SCAN: LazyLock<Script> = script!("scan", Reads, index: "scan");
+pub(super) static SCAN: LazyLock<Script> = script!("scan", Reads, index: "scan");
 
 /// The `project_id` that lifts a caller's default project.
 pub(crate) const EVERY_PROJECT: &str = "*";

@@ -8,17 +8,22 @@
 //! | `c`, claim, id | the record that a key or a write stands for |
 //! | `i` or `I`, id, … | a record's other entries, after the record has expired |
 //!
-//! Callers' names enter only as hashes, so entries have fixed sizes and hold no user text.
+//! Callers' names enter only as hashes, except in the row of a cold thread, which is all that Redis
+//! has of it.
 
+mod fence;
 mod listing;
 mod page;
+mod walk;
 
 use std::sync::LazyLock;
 
 use bytes::Bytes;
 
+pub(crate) use self::fence::Fence;
 pub(crate) use self::listing::{EVERY_PROJECT, Listing, Spread, project_filter};
 pub use self::page::Page;
+pub(crate) use self::walk::Walk;
 use crate::operation::{Operation, digest};
 use crate::store::{Partition, Script, Store, script};
 use crate::{Result, TenantId};

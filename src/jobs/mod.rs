@@ -1,11 +1,14 @@
 //! Work that is due later. Each partition has a queue, any replica may lease from it, and there is
 //! no leader. A job may run twice, so jobs are idempotent.
 
+mod lease;
+
 use std::sync::LazyLock;
 
 use bytes::Bytes;
 use futures_util::future::join_all;
 
+pub(crate) use self::lease::Lease;
 use crate::store::{Partition, Script, Store, script};
 use crate::{Clock, Result, TenantId};
 
@@ -15,23 +18,24 @@ static BACKLOG: LazyLock<Script> = script!("backlog", Reads, jobs: "backlog");
 
 /// How long a job waits if its worker dies.
 pub(crate) const LEASE_MILLIS: i64 = 10_000;
-/// Jobs in one claim.
-const BATCH: usize = 32;
 
 /// A leased job.
 #[derive(Debug)]
 pub(crate) struct Job {
+    pub name: Bytes,
     pub kind: u8,
     /// The id of the record that it is about.
     pub subject: [u8; 16],
+    /// A kind that is a capital letter has 4 more bytes, for one incarnation of the record.
+    pub incarnation: Option<[u8; 4]>,
     pub tenant: TenantId,
     /// The script that settles the job checks that this is still its due time.
     pub token: i64,
 }
 
 /// A job's member in the queue. A record has at most one job of each kind.
-pub(crate) fn name(kind: u8, subject: &[u8; 16], tenant: &TenantId) -> Vec<u8> {
-    [&[kind], &subject[..], tenant.as_str().as_bytes()].concat()
+pub(crate) fn name(kind: u8, subject: &[u8], tenant: &TenantId) -> Vec<u8> {
+    [&[kind], subject, tenant.as_str().as_bytes()].concat()
 }
 
 /// Some kinds of job in one of the queues that each partition has.
@@ -41,6 +45,8 @@ pub(crate) struct Queue {
     pub name: &'static str,
     pub key: fn(&Partition) -> String,
     pub kinds: &'static [u8],
+    /// Jobs in one claim, which run at once.
+    pub batch: usize,
     /// Whether to go on until nothing is due, or to stop after one batch from each partition.
     pub to_the_end: bool,
 }
@@ -79,23 +85,7 @@ impl Queue {
     where
         Run: Future<Output = Result<()>>,
     {
-        let run = &run;
-        let drain_one = |partition| async move {
-            let mut outcome = Ok(());
-            loop {
-                let leased = self.claim(store, partition, clock.now().timestamp_millis()).await?;
-                let more = self.to_the_end && leased.len() == BATCH;
-                let runs: Vec<_> = leased.into_iter().map(run).collect();
-                for ended in join_all(runs).await {
-                    let word = if ended.is_ok() { "ok" } else { "failed" };
-                    metrics::counter!("threadkeep_jobs_total", "queue" => self.name, "outcome" => word).increment(1);
-                    outcome = outcome.and(ended);
-                }
-                if !more || outcome.is_err() {
-                    return outcome;
-                }
-            }
-        };
+        let drain_one = |partition| self.drain_one(store, partition, clock, &run);
         let mut outcome = Ok(());
         // A few partitions at a time bound the jobs in flight.
         for partitions in store.keyspace.partitions().chunks(8) {
@@ -103,6 +93,34 @@ impl Queue {
             outcome = outcome.and(join_all(drains).await.into_iter().collect());
         }
         outcome
+    }
+
+    /// As `drain`, in one partition.
+    pub async fn drain_one<Run>(
+        self,
+        store: &Store,
+        partition: &Partition,
+        clock: &dyn Clock,
+        run: &impl Fn(Job) -> Run,
+    ) -> Result<()>
+    where
+        Run: Future<Output = Result<()>>,
+    {
+        let mut outcome = Ok(());
+        loop {
+            let leased = self.claim(store, partition, clock.now().timestamp_millis()).await?;
+            let more = self.to_the_end && leased.len() == self.batch;
+            let runs: Vec<_> = leased.into_iter().map(run).collect();
+            for ended in join_all(runs).await {
+                let word = if ended.is_ok() { "ok" } else { "failed" };
+                metrics::counter!("threadkeep_jobs_total", "queue" => self.name, "outcome" => word)
+                    .increment(1);
+                outcome = outcome.and(ended);
+            }
+            if !more || outcome.is_err() {
+                return outcome;
+            }
+        }
     }
 
     async fn claim(
@@ -113,13 +131,22 @@ impl Queue {
     ) -> Result<Vec<Job>> {
         let token = now_millis + LEASE_MILLIS;
         let call = CLAIM.on(partition).key((self.key)(partition));
-        let call = call.number(now_millis).number(token).number(BATCH).arg(self.kinds);
+        let call = call.number(now_millis).number(token).number(self.batch).arg(self.kinds);
         let names = store.run(&call).await?.values.strings()?;
         let read = |name: Bytes| {
             let (kind, rest) = name.split_first()?;
-            let (subject, tenant) = rest.split_first_chunk()?;
+            let (subject, rest) = rest.split_first_chunk()?;
+            let (incarnation, tenant) =
+                rest.split_at_checked(if kind.is_ascii_uppercase() { 4 } else { 0 })?;
             let tenant = str::from_utf8(tenant).ok()?.parse().ok()?;
-            Some(Job { kind: *kind, subject: *subject, tenant, token })
+            Some(Job {
+                name: name.clone(),
+                kind: *kind,
+                subject: *subject,
+                incarnation: incarnation.try_into().ok(),
+                tenant,
+                token,
+            })
         };
         Ok(names.into_iter().filter_map(read).collect())
     }

@@ -10,6 +10,7 @@ mod marker;
 #[cfg(feature = "cli")]
 mod trial;
 mod upload;
+mod whole;
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -23,7 +24,8 @@ pub(crate) use object_store::path::Path;
 use object_store::{GetOptions, ObjectStore, ObjectStoreExt};
 use tracing::Instrument;
 
-use crate::{Error, ErrorCode, Result};
+use crate::operation::digest;
+use crate::{Error, ErrorCode, Result, TenantId};
 
 const FIELD: &str = "objects_url";
 
@@ -170,6 +172,20 @@ impl Objects {
             Place::Folder(_) => Ok(()),
         }
     }
+}
+
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A plain name as it is, and any other as a hash, which has a dot and so is no plain name.
+pub(crate) fn tenant_folder(tenant: &TenantId) -> Path {
+    let name = tenant.as_str();
+    let plain = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
+    if name.len() <= 64 && name.bytes().all(plain) {
+        return name.into();
+    }
+    format!("t.{}", hex(&digest::<16>(&[name.as_bytes()]))).into()
 }
 
 /// Counts, times and traces one call. A caller's mistake, such as a broken upload, is `refused`.

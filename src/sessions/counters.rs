@@ -1,7 +1,7 @@
 //! The numbers of a session, packed into the one field that every script reads.
 //!
 //! After a codec byte come 19 big-endian doubles, in the order of `FIELDS` in `lua/session.lua`,
-//! and then the claim and the facets, the owner's first. Those that only scripts use:
+//! and then the claim and the facets, the owner's first. Some need a word:
 //!
 //! | Field | Holds |
 //! |---|---|
@@ -33,6 +33,13 @@ pub(super) struct Counters {
     pub history_millis: i64,
     pub calls: i64,
     pub delegations: i64,
+    pub life: i64,
+    pub values: i64,
+    pub value_bytes: i64,
+    pub artifacts: i64,
+    pub artifact_bytes: i64,
+    pub floor: i64,
+    pub top: i64,
 }
 
 impl Counters {
@@ -51,13 +58,40 @@ impl Counters {
             history_millis: next(),
             calls: next(),
             delegations: next(),
+            life: [next(), next(), next()][2],
+            values: [next(), next()][1],
+            value_bytes: next(),
+            artifacts: next(),
+            artifact_bytes: next(),
+            floor: next(),
+            top: next(),
         })
     }
 
-    /// The counters of a session that is about to start.
-    pub fn initial(ttl_millis: u64, history_millis: u64, names: &[u8]) -> Bytes {
-        let mut numbers = [0; FIELDS];
-        (numbers[5], numbers[6]) = (ttl_millis, history_millis);
+    /// For a session that is about to appear, and so has had no write.
+    pub fn encode(&self, names: &[u8]) -> Bytes {
+        let Self { status, calls, delegations, life, values, artifacts, floor, top, .. } = *self;
+        let numbers: [i64; FIELDS] = [
+            status,
+            self.created_micros,
+            self.used_micros,
+            self.deadline_millis,
+            self.ended_millis,
+            self.ttl_millis,
+            self.history_millis,
+            calls,
+            delegations,
+            0,
+            0,
+            life,
+            (artifacts > 0).into(),
+            values,
+            self.value_bytes,
+            artifacts,
+            self.artifact_bytes,
+            floor,
+            top,
+        ];
         let mut bytes = vec![PLAIN];
         numbers.into_iter().for_each(|number| bytes.put_f64(number as f64));
         bytes.extend_from_slice(names);

@@ -13,14 +13,14 @@ use crate::{Caller, Origin, Page, RawJson, Result, Threadkeep, limits, time};
 
 static LOG: LazyLock<Script> =
     script!("log", Grows, operation: "replay", sessions: "session" "writing" "log");
-static EVENTS: Reader = reader!("events", sessions: "session" "events");
+pub(super) static EVENTS: Reader = reader!("events", sessions: "session" "events");
 
 /// The newest events that a session keeps. Scripts check the list's length against it, so it is
 /// part of the stored format.
-const CAP: u32 = 10_000;
+pub(super) const CAP: u32 = 10_000;
 const DEFAULT_LIMIT: u32 = 100;
 /// Events that one script reads, so that the largest make 16 MiB.
-const STEP: usize = 128;
+pub(super) const STEP: usize = 128;
 
 /// Logs one call of a tool.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -186,11 +186,11 @@ pub enum EventKind {
 
 /// An event as it is stored. Its place in the list gives its `seq`.
 #[derive(Serialize, Deserialize)]
-struct Stored {
-    millis: i64,
-    kind: EventKind,
-    success: bool,
-    duration_ms: Option<u64>,
+pub(super) struct Stored {
+    pub millis: i64,
+    pub kind: EventKind,
+    pub success: bool,
+    pub duration_ms: Option<u64>,
 }
 
 fn event_id(session: SessionId, seq: u64) -> String {

@@ -4,11 +4,15 @@
 //! is closed, unused for its time to live, or evicted. Its record (how it began and ended, its
 //! summary and its log) outlives that.
 
+mod arrival;
 mod close;
 mod counters;
+mod departure;
+mod erase;
 mod events;
 mod get;
 mod id;
+mod lines;
 mod list;
 mod place;
 mod record;
@@ -17,10 +21,13 @@ mod state;
 mod summary;
 mod tend;
 
+pub(crate) use self::arrival::Arrival;
 pub use self::close::{CloseSession, Outcome};
+pub(crate) use self::departure::Departure;
 pub use self::events::{Event, EventKind, ListEvents, LogDelegation, LogToolCall, Logged};
 pub use self::get::GetSession;
 pub use self::id::SessionId;
+pub(crate) use self::lines::{EventLine, SessionLine, StateLine};
 pub use self::list::ListSessions;
 pub(crate) use self::place::{Place, accepted};
 pub use self::record::{Session, Status};

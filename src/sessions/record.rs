@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::counters::Counters;
 use super::{SessionId, Summary};
-use crate::index::{self, Facet};
+use crate::index::{self, Claim, Facet};
 use crate::store::{Values, codec};
 use crate::{Error, Origin, RawJson, Result, time};
 
@@ -129,6 +129,15 @@ impl Context {
         ])
     }
 
+    /// The claim and the facets, as the counters keep them.
+    pub fn names(&self, claim: Claim) -> bytes::Bytes {
+        claim.names(
+            [Self::owner(self.user_id.as_deref()), Self::everything()]
+                .into_iter()
+                .chain(self.facets()),
+        )
+    }
+
     /// Sessions with no user have one owner between them: the tenant.
     pub fn owner(user: Option<&str>) -> Facet {
         index::facet(b'U', user.unwrap_or_default())
@@ -143,6 +152,10 @@ impl Context {
 impl Session {
     /// Reads what `describe` in `lua/session.lua` returns.
     pub(super) fn read(id: SessionId, values: &mut Values) -> Result<Self> {
+        Self::with_counters(id, values).map(|(session, _)| session)
+    }
+
+    pub(super) fn with_counters(id: SessionId, values: &mut Values) -> Result<(Self, Counters)> {
         let mut values = values.list()?;
         let counters = Counters::decode(values.bytes()?)?;
         let context: Context = codec::unpack_json(&values.bytes()?, "session")?;
@@ -153,27 +166,30 @@ impl Session {
         let expires =
             ended.map_or(counters.deadline_millis, |ended| ended + counters.history_millis);
         let origin = Origin { session_id: Some(id.to_string()), ..context.origin };
-        Ok(Self {
-            session_id: id,
-            status,
-            project_id: origin.project_id.clone(),
-            model: origin.model_id.clone(),
-            agent_type: context.agent_type,
-            parent_session_id: origin.parent_session_id.as_ref().and_then(|id| id.parse().ok()),
-            prompt_summary: context.prompt_summary,
-            key: context.key,
-            metadata: context.metadata,
-            user_id: context.user_id,
-            origin,
-            created_at: time::from_millis(counters.created_micros / 1_000),
-            last_accessed: time::from_millis(counters.used_micros / 1_000),
-            expires_at: time::from_millis(expires),
-            ended_at: ended.map(time::from_millis),
-            ttl: Duration::from_millis(counters.ttl_millis as u64),
-            result_summary: result.transpose()?,
-            summary: summary.transpose()?,
-            tool_calls_count: counters.calls as u64,
-            delegations_count: counters.delegations as u64,
-        })
+        Ok((
+            Self {
+                session_id: id,
+                status,
+                project_id: origin.project_id.clone(),
+                model: origin.model_id.clone(),
+                agent_type: context.agent_type,
+                parent_session_id: origin.parent_session_id.as_ref().and_then(|id| id.parse().ok()),
+                prompt_summary: context.prompt_summary,
+                key: context.key,
+                metadata: context.metadata,
+                user_id: context.user_id,
+                origin,
+                created_at: time::from_millis(counters.created_micros / 1_000),
+                last_accessed: time::from_millis(counters.used_micros / 1_000),
+                expires_at: time::from_millis(expires),
+                ended_at: ended.map(time::from_millis),
+                ttl: Duration::from_millis(counters.ttl_millis as u64),
+                result_summary: result.transpose()?,
+                summary: summary.transpose()?,
+                tool_calls_count: counters.calls as u64,
+                delegations_count: counters.delegations as u64,
+            },
+            counters,
+        ))
     }
 }

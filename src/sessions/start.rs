@@ -126,11 +126,9 @@ impl Threadkeep {
             .value("ttl", named_ttl);
         let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
         let claim = Claim::new("session", scope.user, request.key.as_deref(), &operation);
-        let names = claim.names(
-            [Context::owner(scope.user), Context::everything()].into_iter().chain(context.facets()),
-        );
-        let history = policy.session_history.as_millis() as u64;
-        let fresh = [Counters::initial(ttl, history, &names), codec::pack_json(&context).into()];
+        let (ttl_millis, history_millis) = (ttl as i64, policy.session_history.as_millis() as i64);
+        let counters = Counters { ttl_millis, history_millis, ..Counters::default() };
+        let fresh = [counters.encode(&context.names(claim)), codec::pack_json(&context).into()];
 
         let (mut holder, mut gone, mut unsure) = (None, Bytes::new(), false);
         let room = self.room(scope.tenant, Records::Sessions).await?;

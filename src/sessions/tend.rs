@@ -26,6 +26,7 @@ impl Threadkeep {
             name: "records",
             key: Partition::jobs,
             kinds: &[SESSION_JOB],
+            batch: 32,
             to_the_end: false,
         };
         queue.drain(self.store(), self.clock(), |job| self.tend_session(job)).await

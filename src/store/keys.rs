@@ -54,6 +54,12 @@ impl Keyspace {
         self.numbered(byte)
     }
 
+    /// Whether two ids or names share a partition, however many there are.
+    pub fn always_together(one: &[u8], other: &[u8]) -> bool {
+        let number = |id| usize::from(digest::<1>(&[id])[0]) % TAGS.len();
+        number(one) == number(other)
+    }
+
     pub fn numbered(&self, number: u8) -> &Partition {
         &self.0[usize::from(number) % self.0.len()]
     }
@@ -76,6 +82,20 @@ impl Partition {
     /// The queue of jobs that also need object storage, which not every replica has.
     pub fn object_jobs(&self) -> String {
         self.key("jobs:objects")
+    }
+
+    /// The queue of the archive's jobs, which may take long.
+    pub fn archive_jobs(&self) -> String {
+        self.key("jobs:archive")
+    }
+
+    /// The queue of users who are being erased. Only the first partition's is used.
+    pub fn erasures(&self) -> String {
+        self.key("jobs:erasures")
+    }
+
+    pub fn fence(&self, tenant: &TenantId, user: &str) -> String {
+        format!("{}{}:fence:{user}", self.0, encode(tenant))
     }
 
     /// A tenant's uploads that have no pointer to them yet.

@@ -138,13 +138,14 @@ pub struct AddedTurns {
     pub continuation_id: ThreadId,
     /// The `seq` of the last turn that this call added.
     pub last_seq: u64,
-    /// How many more turns fit before the oldest starts to go.
+    /// How many more turns fit before the oldest starts to go. None goes from an archived thread,
+    /// for which this is always `max_turns`.
     pub remaining_turns: u64,
     /// How many old turns this call pushed out.
     pub dropped_turns: u64,
     /// The idempotency key had been used: nothing was added, and this is the first outcome.
     pub replayed: bool,
-    /// The history, if it was asked for.
+    /// The history, if it was asked for and its part of the archive is not damaged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub history: Option<History>,
 }
@@ -204,7 +205,11 @@ impl Threadkeep {
         };
         if let Some(plan) = plan {
             let window = Window::read(&mut answer.values)?;
-            added.history = Some(history::complete(place, window, plan).await?);
+            added.history = match history::complete(place, window, plan).await {
+                // The turns have been added, which an error would deny.
+                Err(error) if error.code() == ErrorCode::Damaged => None,
+                outcome => Some(outcome?),
+            };
         }
         Ok(added)
     }

@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::Dialect;
 use super::history::{Message, Role, parse};
-use super::record::{Header, Kind};
+use super::record::{Header, Kind, Record};
 use crate::json::Object;
 use crate::store::{Call, codec};
 use crate::{Error, RawJson, Result, limits};
@@ -89,6 +89,10 @@ impl Batch {
         Ok(())
     }
 
+    pub fn into_records(self) -> Vec<Bytes> {
+        self.records
+    }
+
     pub fn add_to(&self, call: Call) -> Call {
         call.arg(self.preview.encode())
             .number(self.records.len())
@@ -155,6 +159,12 @@ pub(super) fn ranked_paths(
 ) -> impl Iterator<Item = (u64, String)> + use<> {
     let paths = fields.strings("files").unwrap_or_default().into_iter().enumerate();
     paths.rev().map(move |(place, path)| (seq * 1_024 + 1_023 - place as u64, path))
+}
+
+pub(super) fn paths_of(turn: &Record) -> Result<Vec<(u64, String)>> {
+    let json = turn.json()?;
+    let fields = Object::parse(&json).map_err(|_| Error::unreadable("turn"))?;
+    Ok(ranked_paths(&fields, turn.seq).collect())
 }
 
 pub(super) fn path_arguments(paths: &[(u64, String)]) -> impl Iterator<Item = Bytes> {

@@ -6,8 +6,8 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::ThreadId;
 use super::state::State;
+use super::{Retention, ThreadId};
 use crate::index::{self, Facet};
 use crate::store::{Values, codec};
 use crate::{Error, RawJson, Result, limits, time};
@@ -44,6 +44,9 @@ pub struct ThreadContext {
     pub ttl: Duration,
     /// The cap on its turns.
     pub max_turns: u32,
+    /// How long it is archived after each use, or null if it is not.
+    #[schemars(with = "Option<String>")]
+    pub archive_for: Option<Retention>,
     /// What the thread was started with: any JSON value.
     #[schemars(with = "serde_json::Value")]
     pub initial_context: Option<RawJson>,
@@ -71,6 +74,7 @@ pub struct ThreadContext {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Context {
+    #[serde(skip_serializing_if = "is_zero")]
     pub created_millis: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_name: Option<String>,
@@ -90,6 +94,10 @@ pub(super) struct Context {
     pub session_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user_id: Option<String>,
+}
+
+fn is_zero(number: &i64) -> bool {
+    *number == 0
 }
 
 impl Context {
@@ -178,13 +186,14 @@ impl From<Description> for ThreadContext {
             expires_at: time::from_millis(found.expires_millis),
             ttl: Duration::from_millis(state.ttl_millis),
             max_turns: state.cap as u32,
+            archive_for: Retention::stored(state.keep_millis),
             initial_context: context.initial_context,
             metadata: context.metadata,
             parent_thread_id: context.parent_thread_id,
             project_id: context.project_id,
             session_id: context.session_id,
             user_id: context.user_id,
-            first_seq: state.first,
+            first_seq: state.oldest(),
             last_seq: state.last,
             summary_through_seq: (state.summary > 0).then_some(state.summary),
             revision: state.revision,

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::ThreadId;
+use super::archive::Folder;
 use super::place::{Place, accepted};
 use crate::operation::{Fingerprint, Operation};
 use crate::quota::Records;
@@ -41,14 +42,19 @@ impl Threadkeep {
         let place = Place::new(self, caller.writing(&request.user_id)?, request.continuation_id);
         let operation =
             Operation::new(request.idempotency_key.as_deref(), Fingerprint::of("delete"))?;
-        // Without a key from the caller, a delete leaves nothing behind, not even a receipt.
-        let call = place.call_with_jobs(&DELETE).key(place.keys().receipt());
-        let call = call.arg(operation.stamp()).arg(place.job()).flag(operation.named_by_caller);
+        let call = place.call(&DELETE).key(place.keys().receipt());
+        let call = call.arg(operation.stamp()).flag(operation.named_by_caller);
         let answer = place.write(call, &operation).await?;
-        if !(answer.resent && answer.word == "missing") {
-            accepted(answer)?;
-        }
         self.census().note_removal(place.scope.tenant, Records::Threads);
+        if !(answer.resent && answer.word == "missing")
+            && let Some(incarnation) = accepted(answer)?.values.optional()?
+        {
+            // Until there is a tombstone, a restore could undo it. Its job writes one too.
+            let burying = async {
+                Folder::open(place, incarnation.first_chunk().copied()).await?.bury().await
+            };
+            burying.await.map_err(|_| operation.unknown())?;
+        }
         Ok(Deleted::YES)
     }
 }

@@ -1,11 +1,13 @@
 //! Reading a thread and its turns as they were stored.
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::archive::{self, Cold, Folder, Manifest};
 use super::context::Description;
-use super::place::{Place, accepted};
+use super::place::{Place, ROUNDS, accepted, contended};
 use super::record::{self, Record};
 use super::{ConversationTurn, ThreadContext, ThreadId, excerpt};
 use crate::store::{Call, Reader, codec, reader};
@@ -79,30 +81,92 @@ pub(super) struct Stored {
     pub turns: Vec<Record>,
 }
 
+#[derive(Clone, Copy)]
 pub(super) enum Purpose {
     Use,
     Peek,
     Copy,
 }
 
+/// Reads a page, from wherever its turns are.
 pub(super) async fn fetch(
     place: Place<'_>,
     after: u64,
     limit: u32,
     purpose: Purpose,
 ) -> Result<Stored> {
+    let read = || async move {
+        for _ in 0..ROUNDS {
+            if let Some((page, manifest)) = hot(place, after, limit, purpose).await? {
+                let Some(manifest) = manifest else { return Ok(page) };
+                let folder = Folder::open(place, page.description.state.incarnation()).await?;
+                return page.completed(folder, &manifest, after, limit).await;
+            }
+            if let Some(cold) = Cold::open(place).await? {
+                let summary = cold.head.summary.as_ref().map(|summary| codec::pack(summary).into());
+                let page = Stored {
+                    description: cold.description(),
+                    summary,
+                    pins: cold.head.pins()?,
+                    turns: Vec::new(),
+                };
+                return page.completed(cold.folder, &cold.head.manifest, after, limit).await;
+            }
+        }
+        Err(contended())
+    };
+    let mut page = archive::twice_if_damaged(read).boxed().await?;
+    page.pins.retain(|pin| pin.seq < page.description.state.oldest());
+    Ok(page)
+}
+
+/// What Redis has of a page, and the manifest if the rest is archived. `None` for a cold thread.
+pub(super) async fn hot(
+    place: Place<'_>,
+    after: u64,
+    limit: u32,
+    purpose: Purpose,
+) -> Result<Option<(Stored, Option<Manifest>)>> {
     let arguments = |call: Call| {
         let call = call.number(after).number(limit).number(limits::BODY_BYTES);
         if matches!(purpose, Purpose::Copy) { call.bulk() } else { call }
     };
     let answer = place.read(&GET, matches!(purpose, Purpose::Use), arguments).await?;
+    if answer.word == "cold" {
+        return Ok(None);
+    }
     let mut values = accepted(answer)?.values;
-    Ok(Stored {
+    let page = Stored {
         description: Description::read(place.id, &mut values)?,
         summary: values.optional()?,
         pins: Record::decode_all(values.strings()?)?,
         turns: Record::decode_all(values.strings()?)?,
-    })
+    };
+    Ok(Some((page, values.optional()?.as_ref().map(Manifest::decode).transpose()?)))
+}
+
+impl Stored {
+    /// Puts the archived turns of the page before the others.
+    async fn completed(
+        mut self,
+        folder: Folder<'_>,
+        manifest: &Manifest,
+        after: u64,
+        limit: u32,
+    ) -> Result<Self> {
+        let state = &self.description.state;
+        let from = after.saturating_add(1).max(state.oldest);
+        let wanted = from..=from.saturating_add(u64::from(limit) - 1).min(state.first - 1);
+        let mut turns = manifest.oldest(folder, wanted, limits::BODY_BYTES).await?;
+        let joins = turns.last().is_some_and(|turn| turn.seq + 1 == state.first);
+        if joins
+            && record::total_length(&turns) + record::total_length(&self.turns)
+                <= limits::BODY_BYTES
+        {
+            turns.append(&mut self.turns);
+        }
+        Ok(Self { turns, ..self })
+    }
 }
 
 pub(super) fn read_summary(stored: Option<Bytes>) -> Result<Option<String>> {

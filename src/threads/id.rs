@@ -21,7 +21,7 @@ impl ThreadId {
         Self(Uuid::new_v4())
     }
 
-    pub(super) fn from_bytes(bytes: &[u8]) -> Result<Self> {
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self> {
         Uuid::from_slice(bytes).map(Self).map_err(|_| Error::unreadable("index"))
     }
 

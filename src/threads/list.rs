@@ -1,18 +1,13 @@
 //! Listing threads by last activity, across all partitions.
 
-use std::sync::LazyLock;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::context::{Context, Description};
-use super::place::{Place, accepted};
-use super::{ThreadContext, ThreadId};
+use super::context::Context;
+use super::place::Place;
+use super::{ThreadContext, ThreadId, peek};
 use crate::index::{self, Listing, Spread};
-use crate::store::{Script, codec, script};
 use crate::{Caller, Page, Result, Threadkeep, limits};
-
-static PEEK: LazyLock<Script> = script!("peek", Reads, threads: "thread" "peek");
 
 /// Lists threads. Each filter that is given must match.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -76,7 +71,7 @@ impl Threadkeep {
         let listing = Listing { store, tenant, facets, spread: Spread::Even, id_bytes: 16 };
         let listed = |id: bytes::Bytes| async move {
             let (found, preview) =
-                peek(Place::new(self, scope, ThreadId::from_bytes(&id)?)).await?;
+                peek::listed(Place::new(self, scope, ThreadId::from_bytes(&id)?)).await?;
             let matches = [
                 (&filter.project_id, &found.context.project_id),
                 (&filter.session_id, &found.context.session_id),
@@ -90,13 +85,4 @@ impl Threadkeep {
         };
         listing.page(request.limit, request.cursor.as_deref(), listed).await
     }
-}
-
-/// Describes a thread and gives its preview.
-pub(super) async fn peek(place: Place<'_>) -> Result<(Description, String)> {
-    let answer = place.keep.store().run(&place.call(&PEEK)).await?;
-    let mut values = accepted(answer)?.values;
-    let description = Description::read(place.id, &mut values)?;
-    let preview = values.optional()?.and_then(|packed| codec::unpack(&packed));
-    Ok((description, preview.unwrap_or_default()))
 }

@@ -4,25 +4,35 @@
 //! [`Threadkeep`](crate::Threadkeep), and a script in `lua/`.
 
 mod append;
+mod archive;
+mod assembly;
 mod batch;
 mod compact;
 mod context;
 mod create;
+mod creation;
 mod delete;
+mod erase;
 mod excerpt;
 mod fork;
 mod get;
 mod history;
 mod id;
+mod line;
 mod list;
+mod peek;
 mod place;
 mod prune;
 mod record;
+mod retention;
 mod state;
+mod transfer;
 mod turn;
 mod update;
 
 pub use self::append::{AddTurn, AddedTurns};
+pub(crate) use self::archive::ARCHIVE_JOBS;
+pub use self::archive::Restored;
 pub use self::compact::CompactThread;
 pub use self::context::ThreadContext;
 pub use self::create::{CreateThread, CreatedThread};
@@ -31,7 +41,10 @@ pub use self::fork::ForkThread;
 pub use self::get::{GetThread, ThreadPage};
 pub use self::history::{BuildHistory, History, HistoryFormat, HistoryOptions, Repair, RepairKind};
 pub use self::id::ThreadId;
+pub(crate) use self::line::TurnLine;
 pub use self::list::{ListThreads, ListedThread};
 pub(crate) use self::prune::PRUNE_JOB;
+pub use self::retention::Retention;
+pub(crate) use self::transfer::{Arrival, Departure, ThreadLine};
 pub use self::turn::{ConversationTurn, Dialect};
 pub use self::update::UpdateThread;

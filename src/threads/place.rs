@@ -1,10 +1,16 @@
 //! Where one thread is, and how scripts about it are called and understood.
 
-use super::{PRUNE_JOB, ThreadId};
+use futures_util::FutureExt;
+
+use super::ThreadId;
+use super::archive::{self, Incarnation};
 use crate::caller::Scope;
 use crate::operation::Operation;
 use crate::store::{Answer, Call, Fault, Partition, Reader, RecordKeys, Script};
 use crate::{Error, ErrorCode, Result, Threadkeep, index, jobs};
+
+/// How often a thread may change between hot and cold under one call.
+pub(super) const ROUNDS: usize = 8;
 
 /// One thread, as one caller may reach it.
 #[derive(Clone, Copy)]
@@ -29,43 +35,69 @@ impl<'a> Place<'a> {
 
     /// A call with the keys and arguments that `lua/thread.lua` takes.
     pub fn call(&self, script: &'static Script) -> Call {
-        let partition = self.partition();
-        let keys = partition.thread(self.scope.tenant, self.id);
-        script
-            .on(partition)
-            .key(keys.hash())
-            .key(keys.turns())
-            .key(keys.files())
-            .key(partition.index(self.scope.tenant))
-            .arg(self.id.as_bytes().to_vec())
+        let (partition, tenant, keys) = (self.partition(), self.scope.tenant, self.keys());
+        let shared = [partition.index(tenant), partition.jobs(), partition.archive_jobs()];
+        [keys.hash(), keys.turns(), keys.files()]
+            .into_iter()
+            .chain(shared)
+            .fold(script.on(partition), Call::key)
+            .arg([&self.id.as_bytes()[..], tenant.as_str().as_bytes()].concat())
             .arg(index::viewer(self.scope.user))
             .number(self.keep.now().timestamp_micros())
     }
 
-    /// As `call`, for a script that also keeps the job queue.
-    pub fn call_with_jobs(&self, script: &'static Script) -> Call {
-        self.call(script).key(self.partition().jobs())
+    /// The name of one of the thread's jobs in the archive's queue.
+    pub fn job(&self, kind: u8, incarnation: Option<Incarnation>) -> Vec<u8> {
+        let subject =
+            [&self.id.as_bytes()[..], incarnation.as_ref().map_or(&[], |bytes| &bytes[..])];
+        jobs::name(kind, &subject.concat(), self.scope.tenant)
     }
 
-    /// The name of the thread's job in the queue.
-    pub fn job(&self) -> Vec<u8> {
-        jobs::name(PRUNE_JOB, self.id.as_bytes(), self.scope.tenant)
+    /// Runs a script once, whatever it answers.
+    pub async fn send(&self, call: &Call, operation: &Operation) -> Result<Answer> {
+        self.keep.store().run(call).await.map_err(|fault| operation.failed(fault))
     }
 
+    /// Runs a script that needs the thread hot, and its archive not too far behind.
     pub async fn write(&self, call: Call, operation: &Operation) -> Result<Answer> {
-        self.keep.store().run(&call.promised()).await.map_err(|fault| operation.failed(fault))
+        let (call, mut resent) = (call.promised(), false);
+        let writing = async {
+            for _ in 0..ROUNDS {
+                let answer = self.send(&call, operation).await?;
+                resent |= answer.resent;
+                match answer.word.as_str() {
+                    "cold" => archive::revive(*self).boxed().await?,
+                    "backlog" => archive::catch_up(*self).boxed().await?,
+                    _ => return Ok(Answer { resent, ..answer }),
+                }
+            }
+            Err(contended())
+        };
+        writing.await.map_err(|error| if resent { operation.unknown() } else { error })
     }
 
+    /// The answer is `cold` if the thread is, and this read does not or cannot bring it back.
     pub async fn read(
         &self,
         reader: &'static Reader,
         renew: bool,
         arguments: impl Fn(Call) -> Call,
     ) -> Result<Answer> {
-        Ok(self.try_read(reader, renew, arguments).await?)
+        let answer = self.read_once(reader, renew, &arguments).await?;
+        if answer.word != "cold" || !renew || !self.scope.may_renew {
+            return Ok(answer);
+        }
+        match archive::revive(*self).boxed().await {
+            Ok(()) => Ok(self.read_once(reader, renew, &arguments).await?),
+            // Where Redis refuses writes, the archive can still answer.
+            Err(error) if matches!(error.code(), ErrorCode::StoreFull | ErrorCode::Unavailable) => {
+                Ok(answer)
+            }
+            Err(error) => Err(error),
+        }
     }
 
-    pub async fn try_read(
+    pub async fn read_once(
         &self,
         reader: &'static Reader,
         renew: bool,
@@ -86,6 +118,7 @@ pub(super) fn accepted(answer: Answer) -> Result<Answer> {
              Start again without the continuation_id.",
         )
         .with_field("continuation_id")),
+        "cold" => Err(contended()),
         "reused" => Err(Operation::reused()),
         _ => Err(Error::new(
             ErrorCode::Damaged,
@@ -93,4 +126,9 @@ pub(super) fn accepted(answer: Answer) -> Result<Answer> {
              again. If Redis evicted it, set Redis's maxmemory-policy to noeviction.",
         )),
     }
+}
+
+pub(super) fn contended() -> Error {
+    let message = "The thread kept changing while this call ran. Nothing was changed; try again.";
+    Error::new(ErrorCode::Conflict, message)
 }

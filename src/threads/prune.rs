@@ -18,7 +18,7 @@ impl Threadkeep {
     pub(crate) async fn prune_thread(&self, job: &Job) -> Result<()> {
         let scope = Scope::housekeeping(&job.tenant);
         let place = Place::new(self, scope, ThreadId::from_bytes(&job.subject)?);
-        let call = place.call_with_jobs(&PRUNE).arg(place.job()).number(job.token);
+        let call = place.call(&PRUNE).number(job.token);
         self.store().run(&call).await?;
         Ok(())
     }

@@ -49,6 +49,15 @@ pub(super) struct Header {
 impl Header {
     pub fn encode(self, kind: Kind, json: &str) -> Bytes {
         let (codec, packed) = codec::compress(json.as_bytes());
+        self.around(codec, kind as u8, json.len(), &packed)
+    }
+
+    /// For a turn that may never reach Redis.
+    pub fn encode_plain(self, kind: u8, json: &str) -> Bytes {
+        self.around(codec::PLAIN, kind, json.len(), json.as_bytes())
+    }
+
+    fn around(self, codec: u8, kind: u8, length: usize, packed: &[u8]) -> Bytes {
         let dialect = match self.dialect {
             Dialect::OpenaiChat => 0,
             Dialect::OpenaiResponses => 1,
@@ -56,11 +65,11 @@ impl Header {
         };
         let flag = if self.own_timestamp { OWN_TIMESTAMP } else { 0 };
         let mut bytes = Vec::with_capacity(HEADER_BYTES + packed.len());
-        bytes.extend([codec, kind as u8, dialect | flag]);
+        bytes.extend([codec, kind, dialect | flag]);
         bytes.put_u32(self.tokens.try_into().unwrap_or(u32::MAX));
-        bytes.put_u32(json.len().try_into().unwrap_or(u32::MAX));
+        bytes.put_u32(length.try_into().unwrap_or(u32::MAX));
         bytes.put_i64(self.millis);
-        bytes.extend_from_slice(&packed);
+        bytes.extend_from_slice(packed);
         bytes.into()
     }
 }
@@ -109,8 +118,29 @@ impl Record {
         records.into_iter().map(Self::decode).collect()
     }
 
+    /// Adds what a script would to an encoded [`Header`].
+    pub fn numbered(encoded: &[u8], seq: u64, follows_reasoning: bool) -> Result<Self> {
+        Self::decode(
+            [encoded, &(seq as f64).to_be_bytes(), &[follows_reasoning.into()]].concat().into(),
+        )
+    }
+
+    pub fn kind(&self) -> u8 {
+        self.bytes[1]
+    }
+
     pub fn is(&self, kind: Kind) -> bool {
-        self.bytes[1] == kind as u8
+        self.kind() == kind as u8
+    }
+
+    /// Its bytes as Redis should hold them.
+    pub fn packed(&self) -> Bytes {
+        if self.bytes[0] != codec::PLAIN {
+            return self.bytes.clone();
+        }
+        let end = self.bytes.len() - TRAILER_BYTES;
+        let (codec, packed) = codec::compress(&self.bytes[HEADER_BYTES..end]);
+        [&[codec], &self.bytes[1..HEADER_BYTES], &packed, &self.bytes[end..]].concat().into()
     }
 
     pub fn json(&self) -> Result<String> {

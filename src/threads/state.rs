@@ -1,15 +1,20 @@
 //! The counters and policy of a thread, packed into the one field that every script reads.
 
-use bytes::{Buf, BufMut, Bytes};
+use std::time::Duration;
 
+use bytes::{Buf, BufMut, Bytes};
+use serde::{Deserialize, Serialize};
+
+use super::archive::Incarnation;
 use crate::store::codec::PLAIN;
 use crate::{Error, Result};
 
-/// The codec byte, eleven doubles and three flags, as `STATE` in `lua/thread.lua` has them. Doubles
+/// The codec byte, sixteen doubles and three flags, as `STATE` in `lua/thread.lua` has them. Doubles
 /// are Lua's own numbers, and exact for whole numbers up to 2^53.
-const FIXED_BYTES: usize = 1 + 11 * 8 + 3;
+const FIXED_BYTES: usize = 1 + 16 * 8 + 3;
 
-#[derive(Debug, Clone, Default)]
+/// An archive's head holds it as JSON.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct State {
     /// The oldest turn in the list; `last + 1` while the list is empty.
     pub first: u64,
@@ -28,13 +33,25 @@ pub(super) struct State {
     pub largest: u64,
     /// Changes of the context, for compare-and-set.
     pub edits: u64,
+    /// The retention, or 0. The next four mean something only once the thread has had one.
+    pub keep_millis: u64,
+    /// The first turn in the archive.
+    pub oldest: u64,
+    /// The last one there.
+    pub archived: u64,
+    /// The stored size of the turns after that.
+    pub backlog: u64,
+    /// The revision in the archive.
+    pub saved: u64,
     /// Turn 1 is a system turn.
     pub lead: bool,
     /// The key of paths should exist.
     pub files: bool,
     /// The last turn is reasoning, or output that follows it.
     pub reasoned: bool,
-    /// The thread's claim and facets, from which a script derives its index entries.
+    /// The thread's claim and facets, from which a script derives its index entries. Those of
+    /// an archived thread end in its incarnation, and in the seconds from `indexed_micros` to its end.
+    #[serde(with = "as_list")]
     pub names: Bytes,
 }
 
@@ -55,6 +72,11 @@ impl State {
             indexed_micros: bytes.get_f64() as u64,
             largest: bytes.get_f64() as u64,
             edits: bytes.get_f64() as u64,
+            keep_millis: bytes.get_f64() as u64,
+            oldest: bytes.get_f64() as u64,
+            archived: bytes.get_f64() as u64,
+            backlog: bytes.get_f64() as u64,
+            saved: bytes.get_f64() as u64,
             lead: bytes.get_u8() == 1,
             files: bytes.get_u8() == 1,
             reasoned: bytes.get_u8() == 1,
@@ -76,11 +98,81 @@ impl State {
             self.indexed_micros,
             self.largest,
             self.edits,
+            self.keep_millis,
+            self.oldest,
+            self.archived,
+            self.backlog,
+            self.saved,
         ] {
             bytes.put_f64(number as f64);
         }
         bytes.extend([self.lead, self.files, self.reasoned].map(u8::from));
         bytes.extend_from_slice(&self.names);
         bytes
+    }
+
+    /// The end of an archived thread's names.
+    pub fn trailer(&self) -> Option<&[u8; 8]> {
+        self.names.last_chunk().filter(|_| self.names.len() % 9 == (16 + 8) % 9)
+    }
+
+    pub fn incarnation(&self) -> Option<Incarnation> {
+        self.trailer()?.first_chunk().copied()
+    }
+
+    fn seconds(&self) -> u32 {
+        self.trailer()
+            .and_then(|trailer| trailer.last_chunk())
+            .map_or(0, |bytes| u32::from_be_bytes(*bytes))
+    }
+
+    /// Gives a new thread an incarnation if it has a retention. Its claim and facets come later.
+    pub fn begin_archive(&mut self) {
+        if self.keep_millis > 0 {
+            self.names = [&[0; 16][..], &new_incarnation(), &[0; 4]].concat().into();
+        }
+    }
+
+    /// From this turn on, all are kept.
+    pub fn oldest(&self) -> u64 {
+        if self.trailer().is_some() { self.oldest } else { self.first }
+    }
+
+    /// When an archived thread may go cold, in milliseconds.
+    pub fn idle_from(&self) -> i64 {
+        (self.activity_micros / 1_000 + self.ttl_millis) as i64
+    }
+
+    /// When an archived thread ends, in milliseconds.
+    pub fn retained_until(&self) -> i64 {
+        (self.indexed_micros / 1_000) as i64 + i64::from(self.seconds()) * 1_000
+    }
+
+    /// Applies the server's ceiling.
+    pub fn limit(&mut self, ceiling: Option<Duration>) {
+        let Some(most) = ceiling.map(|ceiling| ceiling.as_millis() as u64) else { return };
+        (self.ttl_millis, self.keep_millis) =
+            (self.ttl_millis.min(most), self.keep_millis.min(most));
+        if self.trailer().is_some() {
+            let seconds = u64::from(self.seconds()).min(most.div_ceil(1_000)) as u32;
+            self.names =
+                [&self.names[..self.names.len() - 4], &seconds.to_be_bytes()].concat().into();
+        }
+    }
+}
+
+pub(super) fn new_incarnation() -> Incarnation {
+    uuid::Uuid::new_v4().as_fields().0.to_be_bytes()
+}
+
+mod as_list {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
+        bytes.serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<bytes::Bytes, D::Error> {
+        Vec::deserialize(from).map(Into::into)
     }
 }

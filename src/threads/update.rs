@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::context::Description;
-use super::place::{Place, accepted};
-use super::{ThreadContext, ThreadId, create, list};
+use super::peek::{self, Peeked};
+use super::place::{Place, accepted, contended};
+use super::{Retention, ThreadContext, ThreadId, archive, state};
 use crate::operation::{Fingerprint, Operation};
 use crate::store::{Script, script};
 use crate::{Caller, ErrorCode, RawJson, Result, Threadkeep, cpu, json, limits, time};
@@ -39,10 +40,14 @@ pub struct UpdateThread {
     #[serde(default, deserialize_with = "present_duration")]
     #[schemars(with = "Option<String>", extend("x-clearable" = true, "x-also" = "number"))]
     pub ttl: Option<Option<Duration>>,
-    /// The new cap. Turns past it go at once.
+    /// The new cap. Turns past it go at once, unless the thread is archived.
     #[serde(default, deserialize_with = "present")]
     #[schemars(extend("x-clearable" = true))]
     pub max_turns: Option<Option<u32>>,
+    /// How long the thread is archived after each use: a duration, forever or off.
+    #[serde(default, deserialize_with = "present")]
+    #[schemars(with = "Option<String>", extend("x-clearable" = true, "x-also" = "number"))]
+    pub archive_for: Option<Option<Retention>>,
     /// The user to act for.
     pub user_id: Option<String>,
     /// A unique string that makes a retry apply once.
@@ -68,6 +73,7 @@ impl UpdateThread {
             metadata: None,
             ttl: None,
             max_turns: None,
+            archive_for: None,
             user_id: None,
             idempotency_key: None,
         }
@@ -79,7 +85,8 @@ impl UpdateThread {
             .with_some("title", self.title.as_ref())
             .with_some("metadata", self.metadata.as_ref())
             .with_some("ttl", ttl)
-            .with_some("max_turns", self.max_turns);
+            .with_some("max_turns", self.max_turns)
+            .with_some("archive_for", self.archive_for);
         Fingerprint::of("update").json("patch", [&patch.to_json()])
     }
 
@@ -88,7 +95,14 @@ impl UpdateThread {
         if self.title.is_none() && self.metadata.is_none() {
             return Ok((None, Vec::new()));
         }
-        let (Description { state, mut context, .. }, _) = list::peek(place).await?;
+        let mut found = peek::peek(place).await?;
+        if matches!(found, Peeked::Cold(_)) {
+            archive::revive(place).await?;
+            found = peek::peek(place).await?;
+        }
+        let Peeked::Hot(Description { state, mut context, .. }, _) = found else {
+            return Err(contended());
+        };
         if let Some(title) = &self.title {
             context.title.clone_from(title);
         }
@@ -120,7 +134,13 @@ impl Threadkeep {
         let cap = request.max_turns.map(|cap| {
             limits::check_count("max_turns", cap.unwrap_or(policy.max_turns), limits::MAX_TURNS)
         });
-        let (ttl, cap) = (ttl.transpose()?, cap.transpose()?);
+        let keep = request
+            .archive_for
+            .map(|retention| self.retention_millis(retention.unwrap_or(policy.archive_for)));
+        let most = policy.max_retention.map_or(u64::MAX, |most| most.as_millis() as u64);
+        let [ttl, keep] = [ttl.transpose()?, keep.transpose()?]
+            .map(|millis| millis.map(|millis| millis.min(most)));
+        let cap = cap.transpose()?;
         let operation = Operation::new(request.idempotency_key.as_deref(), request.fingerprint())?;
 
         for round in 0..ROUNDS {
@@ -132,13 +152,14 @@ impl Threadkeep {
                 Err(error) => return Err(error),
             };
             let call = place
-                .call_with_jobs(&UPDATE)
+                .call(&UPDATE)
                 .arg(operation.stamp())
-                .arg(place.job())
+                .arg(state::new_incarnation().to_vec())
                 .optional(edits)
                 .arg(context)
                 .optional(ttl)
-                .optional(cap);
+                .optional(cap)
+                .optional(keep);
             let answer = place.write(call, &operation).await?;
             if answer.word != "stale" {
                 return Ok(Description::read(place.id, &mut accepted(answer)?.values)?.into());
@@ -146,6 +167,6 @@ impl Threadkeep {
             refusal.map_or(Ok(()), Err)?;
             tokio::time::sleep(Duration::from_millis(fastrand::u64(0..=round))).await;
         }
-        Err(create::contended())
+        Err(contended())
     }
 }

@@ -8,9 +8,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::location::{Subject, hex};
+use super::location::Subject;
 use super::measure::Measured;
-use crate::objects::Objects;
+use crate::objects::{Objects, hex};
 use crate::sessions::Place;
 use crate::store::codec::PLAIN;
 use crate::{Error, ErrorCode, Result, time};

@@ -3,8 +3,7 @@
 //! An object is at `<tenant>/sessions/<session id>/<life>-<random>/<name>`. The folder alone tells
 //! objects apart, so the name in it is only a harmless likeness of the artifact's.
 
-use crate::objects::Path;
-use crate::operation::digest;
+use crate::objects::{Path, hex, tenant_folder};
 use crate::sessions::SessionId;
 use crate::{Error, Result, TenantId, limits};
 
@@ -42,7 +41,7 @@ impl Subject {
 
     /// The folder of all the session's objects.
     pub fn workspace(self, tenant: &TenantId) -> Result<Path> {
-        Ok(Path::from_iter([&tenant_folder(tenant), "sessions", &self.session()?.to_string()]))
+        Ok(tenant_folder(tenant).join("sessions").join(self.session()?.to_string()))
     }
 
     /// What the folders of this life of the session start with.
@@ -58,20 +57,6 @@ impl Subject {
         let folder = self.workspace(tenant)?.join(self.folder());
         Ok(likeness(name).split('/').fold(folder, |path, part| path.join(part)))
     }
-}
-
-pub(super) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-/// A plain name as it is, and any other as a hash, which has a dot and so is no plain name.
-fn tenant_folder(tenant: &TenantId) -> String {
-    let name = tenant.as_str();
-    let plain = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
-    if name.len() <= 64 && name.bytes().all(plain) {
-        return name.to_owned();
-    }
-    format!("t.{}", hex(&digest::<16>(&[name.as_bytes()])))
 }
 
 /// The end of `name`, with nothing in it that means something to a file system or a URL. Pointers

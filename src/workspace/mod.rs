@@ -11,6 +11,7 @@ mod list;
 mod location;
 mod measure;
 mod sweep;
+mod transfer;
 mod upload;
 
 pub use self::artifact::Artifact;
@@ -19,4 +20,5 @@ pub use self::delete::DeleteArtifact;
 pub use self::download::{Download, DownloadArtifact};
 pub use self::list::ListArtifacts;
 pub(crate) use self::sweep::{CLEAR_JOB, DISCARD_JOB};
+pub(crate) use self::transfer::{ArtifactLine, outgoing};
 pub use self::upload::UploadArtifact;

@@ -12,11 +12,11 @@ use tokio::time::Instant;
 
 use super::Artifact;
 use super::artifact::Pointer;
-use super::location::{self, Subject, hex};
+use super::location::{self, Subject};
 use super::measure::{Measured, Meter};
 use super::sweep::{self, Parts};
 use crate::jobs::LEASE_MILLIS;
-use crate::objects::Objects;
+use crate::objects::{Objects, hex};
 use crate::operation::{Fingerprint, Operation};
 use crate::sessions::{Place, SessionId, accepted};
 use crate::store::{Answer, Call, Fault, Script, script};

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from jsonschema import Draft202012Validator
 
-JSON, BYTES = "application/json", "application/octet-stream"
+JSON = "application/json"
 
 
 class Api:
@@ -30,8 +30,9 @@ class Api:
         url = re.sub(r"\{\w+\}", "{}", path).format(*(quote(str(s), safe="") for s in segments))
 
         if isinstance(body, bytes):
-            assert BYTES in operation["requestBody"]["content"]
-            sent = {"content": body, "headers": {"Content-Type": BYTES} | (headers or {})}
+            (kind,) = operation["requestBody"]["content"]
+            assert kind != JSON
+            sent = {"content": body, "headers": {"Content-Type": kind} | (headers or {})}
         else:
             if body is not None and expect == 200:
                 self.validate(body, operation["requestBody"])
@@ -42,7 +43,7 @@ class Api:
         self.called.add(name)
         described = operation["responses"][str(expect) if expect < 400 else "default"]
         assert reply.headers["content-type"] in described["content"]
-        if reply.headers["content-type"] == BYTES:
+        if reply.headers["content-type"] != JSON:
             return reply.content
         self.validate(reply.json(), described)
         return reply.json()

@@ -105,4 +105,13 @@ def identity(api):
     assert api.call("whoami") == {"tenant": "default", "user_id": None, "role": "admin"}
 
 
-TOURS = [identity, threads, sessions, state, logs, workspaces]
+def administration(api):
+    archived = {"user_id": "u-17", "archive_for": "forever", "turns": OPENING}
+    thread = api.call("create_thread", body=archived)["thread_id"]
+    assert api.call("update_thread", thread, body={"archive_for": "90d"})["archive_for"] == "90d"
+    export = api.call("export", user_id="u-17")
+    assert api.call("erase_user", "u-17")["threads"] == 1
+    assert api.call("import", body=export)["threads"] == 1
+
+
+TOURS = [administration, identity, threads, sessions, state, logs, workspaces]

@@ -39,6 +39,8 @@ fn a_bad_setting_stops_the_start_and_is_named() {
         ("--max-artifacts", "many"),
         ("--max-artifact-bytes", "1TiB"),
         ("--max-workspace-bytes", "large"),
+        ("--archive-for", "a while"),
+        ("--max-retention", "0"),
         ("--keys-file", "no such file"),
         ("--oidc-issuer", "issuer.example"),
         ("--oidc-audience", "without an issuer"),

@@ -1,6 +1,7 @@
 //! Every integration test, in one binary. Each starts the servers that it needs, on loopback.
 
 mod access;
+mod archive;
 mod chaos;
 mod command_line;
 mod contract;
@@ -15,4 +16,5 @@ mod redis_keys;
 mod sessions;
 mod support;
 mod topologies;
+mod transfer;
 mod workspace;

@@ -8,7 +8,7 @@ use crate::{Config, Result, time};
 #[derive(Args)]
 #[command(next_help_heading = "Sessions and workspaces")]
 pub(super) struct Sessions {
-    /// Where artifacts go: file://, s3://, gs:// or az:// [default: beside the embedded store]
+    /// Where artifacts and the archive go: file://, s3://, gs:// or az:// [default: beside the embedded store]
     #[arg(long, env = "THREADKEEP_OBJECTS_URL", hide_env_values = true, value_name = "URL")]
     objects_url: Option<String>,
     /// How long a session stays live after its last use [default: 2h]

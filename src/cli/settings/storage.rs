@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::{given, variable};
+use super::{given, set, variable};
 use crate::cli::Stop;
+use crate::threads::Retention;
 use crate::{Config, Error, limits, time};
 
 #[derive(Args)]
@@ -29,6 +30,12 @@ pub(in crate::cli) struct Storage {
     /// How many turns a thread keeps [default: 50]
     #[arg(long, env = "THREADKEEP_MAX_TURNS", value_name = "COUNT", allow_hyphen_values = true)]
     max_turns: Option<String>,
+    /// Archive every thread, and keep it this long after its last use, or forever [default: off]
+    #[arg(long, env = "THREADKEEP_ARCHIVE_FOR", value_name = "DURATION")]
+    archive_for: Option<String>,
+    /// A ceiling on each thread's ttl and archive_for [default: none]
+    #[arg(long, env = "THREADKEEP_MAX_RETENTION", value_name = "DURATION")]
+    max_retention: Option<String>,
     #[command(flatten)]
     redis: super::redis::Redis,
     #[command(flatten)]
@@ -51,6 +58,14 @@ impl Storage {
         if let Some(cap) = self.max_turns()? {
             config = config.max_turns(cap);
         }
+        config =
+            set(config, ("archive_for", &self.archive_for), Retention::parse, Config::archive_for)?;
+        config = set(
+            config,
+            ("max_retention", &self.max_retention),
+            time::parse_duration,
+            Config::max_retention,
+        )?;
         Ok(self.sessions.apply(config)?)
     }
 

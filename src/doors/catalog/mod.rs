@@ -1,5 +1,6 @@
 //! Every endpoint, once.
 
+mod admin;
 mod identity;
 mod sessions;
 mod threads;
@@ -7,12 +8,19 @@ mod workspace;
 
 use std::sync::LazyLock;
 
+pub(super) use self::admin::LINES;
 pub(super) use self::threads::get_thread;
 use super::endpoint::Endpoint;
 
 pub(super) static ENDPOINTS: LazyLock<Vec<Endpoint>> = LazyLock::new(|| {
-    [threads::endpoints(), sessions::endpoints(), workspace::endpoints(), identity::endpoints()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        threads::endpoints(),
+        sessions::endpoints(),
+        workspace::endpoints(),
+        identity::endpoints(),
+        admin::endpoints(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 });

@@ -87,10 +87,7 @@ fn lift(text: &str) -> Option<Inbound> {
 
 fn trace_context(params: &Object<'_>) -> Option<TraceContext> {
     let meta = params.object("_meta")?;
-    Some(TraceContext {
-        parent: meta.string("traceparent")?.into(),
-        state: meta.string("tracestate").map(Into::into),
-    })
+    Some(TraceContext { parent: meta.string("traceparent")?, state: meta.string("tracestate") })
 }
 
 pub(super) fn wrap(json: String) -> Value {

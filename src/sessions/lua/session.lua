@@ -159,7 +159,7 @@ local function save(s, fields)
       s.deadline = math.max(call('PEXPIRETIME', LIVE), 0)
     end
     call('PEXPIREAT', NAMES, int(s.deadline))
-  elseif before.status == ACTIVE then
+  elseif before and before.status == ACTIVE then
     tear_down(s)
     call('ZADD', JOBS, int(NOW_MILLIS + math.min(s.history, 900000)), job(ID))
   end

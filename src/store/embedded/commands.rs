@@ -43,6 +43,12 @@ impl Target<'_> {
             ("SET", [value]) => self.set(value, None),
             ("SET", [value, b"PX", span]) => self.set(value, Some(integer(span)?)),
             ("HGET", [name]) => self.field(self.of(Kind::Hash)?, name),
+            ("HKEYS", []) => {
+                let (sql, key) = ("SELECT name FROM fields WHERE key = ?", self.of(Kind::Hash)?);
+                self.database
+                    .rows(sql, [key.map(|key| key.id)], |row| row.get(0).map(bytes))
+                    .map(Reply::List)
+            }
             ("HMGET", [_, ..]) => {
                 let key = self.of(Kind::Hash)?;
                 let values = args.iter().map(|name| self.field(key, name));

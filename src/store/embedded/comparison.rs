@@ -49,6 +49,7 @@ fn command(random: &mut Rng) -> (&'static str, Vec<Bytes>) {
             ("hash", "HSET n n"),
             ("hash", "HSET n n n n"),
             ("hash", "HGET n"),
+            ("hash", "HKEYS"),
             ("hash", "HMGET n n n"),
             ("hash", "HDEL n n"),
             ("list", "RPUSH n n n"),
@@ -104,6 +105,13 @@ async fn every_command_answers_as_redis_does() {
         Grows,
         "local reply = call(ARGV[1], KEYS[2], unpack(ARGV, 2))
          if type(reply) == 'table' and reply.ok then reply = false end
+         if ARGV[1] == 'HKEYS' then
+           local sum = 0
+           for _, name in ipairs(reply) do
+             sum = sum + 1 + 7 * (string.byte(name) or 1) + 1000 * (string.byte(name, 2) or 1)
+           end
+           reply = sum
+         end
          if ARGV[1] == 'PTTL' then reply = math.min(reply, 1) end
          if ARGV[1] == 'PEXPIRETIME' and reply < 4102444800000 then reply = math.min(reply, 1) end
          return { 'ok', reply }"

@@ -16,21 +16,23 @@ mod hosted;
 mod message;
 pub(super) mod parse;
 mod plan;
+mod reach;
 mod render;
 mod select;
 mod shorten;
 mod types;
 mod window;
 
-use std::sync::Arc;
+use futures_util::FutureExt;
 
 pub(super) use self::message::{Message, Role};
 pub(super) use self::plan::Plan;
 pub use self::types::{BuildHistory, History, HistoryFormat, HistoryOptions, Repair, RepairKind};
 pub(super) use self::window::Window;
-use super::place::{Place, accepted};
+use super::archive::Cold;
+use super::place::{Place, ROUNDS, accepted, contended};
 use crate::store::{Reader, reader};
-use crate::{Caller, Result, Threadkeep, cpu};
+use crate::{Caller, ErrorCode, Result, Threadkeep, cpu};
 
 static HISTORY: Reader = reader!("history", threads: "thread" "read" "history");
 
@@ -65,22 +67,39 @@ impl Threadkeep {
 }
 
 async fn read(place: Place<'_>, budget: Option<u64>, renew: bool) -> Result<Window> {
-    let answer = place.read(&HISTORY, renew, |call| Window::ask(call, budget)).await?;
-    Window::read(&mut accepted(answer)?.values)
+    for _ in 0..ROUNDS {
+        let answer = place.read(&HISTORY, renew, |call| Window::ask(call, budget)).await?;
+        if answer.word != "cold" {
+            return Window::read(&mut accepted(answer)?.values);
+        }
+        if let Some(cold) = Cold::open(place).boxed().await? {
+            return Window::of(cold.head);
+        }
+    }
+    Err(contended())
 }
 
-/// Builds a history from `window`. The script stops by each turn's stored count, so a format that
+/// Builds a history from `window`. Reading stops by each turn's stored count, so a format that
 /// leaves much out can have room for more than was read; then this reads further back.
-pub(super) async fn complete(place: Place<'_>, window: Window, plan: Plan) -> Result<History> {
-    let mut window = Arc::new(window);
+pub(super) async fn complete(place: Place<'_>, mut window: Window, plan: Plan) -> Result<History> {
+    let (mut budget, mut retried) = (plan.budget, false);
     loop {
-        let source = window.clone();
-        let built = cpu::run(window.length(), move || plan.build(&source)).await?;
-        if !built.wants_more || window.exhausted {
+        match window.reach_back(place, budget).boxed().await {
+            // The segment may only have been replaced since the window was read.
+            Err(error) if error.code() == ErrorCode::Damaged && !retried => {
+                (window, retried) = (read(place, budget, false).await.map_err(|_| error)?, true);
+                continue;
+            }
+            outcome => outcome?,
+        }
+        let (exhausted, tokens) = (window.exhausted, window.tokens());
+        let built = cpu::run(window.length(), move || plan.build(&window)).await?;
+        if !built.wants_more || exhausted {
             return Ok(built.history);
         }
-        match read(place, Some(window.tokens().saturating_mul(2)), false).await {
-            Ok(longer) => window = Arc::new(longer),
+        budget = Some(tokens.saturating_mul(2));
+        match read(place, budget, false).await {
+            Ok(longer) => window = longer,
             // A shorter history is still valid, and an append before this has already applied.
             Err(_) => return Ok(built.history),
         }

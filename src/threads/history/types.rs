@@ -144,6 +144,8 @@ pub enum RepairKind {
     PlaceholderUser,
     /// The turn has to stay but exceeds the budget, and was cut or, with no room at all, left out.
     Shortened,
+    /// Turns before this one would have fitted, and object storage cannot be reached.
+    ArchiveUnavailable,
 }
 
 impl Repair {

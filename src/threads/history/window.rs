@@ -2,12 +2,15 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexSet;
+
 use super::group::{self, Unit};
 use super::message::{Message, Role};
 use super::select::Candidates;
 use super::{History, HistoryFormat, Plan, Repair, RepairKind, convert, parse, render};
 use crate::json::Object;
 use crate::store::{Call, Values};
+use crate::threads::archive::Manifest;
 use crate::threads::get::read_summary;
 use crate::threads::record::{self, Record};
 use crate::threads::state::State;
@@ -18,15 +21,19 @@ const SUMMARY_HEADING: &str = "Summary of the conversation so far:\n";
 /// What `window` in `lua/read.lua` returns.
 #[derive(Debug)]
 pub(in crate::threads) struct Window {
-    state: State,
+    pub(super) state: State,
     /// A larger budget would read no more.
     pub(super) exhausted: bool,
-    summary: Option<String>,
-    files: Vec<String>,
+    pub(super) summary: Option<String>,
+    pub(super) files: Vec<String>,
     /// The pinned turns before `turns`.
-    pins: Vec<Record>,
+    pub(super) pins: Vec<Record>,
     /// The newest turns, oldest first.
-    turns: Vec<Record>,
+    pub(super) turns: Vec<Record>,
+    /// If older turns are wanted, and are in the archive.
+    pub(super) manifest: Option<Manifest>,
+    /// Those could not be read.
+    pub(super) cut_short: bool,
 }
 
 pub(super) struct Built {
@@ -51,6 +58,8 @@ impl Window {
             files: values.strings()?.into_iter().map(text).collect(),
             pins: Record::decode_all(values.strings()?)?,
             turns: Record::decode_all(values.strings()?)?,
+            manifest: values.optional()?.as_ref().map(Manifest::decode).transpose()?,
+            cut_short: false,
         };
         window.turns.reverse();
         Ok(window)
@@ -66,7 +75,7 @@ impl Window {
     }
 
     pub(super) fn build(&self, plan: Plan) -> Result<Built> {
-        let mut files = self.files.clone();
+        let mut files = self.files.iter().cloned().collect();
         let (candidates, left_out) = self.candidates(plan, &mut files)?;
         let budget = plan.budget.and_then(|budget| budget.try_into().ok());
         let choice = candidates.choose(budget.unwrap_or(usize::MAX), plan.from_seq);
@@ -79,6 +88,9 @@ impl Window {
         repairs.extend(choice.units.iter().flat_map(|unit| unit.repairs.iter().cloned()));
         let squeezed_out = choice.squeezed_out.iter();
         repairs.extend(squeezed_out.map(|seq| Repair::new(RepairKind::Shortened, *seq, None)));
+        let starved = self.cut_short && choice.reached_edge;
+        repairs
+            .extend(starved.then(|| Repair::new(RepairKind::ArchiveUnavailable, from_seq, None)));
         repairs.sort_by_key(|repair| (repair.seq, repair.kind as u8));
         repairs.dedup();
         let shown: HashSet<_> = choice.units.iter().flat_map(|unit| &unit.seqs).collect();
@@ -87,7 +99,7 @@ impl Window {
             from_seq,
             last_seq: self.state.last,
             omitted_turns: self.state.last.saturating_sub(shown.len() as u64),
-            files,
+            files: files.into_iter().take(limits::FILES).collect(),
             repairs,
             pending_tool_calls: choice.units.iter().flat_map(|unit| unit.pending.clone()).collect(),
             ..History::default()
@@ -96,16 +108,20 @@ impl Window {
         Ok(Built { history, wants_more: choice.reached_edge })
     }
 
-    /// Also adds to `files` the paths of pinned turns that the cap has passed.
-    fn candidates(&self, plan: Plan, files: &mut Vec<String>) -> Result<(Candidates, Vec<Repair>)> {
+    /// Also adds to `files` the paths of the turns that the cap has passed.
+    fn candidates(
+        &self,
+        plan: Plan,
+        files: &mut IndexSet<String>,
+    ) -> Result<(Candidates, Vec<Repair>)> {
         let (state, format) = (&self.state, plan.format);
-        let mut units = Vec::new();
+        let (mut units, mut pinned_paths) = (Vec::new(), Vec::new());
         for pin in self.pins.iter().rev() {
             let (messages, paths) = read_turn(pin, plan)?;
             // The calls that a question's turn also answered are out of reach.
             let own_words = messages.into_iter().filter(|message| message.role != Role::Tool);
             units.splice(0..0, own_words.map(Unit::of));
-            add_new(files, paths.into_iter().filter(|_| pin.seq < state.first));
+            pinned_paths.extend(paths.into_iter().filter(|_| pin.seq < state.first));
         }
 
         // Output whose reasoning is out of reach goes with it.
@@ -114,10 +130,13 @@ impl Window {
         let mut left_out: Vec<_> = cut_off
             .map(|turn| Repair::new(RepairKind::OrphanedReasoning, turn.seq, None))
             .collect();
-        let mut messages = Vec::new();
+        let (mut messages, mut archived_paths) = (Vec::new(), Vec::new());
         for turn in &self.turns[left_out.len()..] {
-            messages.extend(read_turn(turn, plan)?.0);
+            let (own, paths) = read_turn(turn, plan)?;
+            messages.extend(own);
+            archived_paths.extend((turn.seq < state.first).then_some(paths));
         }
+        files.extend(archived_paths.into_iter().rev().flatten().chain(pinned_paths));
         let (grouped, orphans) = group::units(messages, format);
         left_out.extend(orphans);
 
@@ -169,12 +188,4 @@ fn read_turn(record: &Record, plan: Plan) -> Result<(Vec<Message>, Vec<String>)>
         messages.into_iter().map(|message| Message { seq: record.seq, counted, ..message });
     let converted = stamped.filter_map(|message| convert::message(message, plan));
     Ok((converted.collect(), fields.strings("files").unwrap_or_default()))
-}
-
-fn add_new(files: &mut Vec<String>, paths: impl Iterator<Item = String>) {
-    for path in paths {
-        if !files.contains(&path) {
-            files.push(path);
-        }
-    }
 }

@@ -1,7 +1,7 @@
 -- Answers a create whose claim this thread holds.
 -- ARGV: stamp, 1 if the claim is a key, 1 to renew
 -- Returns: replayed, description (the same write made it) | ok, description (it has the key)
---   | reused | missing (the claim is free again) | damaged
+--   | reused | missing (the claim is free again) | damaged | cold
 
 local t, origin = open_whole('origin')
 if not t then

@@ -1,7 +1,7 @@
 -- Appends a batch of turns once, and reads a history's turns in the same step if asked.
 -- ARGV: stamp, expected seq or empty, 1 for a history, the three arguments of `window`, batch
 -- Returns: ok or replayed, last seq, room left, turns lost, window
---   | conflict, last seq | reused | missing | damaged
+--   | conflict, last seq | backlog | reused | missing | damaged | cold
 
 local t, bucket = open_whole(BUCKET)
 if not t then
@@ -17,9 +17,12 @@ if not word then
   if expected and expected ~= t.last then
     return { 'conflict', t.last }
   end
+  if t.incarnation and (t.last - t.archived >= 10000 or t.backlog >= 33554432) then
+    return { 'backlog' }
+  end
   local fields = {}
   lost = push(t, fields, 10)
-  word, last, room = 'ok', t.last, t.cap - (t.last - t.first + 1)
+  word, last, room = 'ok', t.last, t.cap - (t.incarnation and 0 or t.last - t.first + 1)
   remember(t, fields, remembered, last, room, lost)
   save(t, fields)
 end

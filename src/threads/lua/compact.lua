@@ -1,7 +1,7 @@
 -- Sets the summary that stands for a thread's older turns. The turns themselves stay.
 -- ARGV: stamp, the last seq that it covers, the summary
 -- Returns: ok or replayed, description | ahead, last seq | stale, the seq covered so far
---   | reused | missing | damaged
+--   | reused | missing | damaged | cold
 
 local t, bucket = open_whole(BUCKET)
 if not t then

@@ -1,7 +1,9 @@
 -- Makes a thread, unless another holds its claim. The viewer becomes its owner.
--- ARGV: stamp, the id of a holder known to be gone, job, state, context, summary, lead, question,
---   batch. A fork's state counts the turns that stage.lua has put in place.
--- Returns: ok, description | held, id | lost
+-- KEYS: the owner's fence
+-- ARGV: stamp, the id of a holder known to be gone, for a copy when its source was made, state,
+--   context, summary, lead, question, manifest, the token of the lease on its objects, batch.
+--   A copy's state counts the turns that stage.lua has put in place.
+-- Returns: ok, description | held, id | exists | fenced | lost
 
 if format_changed() then
   return { 'format' }
@@ -12,12 +14,21 @@ local held = holder(INDEX, claim)
 if held and held ~= ARGV[5] then
   return { 'held', held }
 end
-if call('LLEN', TURNS) ~= t.last - t.first + 1 or call('EXISTS', FILES) ~= t.files then
+if ARGV[6] ~= '' and (call('EXISTS', HASH) == 1 or find_row()) then
+  return { 'exists' }
+end
+if ARGV[6] ~= '' and fenced(KEYS[8], tonumber(ARGV[6])) then
+  return { 'fenced' }
+end
+if call('LLEN', TURNS) ~= t.last - t.first + 1 or call('EXISTS', FILES) ~= t.files
+  or ARGV[13] ~= ''
+    and tonumber(call('ZSCORE', ARCHIVE_JOBS, job('X', t.incarnation)) or '') ~= tonumber(ARGV[13])
+then
   return { 'lost' }
 end
 
 local fields = { 'context', ARGV[8], 'origin', '\0' .. ARGV[4] .. struct.pack('>d', NOW) }
-for i, name in ipairs({ 'summary', 'lead', 'question' }) do
+for i, name in ipairs({ 'summary', 'lead', 'question', 'manifest' }) do
   if ARGV[8 + i] ~= '' then
     put(fields, name, ARGV[8 + i])
   end
@@ -25,14 +36,19 @@ end
 if VIEWER ~= '' then
   put(fields, 'owner', '\0' .. VIEWER)
 end
-if t.last > 0 and ARGV[12] ~= '' then
-  put(fields, 'preview', ARGV[12])
+if t.last > 0 and ARGV[14] ~= '' then
+  put(fields, 'preview', ARGV[14])
 end
-push(t, fields, 12)
-save(t, fields)
+push(t, fields, 14)
+t.saved = t.revision - 1
+save(t, fields, t.activity > 0 and t.activity)
 if held then
   call('ZREM', INDEX, 'c' .. claim .. held)
 end
 call('ZADD', INDEX, '0', 'c' .. claim .. ID)
-call('ZADD', JOBS, int(math.floor(NOW / 1000) + t.ttl), ARGV[6])
+if t.incarnation then
+  call('ZREM', ARCHIVE_JOBS, job('X', t.incarnation))
+else
+  schedule('p', nil, t.ttl)
+end
 return { 'ok', describe(t) }

@@ -1,26 +1,29 @@
--- Removes a thread, whole or damaged.
--- KEYS: the usual six, and the receipt
--- ARGV: stamp, job, 1 if a receipt should answer its repeats
--- Returns: ok | reused | missing
+-- Removes a thread: whole, cold or damaged.
+-- KEYS: the receipt
+-- ARGV: stamp, 1 if the caller may repeat it
+-- Returns: ok, its incarnation or false | reused | missing
 
-local RECEIPT, proof = KEYS[7], '\0' .. STAMP .. VIEWER
+local RECEIPT, proof = KEYS[8], '\0' .. STAMP .. VIEWER
 local readable, t, word = pcall(open, BUCKET)
 if not readable then
   t, word = nil, without_state()
 end
-if not t and word ~= 'damaged' then
-  return { word == 'missing' and call('GET', RECEIPT) == proof and 'ok' or word }
+if not t and word ~= 'damaged' and word ~= 'cold' then
+  local receipt = word == 'missing' and call('GET', RECEIPT) or ''
+  if receipt == proof or string.sub(receipt, 1, -5) == proof then
+    return { 'ok', receipt ~= proof and string.sub(receipt, -4) }
+  end
+  return { word }
 end
 if t and recall(word or '') then
   return { 'reused' }
 end
 
-local life = math.min(call('PTTL', HASH), 900000)
-if ARGV[6] == '1' then
-  call('SET', RECEIPT, proof, 'PX', int(life > 0 and life or 60000))
+local life = word == 'cold' and 900000 or math.min(call('PTTL', HASH), 900000)
+local incarnation = forget('D', t)
+-- A repeat must still learn where the tombstone goes.
+if ARGV[5] == '1' or incarnation then
+  life = ARGV[5] == '1' and life > 0 and life or 60000
+  call('SET', RECEIPT, proof .. (incarnation or ''), 'PX', int(life))
 end
-call('UNLINK', HASH)
-call('UNLINK', TURNS)
-call('UNLINK', FILES)
-forget(ARGV[5])
-return { 'ok' }
+return { 'ok', incarnation }

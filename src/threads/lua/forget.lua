@@ -1,11 +1,34 @@
--- Removes what the index and the job queue hold about a thread.
+-- Removes a thread's keys, and what the index and the job queues hold about it.
 
-local function forget(job)
+local function unlist(row)
+  local claim = 'c' .. string.sub(row.names, 1, 16) .. ID
+  call('ZREM', INDEX, row.entry, claim, entries(row.time, row.names))
+end
+
+-- `removal` is the kind of job that takes its objects. Returns its incarnation, if it has one.
+local function forget(removal, t)
   local row = find_row()
+  local incarnation = row and incarnation_of(row.names) or t and t.incarnation
   if row then
-    local time, names = string.sub(row, 18, 25), string.sub(row, 26)
-    call('ZREM', INDEX, 'c' .. string.sub(names, 1, 16) .. ID, entries(time, names))
+    unlist(row)
   end
-  call('ZREM', JOBS, job)
+  if incarnation then
+    call('ZREM', ARCHIVE_JOBS, job('A', incarnation))
+    schedule(removal, incarnation, 0)
+  end
+  call('ZREM', JOBS, job('p'))
+  call('UNLINK', HASH)
+  call('UNLINK', TURNS)
+  call('UNLINK', FILES)
+  return incarnation or false
+end
+
+-- Whether a thread's claim is its key, and not the write that made it.
+local function has_key(names)
+  for at = 17, #names - 8, 9 do
+    if string.sub(names, at, at) == 'k' then
+      return true
+    end
+  end
 end
 

@@ -1,6 +1,6 @@
 -- Reads what a history is built from.
 -- ARGV: the three arguments of `window`, 1 to renew
--- Returns: ok, window | missing | damaged
+-- Returns: ok, window | missing | damaged | cold
 
 local t, word = open_whole('owner')
 if not t then

@@ -1,11 +1,11 @@
 -- The job that ends a thread's index entries. If the thread was renewed, it comes back later.
--- ARGV: job, the token of its lease
+-- ARGV: the token of its lease
 -- Returns: ok | stale | format
 
 if format_changed() then
   return { 'format' }
 end
-if tonumber(call('ZSCORE', JOBS, ARGV[4]) or '') ~= tonumber(ARGV[5]) then
+if tonumber(call('ZSCORE', JOBS, job('p')) or '') ~= tonumber(ARGV[4]) then
   return { 'stale' }
 end
 local life = -2
@@ -13,9 +13,9 @@ for _, key in ipairs({ HASH, TURNS, FILES }) do
   life = math.max(life, call('PTTL', key))
 end
 if life == -2 then
-  forget(ARGV[4])
+  forget('X')
 else
   -- At -1, someone has taken the deadline away; the next use restores it.
-  call('ZADD', JOBS, int(math.floor(NOW / 1000) + (life < 0 and 3600000 or life + 1)), ARGV[4])
+  schedule('p', nil, life < 0 and 3600000 or life + 1)
 end
 return { 'ok' }

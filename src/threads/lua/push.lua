@@ -2,9 +2,13 @@
 
 local HUMAN, SYSTEM, REASONING, OUTPUT = 1, 2, 3, 4
 
--- Drops what is past the cap, moving pinned turns into `fields`. Returns how many turns are lost.
+-- Drops what is past the cap and needs no archiving, moving pinned turns into `fields`. Returns how
+-- many turns are lost.
 local function trim(t, fields)
   local excess = t.last - t.first + 1 - t.cap
+  if t.incarnation then
+    excess = math.min(excess, t.archived - t.first + 1)
+  end
   if excess <= 0 then
     return 0
   end
@@ -23,7 +27,7 @@ local function trim(t, fields)
     t.files = call('EXISTS', FILES)
   end
   t.first = first
-  return lost
+  return t.incarnation and 0 or lost
 end
 
 -- Takes the batch that starts at ARGV[at]: a preview, the number of turns, the turns, and then
@@ -42,6 +46,7 @@ local function push(t, fields, at)
     local follows = kind == OUTPUT and t.reasoned or 0
     t.reasoned = kind == REASONING and 1 or follows
     t.largest = math.max(t.largest, #turn)
+    t.backlog = t.incarnation and t.backlog + #turn or 0
     records[i] = turn .. struct.pack('>dB', seq, follows)
   end
   if count > 0 then
@@ -58,6 +63,7 @@ local function push(t, fields, at)
   local released = 0
   if t.human ~= question and question > 0 and question < t.first then
     released = call('HDEL', HASH, 'question')
+    released = t.incarnation and question >= t.oldest and 0 or released
   end
   return released + trim(t, fields)
 end

@@ -27,7 +27,8 @@ end
 -- Up to `count` turns after turn `after`, oldest first: at least one, and then `room` bytes.
 local function page(t, after, count, room)
   local turns, from = {}, math.max(t.first, after + 1)
-  local to = math.min(t.last, from + count - 1)
+  -- The archive fills the start of the page.
+  local to = math.min(t.last, (t.incarnation and math.max(t.oldest, after + 1) or from) + count - 1)
   while from <= to do
     local step = stride(t, to - from + 1)
     for _, turn in ipairs(range(t, from, from + step - 1)) do
@@ -69,20 +70,29 @@ local function tail(t, floor, budget, room)
   return turns, true
 end
 
+-- The list of segments, if turns from `seq` on are to be had only from there.
+local function manifest_for(t, seq)
+  return t.incarnation and math.max(seq, t.oldest) < t.first and call('HGET', HASH, 'manifest')
+end
+
 -- What a history is built from. ARGV[at] is the budget or empty, then come the bounds on bytes and
 -- on paths. The read goes a little way under the summary, to find the calls of later results.
 local function window(t, at)
-  local floor = math.max(t.first, t.summary - 31)
-  local turns, exhausted = tail(t, floor, tonumber(ARGV[at]), tonumber(ARGV[at + 1]))
+  local budget = tonumber(ARGV[at])
+  local wanted = math.max(t.summary - 31, budget and 1 or t.last - t.cap + 1)
+  local floor = math.max(t.first, wanted)
+  local turns, exhausted = tail(t, floor, budget, tonumber(ARGV[at + 1]))
+  local at_floor = #turns == t.last - floor + 1
   return {
     encode(t),
-    (exhausted or #turns == t.last - floor + 1) and 1 or 0,
+    (exhausted or at_floor) and 1 or 0,
     t.summary > 0 and call('HGET', HASH, 'summary'),
     t.files == 1
         and call('ZRANGE', FILES, '+inf', '-inf', 'BYSCORE', 'REV', 'LIMIT', '0', ARGV[at + 2])
       or {},
     pins(t, t.last - #turns + 1),
     turns,
+    at_floor and manifest_for(t, wanted),
   }
 end
 

@@ -1,21 +1,33 @@
--- Copies a batch of turns into a fork that has no hash yet, and so cannot be seen.
--- KEYS: format, turns, files
--- ARGV: how long to keep it in milliseconds, the number of turns already there, the number in this
---   batch, the turns, and then pairs of a score and a path
--- Returns: ok | lost
+-- Copies a batch of turns into a thread that has no hash yet, and so cannot be seen.
+-- ARGV: how long to keep it in milliseconds, the number of turns already there, the seq of the last
+--   of those, the number in this batch, the turns, and then pairs of a score and a path
+-- Returns: ok | exists | lost
 
 if format_changed() then
   return { 'format' }
 end
-local before, count = tonumber(ARGV[2]), tonumber(ARGV[3])
-local length = call('LLEN', KEYS[2])
-if length ~= before then
-  return { length == before + count and 'ok' or 'lost' }
+local row = find_row()
+if call('EXISTS', HASH) == 1 or row and standing(row) ~= 'missing' then
+  return { 'exists' }
 end
-call('RPUSH', KEYS[2], unpack(ARGV, 4, 3 + count))
-for i = 4 + count, #ARGV, 2 do
-  call('ZADD', KEYS[3], ARGV[i], ARGV[i + 1])
+local before, seq, count = tonumber(ARGV[5]), tonumber(ARGV[6]), tonumber(ARGV[7])
+if before == 0 then
+  forget('X')
+else
+  local last = call('LINDEX', TURNS, '-1')
+  local ahead = call('LLEN', TURNS) - before
+  if not last or struct.unpack('>d', last, #last - 8) ~= seq + ahead then
+    return { 'lost' }
+  elseif ahead ~= 0 then
+    return { ahead == count and 'ok' or 'lost' }
+  end
 end
-call('PEXPIRE', KEYS[2], ARGV[1])
-call('PEXPIREAT', KEYS[3], int(call('PEXPIRETIME', KEYS[2])))
+if count > 0 then
+  call('RPUSH', TURNS, unpack(ARGV, 8, 7 + count))
+end
+for i = 8 + count, #ARGV, 2 do
+  call('ZADD', FILES, ARGV[i], ARGV[i + 1])
+end
+call('PEXPIRE', TURNS, ARGV[4])
+call('PEXPIREAT', FILES, int(call('PEXPIRETIME', TURNS)))
 return { 'ok' }

@@ -1,47 +1,96 @@
 -- Opens every script about one thread: its state, its owner and its deadline.
--- KEYS: format, hash, turns, files, index, and for some scripts jobs
--- ARGV: the thread's id (16 bytes), the viewer, the time in microseconds; then the script's own
+-- KEYS: format, hash, turns, files, index, jobs, archive jobs; then the script's own
+-- ARGV: the thread's id (16 bytes) and its tenant, the viewer, the time in microseconds; then the
+--   script's own
 -- The viewer is empty for a whole tenant, and otherwise a user's facet (9 bytes) and name.
 
-local HASH, TURNS, FILES, INDEX, JOBS = KEYS[2], KEYS[3], KEYS[4], KEYS[5], KEYS[6]
-local ID, VIEWER, NOW = ARGV[1], ARGV[2], tonumber(ARGV[3])
+local HASH, TURNS, FILES, INDEX = KEYS[2], KEYS[3], KEYS[4], KEYS[5]
+local JOBS, ARCHIVE_JOBS = KEYS[6], KEYS[7]
+local ID, VIEWER, NOW = string.sub(ARGV[1], 1, 16), ARGV[2], tonumber(ARGV[3])
+-- How long a write waits for the archive, in milliseconds. archive/tend.rs has it too.
+local LAG = 10000
 
 -- state.rs explains each field.
-local STATE = '>BdddddddddddBBB'
+local STATE = '>BddddddddddddddddBBB'
+
+-- Only an archived thread has one. Its names end in that and in how many seconds it lives.
+local function incarnation_of(names)
+  return (#names - 16) % 9 == 8 and string.sub(names, -8, -5)
+end
 
 local function decode(state)
   local _, first, last, revision, human, summary, cap, ttl, activity, indexed, largest, edits,
-    lead, files, reasoned, at = struct.unpack(STATE, state)
+    keep, oldest, archived, backlog, saved, lead, files, reasoned, at = struct.unpack(STATE, state)
+  local names = string.sub(state, at)
   return {
     first = first, last = last, revision = revision, human = human, summary = summary, cap = cap,
     ttl = ttl, activity = activity, indexed = indexed, largest = largest, edits = edits,
-    lead = lead, files = files, reasoned = reasoned, names = string.sub(state, at),
+    keep = keep, oldest = oldest, archived = archived, backlog = backlog, saved = saved,
+    lead = lead, files = files, reasoned = reasoned, names = names, listed = names,
+    incarnation = incarnation_of(names),
   }
 end
 
 local function encode(t)
   return struct.pack(STATE, 0, t.first, t.last, t.revision, t.human, t.summary, t.cap, t.ttl,
-    t.activity, t.indexed, t.largest, t.edits, t.lead, t.files, t.reasoned) .. t.names
+    t.activity, t.indexed, t.largest, t.edits, t.keep, t.oldest, t.archived, t.backlog, t.saved,
+    t.lead, t.files, t.reasoned) .. t.names
 end
 
--- The index entry that is found by id alone: 'i', id, time, names. It outlives the hash.
+local function job(kind, incarnation)
+  return kind .. ID .. (incarnation or '') .. string.sub(ARGV[1], 17)
+end
+
+local function schedule(kind, incarnation, wait)
+  local due = int(math.floor(NOW / 1000) + wait)
+  call('ZADD', incarnation and ARCHIVE_JOBS or JOBS, due, job(kind, incarnation))
+end
+
+-- A row is 'i', id, time, names. A cold thread's is its stub, which archive/stub.rs describes.
+local function read_row(entry)
+  if string.byte(entry, 18) ~= 0 then
+    return { entry = entry, time = string.sub(entry, 18, 25), names = string.sub(entry, 26) }
+  end
+  local size, length, at = struct.unpack('>BI4', entry, 27)
+  return {
+    entry = entry, time = string.sub(entry, 19, 26), names = string.sub(entry, at, at + size - 1),
+    cold = true, owner = string.sub(entry, at + size, at + size + length - 1),
+  }
+end
+
+-- The index entry that is found by id alone. It outlives the hash.
 local function find_row()
-  return call('ZRANGE', INDEX, '[i' .. ID, '[i' .. ID .. '\255', 'BYLEX', 'LIMIT', '0', '1')[1]
+  local entry = call('ZRANGE', INDEX, '[i' .. ID, '[i' .. ID .. '\255', 'BYLEX', 'LIMIT', '0', '1')[1]
+  return entry and read_row(entry)
+end
+
+-- Milliseconds until an archived thread's retention ends.
+local function time_left(row)
+  local seconds = struct.unpack('>I4', row.names, #row.names - 3)
+  return math.ceil((struct.unpack('>d', row.time) - NOW) / 1000) + seconds * 1000
+end
+
+-- The word for a thread that has a row and no state, whoever asks.
+local function standing(row)
+  if row.cold then
+    return time_left(row) > 0 and 'cold' or 'missing'
+  end
+  -- Keys expire by Redis's clock, so only those that go well before their time were lost.
+  local lost = incarnation_of(row.names) and time_left(row) > 60000
+  local remains = call('EXISTS', TURNS) + call('EXISTS', FILES) + call('EXISTS', HASH) > 0
+  return (lost or remains) and 'damaged' or 'missing'
 end
 
 -- The word for a thread whose state cannot be read. Its row still says whose it is.
 local function without_state()
-  if call('EXISTS', TURNS) + call('EXISTS', FILES) + call('EXISTS', HASH) > 0 then
-    local row = find_row()
-    if row and (VIEWER == '' or string.sub(row, 51, 59) == string.sub(VIEWER, 1, 9)) then
-      return 'damaged'
-    end
-  end
-  return 'missing'
+  local row = find_row()
+  local ours = row and (VIEWER == '' or string.sub(row.names, 26, 34) == string.sub(VIEWER, 1, 9)
+    and (not row.cold or row.owner == string.sub(VIEWER, 10)))
+  return ours and standing(row) or 'missing'
 end
 
--- Returns the thread and the value of one more field, or nil and a word for the caller.
--- Someone else's thread is as missing as one that never was.
+-- Returns the thread and the value of one more field, or nil and a word for the caller: missing,
+-- damaged or cold. Someone else's thread is as missing as one that never was.
 local function open(field)
   if format_changed() then
     return nil, 'format'
@@ -70,7 +119,7 @@ end
 local function entries(time, names, scored)
   local list, step = { '0' }, scored and 2 or 1
   list[step] = 'i' .. ID .. time .. names
-  for at = 17, #names, 9 do
+  for at = 17, #names - 8, 9 do
     local size = #list
     list[size + 1] = '0'
     list[size + step] = string.sub(names, at, at + 8) .. time .. ID
@@ -78,16 +127,27 @@ local function entries(time, names, scored)
   return unpack(list)
 end
 
--- Writes the state and `fields`, records the activity and gives all keys one new deadline.
-local function save(t, fields)
-  t.activity = math.max(t.activity, NOW)
-  if NOW > t.indexed then
-    call('ZADD', INDEX, entries(struct.pack('>d', NOW), t.names, true))
-    call('ZREM', INDEX, entries(struct.pack('>d', t.indexed), t.names))
-    t.indexed = NOW
+-- Writes the state and `fields`, records the activity and gives all keys one new deadline. An
+-- import says when its thread was `used`.
+local function save(t, fields, used)
+  used = used or NOW
+  local life = math.max(t.ttl, t.keep)
+  t.activity = math.max(t.activity, used)
+  if t.incarnation then
+    local seconds = math.ceil(life / 1000 + math.max(NOW - used, 0) / 1000000)
+    t.names = string.sub(t.names, 1, -5) .. struct.pack('>I4', math.min(seconds, 4294967295))
+    -- Only the first write since the archive was up to date moves its job.
+    if #fields > 0 and t.revision == t.saved + 1 then
+      schedule('A', t.incarnation, math.min(LAG, t.ttl))
+    end
+  end
+  if used > t.indexed or t.names ~= t.listed or t.unlisted then
+    call('ZREM', INDEX, entries(struct.pack('>d', t.indexed), t.listed))
+    t.indexed = math.max(t.indexed, used)
+    call('ZADD', INDEX, entries(struct.pack('>d', t.indexed), t.names, true))
   end
   call('HSET', HASH, 'state', encode(t), unpack(fields))
-  call('PEXPIRE', HASH, int(t.ttl))
+  call('PEXPIRE', HASH, int(life))
   local deadline = int(call('PEXPIRETIME', HASH))
   call('PEXPIREAT', TURNS, deadline)
   if t.files == 1 then

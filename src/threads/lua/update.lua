@@ -1,7 +1,7 @@
--- Changes a thread's context, time to live or cap.
--- ARGV: stamp, job, the count of edits that the new context builds on, the new context, the time
---   to live, the cap; each of the last four may be empty
--- Returns: ok or replayed, description | stale | reused | missing | damaged
+-- Changes a thread's context or policy.
+-- ARGV: stamp, an incarnation in case it needs one, the count of edits that the new context builds
+--   on, the new context, the time to live, the cap, the retention; the last five may be empty
+-- Returns: ok or replayed, description | stale | reused | missing | damaged | cold
 
 local t, bucket = open_whole(BUCKET)
 if not t then
@@ -21,11 +21,15 @@ if ARGV[7] ~= '' then
   t.edits = t.edits + 1
   put(fields, 'context', ARGV[7])
 end
-if ARGV[8] ~= '' then
-  t.ttl = tonumber(ARGV[8])
-  call('ZADD', JOBS, int(math.floor(NOW / 1000) + t.ttl), ARGV[5])
+t.ttl, t.cap = tonumber(ARGV[8]) or t.ttl, tonumber(ARGV[9]) or t.cap
+t.keep = tonumber(ARGV[10]) or t.keep
+if t.keep > 0 and not t.incarnation then
+  t.incarnation, t.names = ARGV[5], t.names .. ARGV[5] .. struct.pack('>I4', 0)
+  t.oldest, t.archived, t.saved = t.first, t.first - 1, t.revision
+  call('ZREM', JOBS, job('p'))
+elseif ARGV[8] ~= '' and not t.incarnation then
+  schedule('p', nil, t.ttl)
 end
-t.cap = tonumber(ARGV[9]) or t.cap
 trim(t, fields)
 remember(t, fields, remembered, 0, 0, 0)
 save(t, fields)

@@ -8,6 +8,9 @@ use crate::support::{Call, Client, Keys, Records, RedisServer, Replica, Rig, Wor
 
 const SECRET: &str = "the owner's secret";
 
+/// A key's values and its deadline.
+type Stored = (Vec<Vec<u8>>, i64);
+
 struct World {
     shop: Workshop,
     server: Replica,
@@ -25,7 +28,7 @@ impl World {
     }
 
     /// The bytes and the deadline of every key of these records, and their objects.
-    fn stored(&self, records: &Records) -> (BTreeMap<String, (Vec<Vec<u8>>, i64)>, Vec<String>) {
+    fn stored(&self, records: &Records) -> (BTreeMap<String, Stored>, Vec<String>) {
         let theirs =
             |name: &String| name.contains(&records.thread) || name.contains(&records.session);
         let read = |key: String| {
@@ -39,7 +42,12 @@ impl World {
         };
         let keys: BTreeMap<_, _> =
             self.redis().keys().into_iter().filter(theirs).map(read).collect();
-        let objects: Vec<_> = self.shop.contents().into_iter().filter(theirs).collect();
+        let objects: Vec<_> = self
+            .shop
+            .contents()
+            .into_iter()
+            .filter(|path| path.contains(&records.session))
+            .collect();
         assert!(keys.len() >= 6 && objects.len() == 1, "{keys:?} {objects:?}");
         (keys, objects)
     }
@@ -166,7 +174,7 @@ async fn a_read_only_key_reads_everything_and_renews_nothing() {
         let answer = call.make(&reader, &records, &records).await;
         assert_eq!(
             answer.code,
-            if call.writes { "forbidden" } else { "ok" },
+            if call.writes || call.needs_admin() { "forbidden" } else { "ok" },
             "{call:?} {answer:?}"
         );
     }
@@ -188,6 +196,7 @@ async fn the_same_calls_work_for_the_owner() {
         let answer =
             call.make(&owner, &target, &Records { session: named, ..target.clone() }).await;
         let reused = answer.code == "conflict" && call.extra.as_deref() == Some("idempotency_key");
-        assert!(answer.code == "ok" || reused, "{call:?} {answer:?}");
+        let expected = if call.needs_admin() { "forbidden" } else { "ok" };
+        assert!(answer.code == expected || reused, "{call:?} {answer:?}");
     }
 }

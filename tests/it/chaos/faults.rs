@@ -1,11 +1,13 @@
 //! What goes wrong. Each fault is over when `strike` returns.
 
-use std::sync::{Arc, Mutex};
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::Duration;
 
 use super::writers::Clients;
-use crate::support::{self, Front, Group, Replica, Topology, wait_until};
+use crate::support::{self, Front, Group, Proxy, Replica, Seaweed, Topology, binary, wait_until};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Fault {
@@ -21,9 +23,14 @@ pub enum Fault {
     FailOver,
     KillPrimary,
     MoveSlot,
+    /// An object is written, and every replica dies before it hears so.
+    KillArchivers,
+    ObjectOutage,
+    /// The writers rest until their threads are cold, and then all go on at once.
+    Idle,
 }
 
-pub fn of(topology: Topology) -> Vec<Fault> {
+pub fn of(topology: Topology, archived: bool) -> Vec<Fault> {
     use self::Fault::*;
     use crate::support::Fault::{DropReply, DropRequest, Stall};
     let mut faults = vec![
@@ -41,6 +48,7 @@ pub fn of(topology: Topology) -> Vec<Fault> {
         Topology::Sentinel => &[FailOver, KillPrimary],
         Topology::Cluster => &[MoveSlot; 3],
     });
+    faults.extend([KillArchivers, ObjectOutage, Idle, Idle].into_iter().filter(|_| archived));
     faults
 }
 
@@ -48,28 +56,54 @@ pub struct Stage {
     pub replicas: Vec<Replica>,
     pub clients: Clients,
     pub threads: Vec<String>,
-    group: Group,
+    pub resting: Arc<AtomicBool>,
+    pub group: Group,
+    objects: Option<(Proxy, Seaweed)>,
 }
 
 impl Stage {
-    pub fn new(topology: Topology) -> Self {
+    pub fn new(topology: Topology, archived: bool) -> Self {
         let group = Group::start(
             topology,
             Front::Proxies,
             &["--appendonly", "yes", "--appendfsync", "always"],
         );
-        let replicas: Vec<_> = (0..3).map(|_| group.replica(&[])).collect();
-        let clients =
-            Arc::new(Mutex::new(replicas.iter().map(|replica| (**replica).clone()).collect()));
-        Self { replicas, clients, threads: Vec::new(), group }
+        let objects =
+            archived.then(Seaweed::start).map(|server| (Proxy::start(server.port()), server));
+        let (replicas, clients, threads, resting) = Default::default();
+        let mut stage = Self { replicas, clients, threads, resting, group, objects };
+        stage.replicas = (0..3).map(|_| Replica::spawn(&mut stage.command("serve"))).collect();
+        *stage.clients.lock().unwrap() =
+            stage.replicas.iter().map(|replica| (**replica).clone()).collect();
+        stage
+    }
+
+    pub fn command(&self, name: &str) -> Command {
+        let mut command = binary();
+        command.arg(name).args(self.group.arguments());
+        if let Some((proxy, server)) = &self.objects {
+            command.args(["--objects-url", "s3://bucket"]).envs(server.variables());
+            command.env("AWS_ENDPOINT", format!("http://127.0.0.1:{}", proxy.port));
+        }
+        command
+    }
+
+    fn replace(&mut self, victim: usize) {
+        self.replicas[victim] = Replica::spawn(&mut self.command("serve"));
+        self.clients.lock().unwrap()[victim] = self.replicas[victim].clone();
+    }
+
+    pub fn await_cold(&self) {
+        let hot = |key: &String| self.threads.iter().any(|id| key.ends_with(id));
+        wait_until("the threads are cold", || !self.group.keys().iter().any(hot));
     }
 
     pub fn strike(&mut self, fault: Fault, random: &mut fastrand::Rng) {
         let (group, thread) = (&mut self.group, random.choice(&self.threads).unwrap());
-        let busy = if group.topology == Topology::Sentinel {
-            group.primary()
-        } else {
-            group.holder(thread).0
+        let busy = match group.topology {
+            Topology::Single => 0,
+            Topology::Sentinel => group.primary(),
+            Topology::Cluster => group.holder(thread).0,
         };
         let mut linger = |millis| sleep(Duration::from_millis(random.u64(millis)));
         match fault {
@@ -80,8 +114,7 @@ impl Stage {
                 let victim = random.usize(..3);
                 self.replicas[victim].kill();
                 group.servers[busy].freeze(false);
-                self.replicas[victim] = group.replica(&[]);
-                self.clients.lock().unwrap()[victim] = self.replicas[victim].clone();
+                self.replace(victim);
             }
             Fault::Network(fault, times) => {
                 group.proxies[busy].inject(fault, "chaos", times);
@@ -122,7 +155,26 @@ impl Stage {
                 group.tell_sentinels("down-after-milliseconds 30000");
             }
             Fault::MoveSlot => group.move_slot(thread),
+            Fault::KillArchivers => {
+                let proxy = &self.objects.as_ref().unwrap().0;
+                proxy.inject(support::Fault::Stall, "PUT /", 3);
+                wait_until("objects have been written", || proxy.pending() == 0);
+                linger(50..200);
+                self.replicas.iter_mut().for_each(Replica::kill);
+                (0..3).for_each(|victim| self.replace(victim));
+            }
+            Fault::ObjectOutage => {
+                let proxy = &self.objects.as_ref().unwrap().0;
+                proxy.inject(support::Fault::DropRequest, " HTTP/1.1", usize::MAX);
+                linger(3_000..6_000);
+                proxy.inject(support::Fault::DropRequest, " HTTP/1.1", 0);
+            }
+            Fault::Idle => {
+                self.resting.store(true, Ordering::SeqCst);
+                self.await_cold();
+                self.resting.store(false, Ordering::SeqCst);
+            }
         }
-        group.settle();
+        self.group.settle();
     }
 }

@@ -4,15 +4,17 @@
 //! and the writers' choices, though not the timing.
 
 mod checker;
+mod deleters;
 mod faults;
 mod writers;
 
 use serde_json::json;
 
 use self::checker::{Outcome, check};
+use self::deleters::Deleters;
 use self::faults::Stage;
 use self::writers::Writers;
-use crate::support::Topology;
+use crate::support::{self, Topology};
 
 const THREADS: usize = 4;
 
@@ -20,15 +22,19 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect("a whole number"))
 }
 
-async fn run(topology: Topology) {
+async fn run(topology: Topology, archived: bool) {
     let (seed, rounds) = (setting("CHAOS_SEED", 1), setting("CHAOS_ROUNDS", 1));
-    let (mut random, mut stage) = (fastrand::Rng::with_seed(seed), Stage::new(topology));
+    let (mut random, mut stage) = (fastrand::Rng::with_seed(seed), Stage::new(topology, archived));
     for _ in 0..THREADS {
-        let thread = json!({"max_turns": 1_000_000, "ttl": "7d"});
+        let thread = match archived {
+            true => json!({"max_turns": 10, "ttl": "1s", "archive_for": "7d"}),
+            false => json!({"max_turns": 1_000_000, "ttl": "7d"}),
+        };
         stage.threads.push(stage.replicas[0].create(thread).await);
     }
-    let writers = Writers::start(&stage.threads, stage.clients.clone(), &mut random);
-    let mut faults = faults::of(topology);
+    let writers = Writers::start(&stage, &mut random);
+    let deleters = archived.then(|| Deleters::start(&stage.clients, &mut random));
+    let mut faults = faults::of(topology, archived);
     for _ in 0..rounds {
         random.shuffle(&mut faults);
         for fault in &faults {
@@ -37,8 +43,23 @@ async fn run(topology: Topology) {
             writers.all_advance().await;
         }
     }
-    let mut writes = Vec::new();
-    for (id, written) in stage.threads.iter().zip(writers.finish().await) {
+    let (finished, mut writes) = (writers.finish().await, Vec::new());
+    if let Some(deleters) = deleters {
+        let deleted = deleters.finish().await;
+        stage.await_cold();
+        // The checker then reads what the archive alone has kept.
+        for wiped in [false, true] {
+            if wiped {
+                stage.group.servers[0].say("FLUSHALL");
+                support::Outcome::of(&mut stage.command("restore")).success();
+            }
+            for id in &deleted {
+                stage.replicas[0].thread(id, "").await.error(404, "not_found");
+            }
+        }
+        println!("{} threads were deleted under races, and stayed so", deleted.len());
+    }
+    for (id, written) in stage.threads.iter().zip(finished) {
         let turns = stage.replicas[0].turns(id).await;
         let turns = turns.as_array().unwrap().iter();
         let stored =
@@ -63,15 +84,21 @@ async fn run(topology: Topology) {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn one_server() {
-    run(Topology::Single).await;
+    run(Topology::Single, false).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs SeaweedFS: scripts/test s3"]
+async fn archived() {
+    run(Topology::Single, true).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn sentinel() {
-    run(Topology::Sentinel).await;
+    run(Topology::Sentinel, false).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn cluster() {
-    run(Topology::Cluster).await;
+    run(Topology::Cluster, false).await;
 }

@@ -9,6 +9,7 @@ use serde_json::json;
 use tokio::task::JoinHandle;
 
 use super::checker::{Outcome, Write};
+use super::faults::Stage;
 use crate::support::{Client, Reply, eventually, user};
 
 const PER_THREAD: usize = 3;
@@ -21,17 +22,25 @@ struct Writer {
     clients: Clients,
     acknowledged: AtomicUsize,
     stopped: AtomicBool,
+    resting: Arc<AtomicBool>,
 }
 
 pub struct Writers(Vec<(Arc<Writer>, JoinHandle<Vec<Write>>)>);
 
 impl Writers {
-    pub fn start(threads: &[String], clients: Clients, random: &mut fastrand::Rng) -> Self {
+    pub fn start(stage: &Stage, random: &mut fastrand::Rng) -> Self {
+        let Stage { threads, clients, resting, .. } = stage;
         let start = |number| {
             let path = format!("/v1/threads/{}/turns", threads[number / PER_THREAD]);
             let (acknowledged, stopped) = Default::default();
-            let writer =
-                Arc::new(Writer { number, path, clients: clients.clone(), acknowledged, stopped });
+            let writer = Arc::new(Writer {
+                number,
+                path,
+                clients: clients.clone(),
+                acknowledged,
+                stopped,
+                resting: resting.clone(),
+            });
             (writer.clone(), tokio::spawn(writer.run(random.fork())))
         };
         Self((0..threads.len() * PER_THREAD).map(start).collect())
@@ -65,6 +74,9 @@ impl Writer {
     async fn run(self: Arc<Self>, mut random: fastrand::Rng) -> Vec<Write> {
         let mut writes = Vec::new();
         while !self.stopped.load(SeqCst) {
+            while self.resting.load(SeqCst) {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
             let write =
                 self.write(&format!("w{}-{}", self.number, writes.len()), &mut random).await;
             self.acknowledged
@@ -83,7 +95,7 @@ impl Writer {
             json!({"turns": texts.iter().map(user).collect::<Vec<_>>(), "idempotency_key": key});
         let mut attempts = 0;
         let outcome = loop {
-            // At this pace the thread's other writers stay within the 1,000 writes that it remembers.
+            // At this pace a write is still remembered when it is repeated after a long fault.
             tokio::time::sleep(Duration::from_millis(random.u64(25..75))).await;
             attempts += 1;
             let request =

@@ -1,6 +1,6 @@
 //! The history builder.
 
-mod conversations;
+pub mod conversations;
 mod examples;
 mod oddities;
 mod properties;

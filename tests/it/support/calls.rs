@@ -8,6 +8,9 @@ use serde_json::{Map, Value, json};
 
 use super::{Client, Reply, user};
 
+const EMPTY_EXPORT: &str = r#"{"threadkeep_export":{"version":1}}
+{"end":{"threads":0,"sessions":0,"damaged":[]}}"#;
+
 /// One record of each kind.
 #[derive(Debug, Clone)]
 pub struct Records {
@@ -149,6 +152,10 @@ impl Call {
         std::iter::once(None).chain(extras).map(form).collect()
     }
 
+    pub fn needs_admin(&self) -> bool {
+        ["/v1/export", "/v1/import", "/v1/users/{user_id}"].iter().any(|route| self.is_route(route))
+    }
+
     pub fn is_route(&self, route: &str) -> bool {
         matches!(&self.door, Door::Rest { path, .. } if path == route)
     }
@@ -174,6 +181,7 @@ impl Call {
                 Reply::of(match (json, method) {
                     (true, _) => request.json(&fields),
                     (_, &Method::PUT) => request.body(Self::TEXT),
+                    (_, &Method::POST) => request.body(EMPTY_EXPORT),
                     _ => request,
                 })
                 .await
@@ -203,8 +211,8 @@ fn fill(template: &str, records: &Records) -> String {
 
 impl Answer {
     fn of(reply: &Reply) -> Self {
-        let mut body =
-            serde_json::from_str(&reply.text).unwrap_or_else(|_| json!({"bytes": reply.text}));
+        let mut body = serde_json::from_str(&reply.text)
+            .unwrap_or_else(|_| json!({"lines": reply.text.lines().collect::<Vec<_>>()}));
         if let Some(result) = body.pointer_mut("/result/structuredContent") {
             body = result.take();
         }

@@ -62,6 +62,37 @@ impl Rig {
         Threadkeep::open(self.config()).await.unwrap()
     }
 
+    /// Whether a thread has keys of its own. A cold one has only entries in the index.
+    pub fn is_hot(&self, id: &str) -> bool {
+        let keys = match self {
+            Self::Redis(redis) => redis.keys(),
+            Self::Group(group) => group.keys(),
+            Self::Embedded(folder) => {
+                let database =
+                    rusqlite::Connection::open(folder.path().join("threadkeep.db")).unwrap();
+                let mut names = database.prepare("SELECT CAST(name AS TEXT) FROM keys").unwrap();
+                names.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+            }
+        };
+        keys.iter().any(|key| key.ends_with(id) || key.ends_with(&format!("{id}:turns")))
+    }
+
+    /// Loses all that the store holds.
+    pub fn wipe(&self) {
+        match self {
+            Self::Redis(redis) => redis.say("FLUSHALL"),
+            // A Redis replica refuses, and follows its primary.
+            Self::Group(group) => {
+                group.servers.iter().for_each(|redis| drop(redis.try_run::<()>(&["FLUSHALL"])))
+            }
+            Self::Embedded(folder) => {
+                for end in ["", "-wal", "-shm"] {
+                    let _ = std::fs::remove_file(folder.path().join(format!("threadkeep.db{end}")));
+                }
+            }
+        }
+    }
+
     /// How many keys the store holds, its two markers aside.
     pub fn key_count(&self) -> usize {
         match self {

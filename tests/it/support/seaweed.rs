@@ -64,6 +64,10 @@ impl Seaweed {
         Some(server)
     }
 
+    pub fn port(&self) -> u16 {
+        self.endpoint.rsplit(':').next().unwrap().parse().unwrap()
+    }
+
     /// Static keys and a loopback endpoint, so that nothing looks for credentials elsewhere.
     pub fn variables(&self) -> [(&str, &str); 3] {
         [

@@ -1,11 +1,12 @@
 //! An empty store with empty object storage.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use tempfile::TempDir;
-use threadkeep::Threadkeep;
+use threadkeep::{Config, Threadkeep};
 
-use super::{Backend, ManualClock, Replica, Rig, Seaweed, binary};
+use super::{Backend, ManualClock, Outcome, Replica, Rig, Seaweed, binary};
 
 pub struct Workshop {
     pub rig: Rig,
@@ -92,9 +93,27 @@ impl Workshop {
 
     /// `threadkeep serve` with the objects, and with no store yet.
     pub fn command(&self) -> std::process::Command {
+        self.subcommand("serve")
+    }
+
+    /// Runs a command on this store and these objects.
+    pub fn run(&self, name: &str, more: &[&str]) -> Outcome {
+        Outcome::of(self.subcommand(name).args(self.rig.arguments()).args(more))
+    }
+
+    /// Where the objects are, if in a folder.
+    pub fn root(&self) -> &Path {
+        match &self.objects {
+            Objects::Beside(root) => root,
+            Objects::Folder(root) => root.path(),
+            Objects::S3(_) => panic!("no folder"),
+        }
+    }
+
+    fn subcommand(&self, name: &str) -> std::process::Command {
         let mut command = binary();
         command
-            .arg("serve")
+            .arg(name)
             .envs(self.variables())
             .envs(self.url().map(|url| ("THREADKEEP_OBJECTS_URL", url)));
         command
@@ -112,13 +131,19 @@ impl Workshop {
     pub async fn run_jobs(&self) {
         let clock = ManualClock::new();
         clock.advance(20);
-        let mut config = self.rig.config().clock(clock);
+        self.library(clock).await.run_due_jobs().await.unwrap();
+    }
+
+    pub fn config(&self) -> Config {
+        let mut config = self.rig.config();
         config = self.url().into_iter().fold(config, |config, url| config.objects_url(url));
-        config = self
-            .variables()
+        self.variables()
             .into_iter()
-            .fold(config, |config, (name, value)| config.objects_option(name, value));
-        Threadkeep::open(config).await.unwrap().run_due_jobs().await.unwrap();
+            .fold(config, |config, (name, value)| config.objects_option(name, value))
+    }
+
+    pub async fn library(&self, clock: Arc<ManualClock>) -> Threadkeep {
+        Threadkeep::open(self.config().clock(clock)).await.unwrap()
     }
 
     /// Every object, half-written object and empty folder, from its tenant on. The marker aside.

@@ -1,0 +1,73 @@
+//! The fence around a user who is being erased. `lua/fence.lua` says what it holds.
+
+use std::sync::LazyLock;
+
+use bytes::Bytes;
+
+use super::Facet;
+use super::listing::SCAN;
+use crate::store::{Partition, Script, Store, script};
+use crate::{Error, ErrorCode, Result, TenantId};
+
+static RAISE: LazyLock<Script> = script!("raise", Maintains, index: "raise");
+
+/// Longer than the last steps of a fork that read its parent before the erasure.
+const LINGER_MILLIS: i64 = 60_000;
+
+/// One user of a tenant, known by the hash in their facets.
+#[derive(Clone, Copy)]
+pub(crate) struct Fence<'a> {
+    pub tenant: &'a TenantId,
+    pub user: [u8; 8],
+}
+
+impl<'a> Fence<'a> {
+    /// Records with no user get one that is never raised.
+    pub fn around(tenant: &'a TenantId, user: Option<&str>) -> Self {
+        let [_, user @ ..] = super::facet(0, user.unwrap_or_default());
+        Self { tenant, user }
+    }
+
+    pub fn name(&self) -> String {
+        crate::objects::hex(&self.user)
+    }
+
+    pub fn key(&self, partition: &Partition) -> String {
+        partition.fence(self.tenant, &self.name())
+    }
+
+    /// Raises it, or with a time says that the erasure has ended.
+    pub async fn set(
+        &self,
+        store: &Store,
+        partition: &Partition,
+        ended_millis: Option<i64>,
+    ) -> Result<()> {
+        let (time, life) = ended_millis.map_or((1 << 52, 86_400_000), |time| (time, LINGER_MILLIS));
+        store
+            .run(&RAISE.on(partition).key(self.key(partition)).number(time).number(life).promised())
+            .await?;
+        Ok(())
+    }
+
+    /// Some of the user's index entries of this kind, each a facet, a time and an id.
+    pub async fn entries(
+        &self,
+        store: &Store,
+        partition: &Partition,
+        kind: u8,
+    ) -> Result<Vec<Bytes>> {
+        let mut facet: Facet = [kind; 9];
+        facet[1..].copy_from_slice(&self.user);
+        let call = SCAN.on(partition).key(partition.index(self.tenant)).arg(vec![0xff]).number(16);
+        let positions = store.run(&call.arg(facet.to_vec())).await?.values.strings()?;
+        Ok(positions.iter().map(|position| [&facet[..], position].concat().into()).collect())
+    }
+
+    pub fn refusal() -> Error {
+        Error::new(
+            ErrorCode::Conflict,
+            "This record's user is being erased, or has just been. Try again in a minute.",
+        )
+    }
+}

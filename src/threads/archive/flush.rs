@@ -1,0 +1,138 @@
+//! Puts a snapshot of a hot thread into object storage.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+
+use super::head::Head;
+use super::{Folder, Manifest, Stub, Writer};
+use crate::jobs::Lease;
+use crate::store::{Script, codec, script};
+use crate::threads::context::Description;
+use crate::threads::get::{self, Purpose};
+use crate::threads::line::TurnLine;
+use crate::threads::place::{Place, accepted};
+use crate::threads::record::Record;
+use crate::threads::state::State;
+use crate::{Error, ErrorCode, Result};
+
+static SNAPSHOT: LazyLock<Script> = script!("snapshot", Reads, threads: "thread" "read" "snapshot");
+static ARCHIVE: LazyLock<Script> =
+    script!("archive", Maintains, threads: "thread" "push" "archive");
+
+const STEP_TURNS: u64 = 500;
+
+/// What `lua/snapshot.lua` returns.
+pub(super) struct Snapshot {
+    pub description: Description,
+    pub manifest: Manifest,
+    pins: Vec<Record>,
+    fields: BTreeMap<String, Bytes>,
+}
+
+impl Snapshot {
+    /// `None` if the thread is cold.
+    pub async fn take(place: Place<'_>) -> Result<Option<Self>> {
+        let answer = place.keep.store().run(&place.call(&SNAPSHOT)).await?;
+        if answer.word == "cold" {
+            return Ok(None);
+        }
+        let mut values = accepted(answer)?.values;
+        let (description, pins) =
+            (Description::read(place.id, &mut values)?, Record::decode_all(values.strings()?)?);
+        let field =
+            |pair: &[Bytes]| (String::from_utf8_lossy(&pair[0]).into_owned(), pair[1].clone());
+        let fields: BTreeMap<_, _> = values.strings()?.chunks_exact(2).map(field).collect();
+        let manifest =
+            fields.get("manifest").map(Manifest::decode).transpose()?.unwrap_or_default();
+        Ok(Some(Self { description, manifest, pins, fields }))
+    }
+
+    /// With `cool`, the thread goes cold unless it has been used since the snapshot. A flush that is
+    /// overtaken by another ends quietly.
+    pub async fn flush(
+        mut self,
+        folder: Folder<'_>,
+        cool: bool,
+        mut lease: Option<&mut Lease<'_>>,
+    ) -> Result<()> {
+        let (place, was) = (folder.place, self.description.state);
+        let began = place.keep.now().timestamp_millis();
+        let (mut writer, mut after) = (Writer::new(folder, self.manifest), was.archived);
+        while after < was.last {
+            let limit = STEP_TURNS.min(was.last - after) as u32;
+            let Some((page, _)) = get::hot(place, after, limit, Purpose::Copy).await? else {
+                return Ok(());
+            };
+            let ours = page.description.state.incarnation() == was.incarnation()
+                && page.description.state.archived == was.archived;
+            let held = match &mut lease {
+                Some(lease) => lease.hold().await?,
+                None => true,
+            };
+            let Some(last) = page.turns.last().filter(|_| ours && held) else { return Ok(()) };
+            after = last.seq;
+            writer.push(page.turns).await?;
+        }
+        let manifest = Manifest {
+            flushed_millis: began,
+            activity_micros: was.activity_micros,
+            ..writer.finish().await?
+        };
+
+        let mut state = State {
+            first: was.last + 1,
+            archived: was.last,
+            saved: was.revision,
+            backlog: 0,
+            files: false,
+            ..was.clone()
+        };
+        state.limit(place.keep.policy().max_retention);
+        let (base, summary, preview) = (
+            self.fields.remove("manifest"),
+            self.fields.remove("summary"),
+            self.fields.remove("preview"),
+        );
+        let head = Head {
+            state,
+            context: self.description.context,
+            summary: get::read_summary(summary)?,
+            preview: preview.and_then(|packed| codec::unpack(&packed)).unwrap_or_default(),
+            pins: self.pins.iter().map(TurnLine::of).collect::<Result<_>>()?,
+            manifest,
+            remembered: self
+                .fields
+                .into_iter()
+                .map(|(name, value)| (name, BASE64_STANDARD.encode(value)))
+                .collect(),
+        };
+        head.write(folder).await?;
+
+        let stub = if cool { Stub::encode(place.id, &head) } else { Bytes::new() };
+        let call =
+            place.call(&ARCHIVE).arg(folder.incarnation.to_vec()).arg(base.unwrap_or_default());
+        // What it replaces is removed later, so a failover must not undo it.
+        let call = call.arg(head.manifest.encode()).arg(was.encode()).arg(stub).promised();
+        place.keep.store().run(&call).await?;
+        Ok(())
+    }
+}
+
+/// For an append that finds the backlog at its bound. A fast writer gets here before the job does.
+pub(in crate::threads) async fn catch_up(place: Place<'_>) -> Result<()> {
+    let flushing = async {
+        let Some(snapshot) = Snapshot::take(place).await? else { return Ok(()) };
+        let folder = Folder::open(place, snapshot.description.state.incarnation()).await?;
+        snapshot.flush(folder, false, None).await
+    };
+    flushing.await.map_err(|error| match error.code() {
+        ErrorCode::Unavailable => {
+            let message = "This thread has 10,000 turns or 32 MiB that wait for the archive, and takes no more until they are there.";
+            Error::new(ErrorCode::Unavailable, format!("{message} {}", error.message()))
+        }
+        _ => error,
+    })
+}

@@ -1,0 +1,34 @@
+-- Records that a snapshot of a thread is in object storage, and lets go of what is safe there.
+-- ARGV: the incarnation, the manifest that was built on, the new one, the snapshot's state, the
+--   stub if the thread is to go cold
+-- Returns: ok | stale (another replica came first) | cold | damaged
+
+local t, manifest = open_whole('manifest')
+if not t and manifest ~= 'missing' then
+  return { manifest }
+end
+if not t or t.incarnation ~= ARGV[4] then
+  -- It ended meanwhile, and its objects may have been removed before the new ones were there.
+  if not call('ZSCORE', ARCHIVE_JOBS, job('D', ARGV[4])) then
+    schedule('D', ARGV[4], 0)
+  end
+  return { 'ok' }
+end
+if (manifest or '') ~= ARGV[5] then
+  return { manifest == ARGV[6] and 'ok' or 'stale' }
+end
+
+local was = decode(ARGV[7])
+if ARGV[8] ~= '' and t.revision == was.revision and t.activity == was.activity then
+  call('ZADD', INDEX, '0', ARGV[8])
+  call('ZREM', INDEX, (entries(struct.pack('>d', t.indexed), t.names)))
+  call('UNLINK', HASH)
+  call('UNLINK', TURNS)
+  call('UNLINK', FILES)
+  return { 'ok' }
+end
+local fields = { 'manifest', ARGV[6] }
+t.archived, t.saved, t.backlog = was.last, was.revision, t.backlog - was.backlog
+trim(t, fields)
+call('HSET', HASH, 'state', encode(t), unpack(fields))
+return { 'ok' }

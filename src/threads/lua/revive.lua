@@ -1,0 +1,27 @@
+-- Puts a cold thread back, with its newest turns.
+-- ARGV: the stub that this was made from, the state, the number of values that are names and values
+--   of fields, the number of turns; then those, and pairs of a score and a path
+-- Returns: ok | stale (it has been revived or removed since)
+
+if format_changed() then
+  return { 'format' }
+end
+if not call('ZSCORE', INDEX, ARGV[4]) then
+  return { 'stale' }
+end
+local t, turns_at = decode(ARGV[5]), 8 + tonumber(ARGV[6])
+local paths_at = turns_at + tonumber(ARGV[7])
+call('UNLINK', TURNS)
+call('UNLINK', FILES)
+if paths_at > turns_at then
+  call('RPUSH', TURNS, unpack(ARGV, turns_at, paths_at - 1))
+end
+for i = paths_at, #ARGV, 2 do
+  call('ZADD', FILES, ARGV[i], ARGV[i + 1])
+end
+call('ZREM', INDEX, ARGV[4])
+t.unlisted = true
+save(t, { unpack(ARGV, 8, turns_at - 1) })
+-- Whoever revived it is about to use it.
+schedule('A', t.incarnation, math.max(t.ttl, 1000))
+return { 'ok' }

@@ -1,0 +1,30 @@
+-- Starts the job of an archived thread, and does all of it that needs no object storage.
+-- ARGV: the incarnation, the token of its lease
+-- Returns: ok, 1 if there is more to do | stale
+
+if format_changed() then
+  return { 'format' }
+end
+local incarnation = ARGV[4]
+if tonumber(call('ZSCORE', ARCHIVE_JOBS, job('A', incarnation)) or '') ~= tonumber(ARGV[5]) then
+  return { 'stale' }
+end
+if call('HGET', HASH, 'state') then
+  return { 'ok', 1 }
+end
+local row = find_row()
+if not row or incarnation_of(row.names) ~= incarnation then
+  -- The index was lost. The objects are now all that there is, and a restore finds them.
+  call('ZREM', ARCHIVE_JOBS, job('A', incarnation))
+  return { 'ok', 0 }
+end
+local word = standing(row)
+if word == 'missing' then
+  forget('X')
+elseif word == 'damaged' then
+  schedule('A', incarnation, math.max(time_left(row), 60000))
+elseif not has_key(row.names) and NOW > struct.unpack('>d', row.time) + 900000000 then
+  -- The write that made it is no longer remembered.
+  call('ZREM', INDEX, 'c' .. string.sub(row.names, 1, 16) .. ID)
+end
+return { 'ok', word == 'cold' and 1 or 0 }

@@ -1,0 +1,40 @@
+//! Describing a thread without reading its turns or renewing it.
+
+use std::sync::LazyLock;
+
+use super::archive::{Cold, Stub};
+use super::context::Description;
+use super::place::{Place, accepted};
+use crate::Result;
+use crate::store::{Script, codec, script};
+
+static PEEK: LazyLock<Script> = script!("peek", Reads, threads: "thread" "peek");
+
+pub(super) enum Peeked {
+    /// With its preview.
+    Hot(Description, String),
+    Cold(Stub),
+}
+
+pub(super) async fn peek(place: Place<'_>) -> Result<Peeked> {
+    let mut answer = place.keep.store().run(&place.call(&PEEK)).await?;
+    if answer.word == "cold" {
+        return Stub::decode(place.id, answer.values.bytes()?).map(Peeked::Cold);
+    }
+    let mut values = accepted(answer)?.values;
+    let description = Description::read(place.id, &mut values)?;
+    let preview = values.optional()?.and_then(|packed| codec::unpack(&packed));
+    Ok(Peeked::Hot(description, preview.unwrap_or_default()))
+}
+
+/// A thread and its preview for a listing, which must answer without object storage too.
+pub(super) async fn listed(place: Place<'_>) -> Result<(Description, String)> {
+    let mut stub = match peek(place).await? {
+        Peeked::Hot(description, preview) => return Ok((description, preview)),
+        Peeked::Cold(stub) if stub.whole => return Ok((stub.description, stub.preview)),
+        Peeked::Cold(stub) => stub,
+    };
+    let preview = std::mem::take(&mut stub.preview);
+    let whole = Cold::of(place, &stub).await.map(|cold| cold.description());
+    Ok((whole.unwrap_or_else(|_| stub.with_gaps_marked()), preview))
+}

@@ -1,0 +1,211 @@
+//! Writes the stream.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use futures_util::stream::{self, BoxStream};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, future};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::sync::mpsc;
+
+use super::line::{Line, Totals, VERSION};
+use crate::caller::Scope;
+use crate::index::EVERY_PROJECT;
+use crate::{
+    Caller, Error, ErrorCode, RawJson, Result, TenantId, Threadkeep, limits, sessions, threads,
+    workspace,
+};
+
+/// Of an artifact in one line. It is fixed, so that equal records give equal streams.
+const PIECE_BYTES: usize = 768 << 10;
+const CHUNK_BYTES: usize = 64 << 10;
+/// How often a record is begun before it is given up.
+const ATTEMPTS: usize = 4;
+
+/// Chooses what to export. With no field, it is the whole tenant.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Export {
+    /// Only this user's records.
+    pub user_id: Option<String>,
+    /// Only this project's.
+    pub project_id: Option<String>,
+}
+
+impl Threadkeep {
+    /// Streams records for an admin, in bounded memory, and renews none. Each is whole; the stream is
+    /// no snapshot of one instant. If it fails midway, its last line says why, and then so does an item.
+    pub async fn export(
+        &self,
+        caller: &Caller,
+        mut request: Export,
+    ) -> Result<BoxStream<'static, Result<Bytes>>> {
+        let tenant = caller.administering(&request.user_id)?.tenant.clone();
+        limits::check_names([("project_id", &request.project_id)])?;
+        request.project_id.take_if(|project| project == EVERY_PROJECT);
+        // An outage is better told before the stream has begun.
+        threads::Departure::all(self, &tenant, None, None).next().await?;
+        let (sender, mut chunks) = mpsc::channel(1);
+        let exporter = Exporter { keep: self.clone(), tenant, request };
+        let writing = exporter.run(Output { sender, waiting: Vec::new(), in_record: false });
+        let writing = writing.into_stream().filter_map(|()| future::ready(None));
+        Ok(stream::select(stream::poll_fn(move |context| chunks.poll_recv(context)), writing)
+            .boxed())
+    }
+}
+
+struct Output {
+    sender: mpsc::Sender<Result<Bytes>>,
+    waiting: Vec<u8>,
+    /// Some of a record has been written.
+    in_record: bool,
+}
+
+impl Output {
+    async fn write(&mut self, lines: impl IntoIterator<Item = Line, IntoIter: Send>) {
+        for line in lines {
+            self.in_record = true;
+            self.waiting.extend_from_slice(RawJson::encode(&line).as_str().as_bytes());
+            self.waiting.push(b'\n');
+            if self.waiting.len() >= CHUNK_BYTES {
+                self.flush().await;
+            }
+        }
+    }
+
+    /// The receiver is dropped only together with this.
+    async fn flush(&mut self) {
+        let _ = self.sender.send(Ok(std::mem::take(&mut self.waiting).into())).await;
+    }
+}
+
+struct Exporter {
+    keep: Threadkeep,
+    tenant: TenantId,
+    request: Export,
+}
+
+impl Exporter {
+    async fn run(self, mut output: Output) {
+        output.write([Line::ThreadkeepExport { version: VERSION }]).await;
+        let outcome = self.records(&mut output).boxed().await;
+        let error = outcome.as_ref().err().cloned();
+        output
+            .write([outcome.map_or_else(|error| Line::Error(RawJson::encode(&error)), Line::End)])
+            .await;
+        output.flush().await;
+        if let Some(error) = error {
+            let _ = output.sender.send(Err(error)).await;
+        }
+    }
+
+    async fn records(&self, output: &mut Output) -> Result<Totals> {
+        let (user, project) = (self.request.user_id.as_deref(), self.request.project_id.as_deref());
+        let mut totals = Totals::default();
+        let walks = [
+            (true, threads::Departure::all(&self.keep, &self.tenant, user, project)),
+            (false, sessions::Departure::all(&self.keep, &self.tenant, user, project)),
+        ];
+        for (is_thread, mut walk) in walks {
+            while let Some(ids) = walk.next().await? {
+                for id in ids {
+                    match (self.record(is_thread, &id, output).await, is_thread) {
+                        (Ok(written), true) => totals.threads += u64::from(written),
+                        (Ok(written), false) => totals.sessions += u64::from(written),
+                        (Err(error), _) if error.code() != ErrorCode::Damaged => return Err(error),
+                        (Err(_), true) => {
+                            totals.damaged.push(threads::ThreadId::from_bytes(&id)?.to_string())
+                        }
+                        (Err(_), false) => {
+                            totals.damaged.push(sessions::SessionId::from_bytes(&id)?.to_string())
+                        }
+                    }
+                }
+            }
+        }
+        Ok(totals)
+    }
+
+    /// False if it is gone, or does not match after all.
+    async fn record(&self, is_thread: bool, id: &[u8], output: &mut Output) -> Result<bool> {
+        let mut last: Option<Error> = None;
+        for _ in 0..ATTEMPTS {
+            output.in_record = false;
+            let outcome = if is_thread {
+                self.thread(id, output).await
+            } else {
+                self.session(id, output).await
+            };
+            let Err(error) = outcome else { return outcome };
+            match error.code() {
+                ErrorCode::NotFound if !output.in_record => return Ok(false),
+                ErrorCode::NotFound | ErrorCode::Conflict | ErrorCode::Damaged => {
+                    last = Some(error)
+                }
+                _ => return Err(error),
+            }
+            output.write(output.in_record.then_some(Line::Cancel {})).await;
+        }
+        last.map_or(Ok(false), Err)
+    }
+
+    fn scope(&self) -> Scope<'_> {
+        Scope { user: self.request.user_id.as_deref(), ..Scope::housekeeping(&self.tenant) }
+    }
+
+    fn wants(&self, project: &Option<String>) -> bool {
+        self.request.project_id.is_none() || self.request.project_id == *project
+    }
+
+    async fn thread(&self, id: &[u8], output: &mut Output) -> Result<bool> {
+        let (line, mut thread) = threads::Departure::open(&self.keep, self.scope(), id).await?;
+        if !self.wants(&line.project_id) {
+            return Ok(false);
+        }
+        output.write([Line::Thread(line.into())]).await;
+        while let turns = thread.next().await?
+            && !turns.is_empty()
+        {
+            output.write(turns.into_iter().map(Line::Turn).collect::<Vec<_>>()).await;
+        }
+        Ok(true)
+    }
+
+    async fn session(&self, id: &[u8], output: &mut Output) -> Result<bool> {
+        let (line, mut session) = sessions::Departure::open(&self.keep, self.scope(), id).await?;
+        if !self.wants(&line.origin.project_id) {
+            return Ok(false);
+        }
+        output.write([Line::Session(line.into())]).await;
+        while let events = session.events().await?
+            && !events.is_empty()
+        {
+            output.write(events.into_iter().map(Line::Event).collect::<Vec<_>>()).await;
+        }
+        while let Some(state) = session.state().await? {
+            output.write(state.into_iter().map(Line::State).collect::<Vec<_>>()).await;
+        }
+        while let Some(found) = session.artifact().await? {
+            for (name, pointer) in found {
+                let (line, bytes) = workspace::outgoing(session.place, name, pointer).await?;
+                output.write([Line::Artifact(line)]).await;
+                pieces(bytes, output).await?;
+            }
+        }
+        Ok(true)
+    }
+}
+
+async fn pieces(mut bytes: BoxStream<'static, Result<Bytes>>, output: &mut Output) -> Result<()> {
+    let mut piece = Vec::new();
+    while let Some(chunk) = bytes.try_next().await? {
+        piece.extend_from_slice(&chunk);
+        while piece.len() >= PIECE_BYTES {
+            output.write([Line::Bytes(BASE64_STANDARD.encode(&piece[..PIECE_BYTES]))]).await;
+            piece.drain(..PIECE_BYTES);
+        }
+    }
+    output.write((!piece.is_empty()).then(|| Line::Bytes(BASE64_STANDARD.encode(piece)))).await;
+    Ok(())
+}

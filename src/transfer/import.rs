@@ -1,0 +1,142 @@
+//! Reads the stream into the store.
+
+use bytes::Bytes;
+use futures_util::{FutureExt, Stream, StreamExt, TryStreamExt};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::line::{Line, VERSION};
+use super::reader::{Reader, invalid};
+use crate::{Caller, Error, ErrorCode, Result, TenantId, Threadkeep, sessions, threads};
+
+/// What an import has done.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Imported {
+    /// Threads that were added.
+    pub threads: u64,
+    /// Sessions that were added.
+    pub sessions: u64,
+    /// Records that were left out, since the tenant has one with that id or key.
+    pub present: u64,
+    /// Ended sessions that were left out for being past their history.
+    pub expired: u64,
+}
+
+/// The record that the lines are of.
+enum Open<'a> {
+    Nothing,
+    /// Its lines are passed over, and it is counted at its end.
+    Skipped(fn(&mut Imported) -> &mut u64),
+    Thread(Box<threads::Arrival<'a>>),
+    Session(Box<sessions::Arrival<'a>>),
+}
+
+struct Importer<'a> {
+    keep: &'a Threadkeep,
+    tenant: &'a TenantId,
+    open: Open<'a>,
+    done: Imported,
+}
+
+impl Threadkeep {
+    /// Adds the records of an export to an admin's tenant, under their own ids, in bounded memory.
+    /// Each appears whole or not at all, and none is replaced. After an error, those before it stay,
+    /// and the import can be repeated.
+    pub async fn import<E: std::fmt::Display>(
+        &self,
+        caller: &Caller,
+        body: impl Stream<Item = Result<Bytes, E>> + Send,
+    ) -> Result<Imported> {
+        let tenant = caller.administering(&None)?.tenant;
+        // An outage is told as such, whatever the stream holds.
+        self.store().check().await?;
+        let body = body.map_err(|error| invalid(format!("It did not arrive whole: {error}.")));
+        let mut reader = Reader::new(body.boxed());
+        let mut importer =
+            Importer { keep: self, tenant, open: Open::Nothing, done: Imported::default() };
+        let outcome = importer.run(&mut reader).boxed().await;
+        outcome.map(|()| importer.done.clone()).map_err(|error| {
+            let (why, added) = (error.message().replace(" Nothing was changed; try again shortly.", ""), importer.done.threads + importer.done.sessions);
+            let why = if error.code() == ErrorCode::OutcomeUnknown { "The store did not confirm a write." } else { &why };
+            let message = format!("The import stopped at line {}. {why} Records added before it: {added}. Importing again adds only the rest.", reader.number);
+            Error::new(error.code(), message)
+        })
+    }
+}
+
+impl Importer<'_> {
+    async fn run(&mut self, reader: &mut Reader<'_>) -> Result<()> {
+        let mut first = reader.next().await?;
+        // Several exports may be joined.
+        loop {
+            match first {
+                Some(Line::ThreadkeepExport { version: VERSION }) => {}
+                Some(Line::ThreadkeepExport { .. }) => {
+                    return Err(invalid("The export is of another version; upgrade Threadkeep."));
+                }
+                _ => return Err(invalid("An export starts with a `threadkeep_export` line.")),
+            }
+            while self.step(reader).await? {}
+            first = reader.next().await?;
+            if first.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Takes one line. False after the last.
+    async fn step(&mut self, reader: &mut Reader<'_>) -> Result<bool> {
+        let line = reader
+            .next()
+            .await?
+            .ok_or_else(|| invalid("The export is cut short: it has no `end` line."))?;
+        if matches!(line, Line::Thread(_) | Line::Session(_) | Line::End(_)) {
+            self.finish().await?;
+        }
+        let present = || Open::Skipped(|done| &mut done.present);
+        match (line, &mut self.open) {
+            (Line::End(_), _) => return Ok(false),
+            (Line::Error(_), _) => {
+                return Err(invalid("The export failed there, and is not whole."));
+            }
+            (Line::Cancel {}, _) => self.open = Open::Nothing,
+            (Line::Thread(line), _) => {
+                let begun = threads::Arrival::begin(self.keep, self.tenant, *line).await?;
+                self.open = begun.map_or_else(present, |thread| Open::Thread(thread.into()));
+            }
+            (Line::Session(line), _) if line.has_expired(self.keep) => {
+                self.open = Open::Skipped(|done| &mut done.expired)
+            }
+            (Line::Session(line), _) => {
+                let begun = sessions::Arrival::begin(self.keep, self.tenant, *line).await?;
+                self.open = begun.map_or_else(present, |session| Open::Session(session.into()));
+            }
+            (Line::Turn(turn), Open::Thread(thread)) => thread.add(turn).await?,
+            (Line::Event(event), Open::Session(session)) => session.add_event(event).await?,
+            (Line::State(state), Open::Session(session)) => session.add_state(state).await?,
+            (Line::Artifact(artifact), Open::Session(session)) => {
+                let size = artifact.size;
+                let outcome = artifact.receive(session, reader.bytes(size)).await;
+                if !matches!(reader.unread, Some(Line::Cancel {} | Line::Error(_))) {
+                    outcome?;
+                }
+            }
+            (line, Open::Skipped(_)) if !matches!(line, Line::ThreadkeepExport { .. }) => {}
+            _ => return Err(invalid("It does not belong to the record above it.")),
+        }
+        Ok(true)
+    }
+
+    async fn finish(&mut self) -> Result<()> {
+        let (made, count) = match std::mem::replace(&mut self.open, Open::Nothing) {
+            Open::Nothing => return Ok(()),
+            Open::Skipped(count) => (true, count(&mut self.done)),
+            Open::Thread(thread) => (thread.finish().await?, &mut self.done.threads),
+            Open::Session(session) => (session.finish().await?, &mut self.done.sessions),
+        };
+        *count += u64::from(made);
+        self.done.present += u64::from(!made);
+        Ok(())
+    }
+}

@@ -1,0 +1,40 @@
+//! The lines of the stream. `docs/transfer.md` describes them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::RawJson;
+use crate::sessions::{EventLine, SessionLine, StateLine};
+use crate::threads::{ThreadLine, TurnLine};
+use crate::workspace::ArtifactLine;
+
+pub(super) const VERSION: u32 = 1;
+
+/// An object with one field, whose name says what it is.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Line {
+    ThreadkeepExport {
+        version: u32,
+    },
+    Thread(Box<ThreadLine>),
+    Turn(TurnLine),
+    Session(Box<SessionLine>),
+    Event(EventLine),
+    State(StateLine),
+    Artifact(ArtifactLine),
+    /// The next piece of the artifact, in base64.
+    Bytes(String),
+    /// The record above changed or ended while it was read, and does not count.
+    Cancel {},
+    /// The export could not go on. It holds the error.
+    Error(RawJson),
+    End(Totals),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Totals {
+    pub threads: u64,
+    pub sessions: u64,
+    /// The ids of the records that are left out for being damaged.
+    pub damaged: Vec<String>,
+}

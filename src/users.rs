@@ -1,0 +1,160 @@
+//! Erasing a user.
+//!
+//! A job is queued first, so that another replica finishes what a crash leaves. The user is then
+//! fenced in every partition, so that no copy of a record gets past the sweep that follows.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use futures_util::future::try_join_all;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::index::Fence;
+use crate::jobs::{self, Job, LEASE_MILLIS, Lease};
+use crate::objects::{self, Objects, Path};
+use crate::quota::Records;
+use crate::store::Partition;
+use crate::{Caller, Error, ErrorCode, Result, Threadkeep};
+
+/// The job's kind in the queue. Its subject starts with the hash of the user.
+pub(crate) const ERASE_JOB: u8 = b'e';
+
+/// Erases everything of one user.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct EraseUser {
+    /// The user.
+    pub user_id: String,
+}
+
+impl EraseUser {
+    /// Erases this user of the caller's tenant.
+    pub fn new(user_id: impl Into<String>) -> Self {
+        Self { user_id: user_id.into() }
+    }
+}
+
+/// What one call has erased.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Erased {
+    /// Threads, hot and cold.
+    pub threads: u64,
+    /// Sessions, live and ended.
+    pub sessions: u64,
+    /// Those sessions' artifacts.
+    pub artifacts: u64,
+}
+
+impl Threadkeep {
+    /// Erases a user's records and objects, for an admin. It may be repeated, and it is finished by
+    /// a job if it is cut short. The user may make new records afterwards.
+    pub async fn erase_user(&self, caller: &Caller, request: EraseUser) -> Result<Erased> {
+        let user = Some(request.user_id);
+        let scope = caller.administering(&user)?;
+        let (fence, first) =
+            (Fence::around(scope.tenant, scope.user), &self.store().keyspace.partitions()[0]);
+        let job = jobs::name(ERASE_JOB, &[fence.user, [0; 8]].concat(), scope.tenant);
+        let lease = Lease::take(self, first, first.erasures(), job, LEASE_MILLIS).await?;
+        self.erase(fence, lease).await.map_err(|error| {
+            let why = error.message().split(". ").next().unwrap_or_default();
+            let message = format!("The erasure has begun, and will be finished in the background. To be sure of that, repeat this request. {why}.");
+            Error::new(ErrorCode::OutcomeUnknown, message)
+        })
+    }
+
+    pub(crate) async fn resume_erasure(&self, job: Job) -> Result<()> {
+        let (first, user) =
+            (&self.store().keyspace.partitions()[0], std::array::from_fn(|i| job.subject[i]));
+        self.erase(
+            Fence { tenant: &job.tenant, user },
+            Lease::of(self, first, first.erasures(), &job),
+        )
+        .await
+        .map(drop)
+    }
+
+    async fn erase(&self, fence: Fence<'_>, mut lease: Lease<'_>) -> Result<Erased> {
+        let (store, mut erased, objects_failed) =
+            (self.store(), Erased::default(), AtomicBool::new(false));
+        let set_fence =
+            |ended| {
+                try_join_all(
+                    store.keyspace.partitions().iter().map(move |partition| async move {
+                        fence.set(store, partition, ended).await
+                    }),
+                )
+            };
+        set_fence(None).await?;
+        for partition in store.keyspace.partitions() {
+            // Whoever else holds the job now does the same, and neither is in the other's way.
+            while self.erase_some(fence, partition, &mut erased, &objects_failed).await? {
+                lease.hold().await?;
+            }
+        }
+        for records in [Records::Threads, Records::Sessions] {
+            self.census().note_removal(fence.tenant, records);
+        }
+        let now = self.now().timestamp_millis();
+        if objects_failed.load(Ordering::Relaxed) {
+            return Err(Error::new(ErrorCode::Unavailable, "Object storage is unavailable"));
+        }
+        if self.has_objects() {
+            // The archive may hold threads that the store has lost, and that a restore would find.
+            let note = erasure_folder(&objects::tenant_folder(fence.tenant))
+                .join(format!("{}.{now}", fence.name()));
+            self.objects().await?.write_whole(&note, Vec::new()).await?;
+        }
+        lease.finish().await?;
+        set_fence(Some(now)).await.map(|_| erased)
+    }
+
+    /// Says whether there may be more.
+    async fn erase_some(
+        &self,
+        fence: Fence<'_>,
+        partition: &Partition,
+        erased: &mut Erased,
+        objects_failed: &AtomicBool,
+    ) -> Result<bool> {
+        let entries = |kind| fence.entries(self.store(), partition, kind);
+        let (threads, sessions) = tokio::try_join!(entries(b'u'), entries(b'U'))?;
+        let threads: Vec<_> = threads
+            .into_iter()
+            .map(|entry| self.erase_thread(fence, entry, objects_failed))
+            .collect();
+        let sessions: Vec<_> = sessions
+            .into_iter()
+            .map(|entry| self.erase_session(fence, entry, objects_failed))
+            .collect();
+        let (threads, sessions) = tokio::try_join!(try_join_all(threads), try_join_all(sessions))?;
+        erased.threads += threads.iter().flatten().filter(|was_there| **was_there).count() as u64;
+        for (was_there, artifacts) in sessions.iter().flatten() {
+            erased.sessions += u64::from(*was_there);
+            erased.artifacts += artifacts;
+        }
+        Ok(threads.iter().any(Option::is_some) || sessions.iter().any(Option::is_some))
+    }
+}
+
+fn erasure_folder(tenant: &Path) -> Path {
+    tenant.clone().join("erased")
+}
+
+/// When each user of a tenant's folder was last erased, by the name of the user's fence.
+pub(crate) async fn erasures(objects: &Objects, tenant: &Path) -> Result<HashMap<String, i64>> {
+    let mut latest = HashMap::new();
+    for name in objects.names(&erasure_folder(tenant)).await? {
+        if let Some((user, Ok(time))) =
+            name.split_once('.').map(|(user, time)| (user, time.parse::<i64>()))
+        {
+            latest
+                .entry(user.to_owned())
+                .and_modify(|known| *known = time.max(*known))
+                .or_insert(time);
+        }
+    }
+    Ok(latest)
+}
