@@ -140,6 +140,16 @@ impl Config {
         }
     }
 
+    /// False for a folder that opening the store would make.
+    #[cfg(feature = "cli")]
+    pub(crate) fn may_exist(&self) -> bool {
+        match &self.location {
+            Location::Redis(_) => true,
+            #[cfg(feature = "embedded")]
+            Location::Embedded(folder) => folder.is_dir(),
+        }
+    }
+
     /// The password for Redis, in place of any in the URL.
     pub fn redis_password(mut self, password: impl Into<String>) -> Self {
         self.redis.password = Some(password.into());

@@ -89,7 +89,7 @@ impl Threadkeep {
                            such as s3://bucket/prefix.";
             Error::new(ErrorCode::Unavailable, message)
         })?;
-        objects.verify(self.store()).await?;
+        objects.verify_in_time(self.store()).await?;
         Ok(objects)
     }
 

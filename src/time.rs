@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::{DateTime, Datelike, SecondsFormat, Utc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::{Error, Result};
@@ -56,8 +56,14 @@ pub(crate) fn write_optional_time<S: Serializer>(
     time.map(format_time).serialize(to)
 }
 
+fn parse_time(text: &str) -> Result<DateTime<Utc>, &'static str> {
+    let time =
+        text.parse().ok().filter(|time: &DateTime<Utc>| (1970..=9999).contains(&time.year()));
+    time.ok_or("a time must be as 2030-01-31T09:00:00Z, from 1970 on")
+}
+
 pub(crate) fn read_time<'de, D: Deserializer<'de>>(from: D) -> Result<DateTime<Utc>, D::Error> {
-    String::deserialize(from)?.parse().map_err(de::Error::custom)
+    parse_time(&String::deserialize(from)?).map_err(de::Error::custom)
 }
 
 pub(crate) fn write_duration<S: Serializer>(span: &Duration, to: S) -> Result<S::Ok, S::Error> {
@@ -72,7 +78,7 @@ pub(crate) fn read_optional_time<'de, D: Deserializer<'de>>(
     from: D,
 ) -> Result<Option<DateTime<Utc>>, D::Error> {
     Option::<String>::deserialize(from)?
-        .map(|text| text.parse())
+        .map(|text| parse_time(&text))
         .transpose()
         .map_err(de::Error::custom)
 }

@@ -17,7 +17,8 @@ use crate::quota::Records;
 use crate::store::Partition;
 use crate::{Caller, Error, ErrorCode, Result, Threadkeep};
 
-/// The job's kind in the queue. Its subject starts with the hash of the user.
+/// The job's kind in the queue. Its subject is the hash of the user, and then 0 or, if only the note
+/// in object storage is still to be written, the time at which the sweep ended.
 pub(crate) const ERASE_JOB: u8 = b'e';
 
 /// Erases everything of one user.
@@ -54,40 +55,47 @@ impl Threadkeep {
     pub async fn erase_user(&self, caller: &Caller, request: EraseUser) -> Result<Erased> {
         let user = Some(request.user_id);
         let scope = caller.administering(&user)?;
-        let (fence, first) =
-            (Fence::around(scope.tenant, scope.user), &self.store().keyspace.partitions()[0]);
-        let job = jobs::name(ERASE_JOB, &[fence.user, [0; 8]].concat(), scope.tenant);
-        let lease = Lease::take(self, first, first.erasures(), job, LEASE_MILLIS).await?;
-        self.erase(fence, lease).await.map_err(|error| {
+        let fence = Fence::around(scope.tenant, scope.user);
+        let lease = self.queue_erasure(fence, 0).await?;
+        let outcome = self.erase(fence, lease).await.and_then(|(erased, whole)| {
+            whole
+                .then_some(erased)
+                .ok_or_else(|| Error::new(ErrorCode::Unavailable, "Object storage is unavailable"))
+        });
+        outcome.map_err(|error| {
             let why = error.message().split(". ").next().unwrap_or_default();
             let message = format!("The erasure has begun, and will be finished in the background. To be sure of that, repeat this request. {why}.");
             Error::new(ErrorCode::OutcomeUnknown, message)
         })
     }
 
-    pub(crate) async fn resume_erasure(&self, job: Job) -> Result<()> {
-        let (first, user) =
-            (&self.store().keyspace.partitions()[0], std::array::from_fn(|i| job.subject[i]));
-        self.erase(
-            Fence { tenant: &job.tenant, user },
-            Lease::of(self, first, first.erasures(), &job),
-        )
-        .await
-        .map(drop)
+    async fn queue_erasure(&self, fence: Fence<'_>, swept_millis: i64) -> Result<Lease<'_>> {
+        let first = &self.store().keyspace.partitions()[0];
+        let job =
+            jobs::name(ERASE_JOB, &[fence.user, swept_millis.to_be_bytes()].concat(), fence.tenant);
+        Lease::take(self, first, first.erasures(), job, LEASE_MILLIS).await
     }
 
-    async fn erase(&self, fence: Fence<'_>, mut lease: Lease<'_>) -> Result<Erased> {
+    pub(crate) async fn resume_erasure(&self, job: Job) -> Result<()> {
+        let half = |start: usize| std::array::from_fn(|i| job.subject[start + i]);
+        let (first, fence) =
+            (&self.store().keyspace.partitions()[0], Fence { tenant: &job.tenant, user: half(0) });
+        let lease = Lease::of(self, first, first.erasures(), &job);
+        match i64::from_be_bytes(half(8)) {
+            0 => self.erase(fence, lease).await.map(drop),
+            swept => {
+                self.note_erasure(fence, swept).await?;
+                lease.finish().await
+            }
+        }
+    }
+
+    /// Also says whether object storage has done its part. If not, jobs see to that.
+    async fn erase(&self, fence: Fence<'_>, mut lease: Lease<'_>) -> Result<(Erased, bool)> {
         let (store, mut erased, objects_failed) =
             (self.store(), Erased::default(), AtomicBool::new(false));
-        let set_fence =
-            |ended| {
-                try_join_all(
-                    store.keyspace.partitions().iter().map(move |partition| async move {
-                        fence.set(store, partition, ended).await
-                    }),
-                )
-            };
-        set_fence(None).await?;
+        let mark = Fence::draw_mark();
+        fence.set(store, mark, None).await?;
         for partition in store.keyspace.partitions() {
             // Whoever else holds the job now does the same, and neither is in the other's way.
             while self.erase_some(fence, partition, &mut erased, &objects_failed).await? {
@@ -98,17 +106,22 @@ impl Threadkeep {
             self.census().note_removal(fence.tenant, records);
         }
         let now = self.now().timestamp_millis();
-        if objects_failed.load(Ordering::Relaxed) {
-            return Err(Error::new(ErrorCode::Unavailable, "Object storage is unavailable"));
+        let whole = !objects_failed.load(Ordering::Relaxed)
+            && (!self.has_objects() || self.note_erasure(fence, now).await.is_ok());
+        if !whole {
+            self.queue_erasure(fence, now).await?;
         }
-        if self.has_objects() {
-            // The archive may hold threads that the store has lost, and that a restore would find.
-            let note = erasure_folder(&objects::tenant_folder(fence.tenant))
-                .join(format!("{}.{now}", fence.name()));
-            self.objects().await?.write_whole(&note, Vec::new()).await?;
-        }
-        lease.finish().await?;
-        set_fence(Some(now)).await.map(|_| erased)
+        fence.set(store, mark, Some(now)).await?;
+        lease.finish().await.map(|()| (erased, whole))
+    }
+
+    /// The archive may hold threads that the store has lost, and that a restore would find.
+    async fn note_erasure(&self, fence: Fence<'_>, millis: i64) -> Result<()> {
+        let folder = erasure_folder(&objects::tenant_folder(fence.tenant));
+        self.objects()
+            .await?
+            .write_whole(&folder.join(format!("{}.{millis}", fence.name())), Vec::new())
+            .await
     }
 
     /// Says whether there may be more.

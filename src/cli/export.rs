@@ -1,6 +1,6 @@
 //! `threadkeep export`.
 
-use std::io::{IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
@@ -9,6 +9,7 @@ use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 use reqwest::Method;
 
+use super::signals::Signals;
 use super::target::{Reached, Server, Target, unreached};
 use super::{Stop, output};
 use crate::transfer::{self, Line};
@@ -28,22 +29,64 @@ pub(super) struct Export {
     target: Target,
 }
 
+enum Sink {
+    /// A file that takes its place once it is whole.
+    Whole(tempfile::NamedTempFile, PathBuf),
+    /// Standard output, a pipe or a device.
+    Stream(Box<dyn Write>),
+}
+
+impl Sink {
+    fn open(path: Option<&Path>) -> io::Result<Self> {
+        Ok(match path.filter(|path| *path != Path::new("-")) {
+            None => Self::Stream(Box::new(io::stdout())),
+            Some(path) if path.exists() && !path.is_file() => {
+                Self::Stream(Box::new(std::fs::File::create(path)?))
+            }
+            Some(path) => {
+                let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+                Self::Whole(tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?, path)
+            }
+        })
+    }
+
+    fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            Self::Whole(file, _) => file,
+            Self::Stream(stream) => stream,
+        }
+    }
+
+    fn finish(self) -> io::Result<()> {
+        match self {
+            Self::Whole(file, path) => {
+                file.as_file().sync_all().and_then(|()| Ok(file.persist(path).map(drop)?))
+            }
+            Self::Stream(mut stream) => stream.flush(),
+        }
+    }
+}
+
 impl Export {
     pub async fn run(self) -> Result<(), Stop> {
-        let path = self.output.as_deref().filter(|path| *path != Path::new("-"));
+        let mut signals = Signals::listen()?;
+        // Dropping the export removes the file that it was writing.
+        tokio::select! {
+            outcome = self.write() => outcome,
+            _ = signals.next() => Err(Stop("the export was interrupted.".into())),
+        }
+    }
+
+    async fn write(&self) -> Result<(), Stop> {
         let unwritable =
-            |error: std::io::Error| Stop(format!("--output cannot be written: {error}."));
-        let beside = |path| {
-            tempfile::NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(path))
-        };
-        let mut file = path.map(beside).transpose().map_err(unwritable)?;
-        let bar = output::progress(None, file.is_some() || !std::io::stdout().is_terminal());
+            |error: std::io::Error| Stop(format!("the export cannot be written: {error}."));
         let (mut chunks, mut last_line) = (self.chunks().await?, Vec::new());
+        let mut sink = Sink::open(self.output.as_deref()).map_err(unwritable)?;
+        // Whatever reads a pipe may have a bar of its own.
+        let to_a_file = matches!(sink, Sink::Whole(..)) || Path::new("/dev/stdout").is_file();
+        let bar = output::progress(None, to_a_file);
         while let Some(chunk) = chunks.try_next().await? {
-            match &mut file {
-                Some(file) => file.write_all(&chunk).map_err(unwritable)?,
-                None => std::io::stdout().write_all(&chunk)?,
-            }
+            sink.writer().write_all(&chunk).map_err(unwritable)?;
             bar.inc(chunk.len() as u64);
             last_line.extend_from_slice(&chunk);
             let start = memchr::memrchr(b'\n', last_line.trim_ascii_end()).unwrap_or(0);
@@ -58,9 +101,7 @@ impl Export {
             }
             _ => return Err(Stop("the export was cut short.".into())),
         };
-        if let Some((file, path)) = file.zip(path) {
-            file.as_file().sync_all().and_then(|()| Ok(file.persist(path)?)).map_err(unwritable)?;
-        }
+        sink.finish().map_err(unwritable)?;
         output::say(&format!(
             "Exported {} threads and {} sessions.",
             totals.threads, totals.sessions
@@ -75,7 +116,7 @@ impl Export {
     }
 
     async fn chunks(&self) -> Result<BoxStream<'static, Result<Bytes, Stop>>, Stop> {
-        Ok(match self.target.reach().await? {
+        Ok(match self.target.reach_used().await? {
             Reached::Store(keep, caller) => {
                 let request = transfer::Export {
                     user_id: self.user.clone(),

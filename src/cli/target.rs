@@ -6,7 +6,7 @@ use reqwest::{Method, RequestBuilder, Response};
 use super::Stop;
 use super::settings::{Storage, given};
 use crate::auth::explain;
-use crate::{Caller, Threadkeep};
+use crate::{Caller, Error, Threadkeep};
 
 #[derive(Args)]
 pub(super) struct Target {
@@ -29,6 +29,26 @@ pub(super) enum Reached {
 }
 
 impl Target {
+    /// As `reach`, for a command to which a misspelt store would look like an empty one.
+    pub async fn reach_used(&self) -> Result<Reached, Stop> {
+        if given(&self.server).is_none() {
+            let config = self.storage.config(Some("REDIS_URL"))?;
+            let marker = async {
+                Ok::<_, Error>(
+                    Threadkeep::unchecked(config.clone())
+                        .await?
+                        .store()
+                        .marker("format", None)
+                        .await?,
+                )
+            };
+            if !config.may_exist() || marker.await?.is_none() {
+                return Err(Stop("that store has never been used; check --data-dir, --redis-url and --key-prefix.".into()));
+            }
+        }
+        self.reach().await
+    }
+
     pub async fn reach(&self) -> Result<Reached, Stop> {
         let Some(url) = given(&self.server) else {
             let tenant = self.tenant.as_deref().unwrap_or("default").parse()?;

@@ -36,18 +36,27 @@ impl<'a> Fence<'a> {
         partition.fence(self.tenant, &self.name())
     }
 
-    /// Raises it, or with a time says that the erasure has ended.
-    pub async fn set(
-        &self,
-        store: &Store,
-        partition: &Partition,
-        ended_millis: Option<i64>,
-    ) -> Result<()> {
-        let (time, life) = ended_millis.map_or((1 << 52, 86_400_000), |time| (time, LINGER_MILLIS));
-        store
-            .run(&RAISE.on(partition).key(self.key(partition)).number(time).number(life).promised())
-            .await?;
-        Ok(())
+    /// A time that is far away, and that tells one sweep from another.
+    pub fn draw_mark() -> i64 {
+        (1 << 52) + i64::from(uuid::Uuid::new_v4().as_fields().0)
+    }
+
+    /// Raises it in every partition. With a time, it says that the sweep has ended, wherever no
+    /// later one has raised it since.
+    pub async fn set(&self, store: &Store, mark: i64, ended_millis: Option<i64>) -> Result<()> {
+        let (time, life) = ended_millis.map_or((mark, 86_400_000), |time| (time, LINGER_MILLIS));
+        let call = |partition| {
+            RAISE
+                .on(partition)
+                .key(self.key(partition))
+                .number(time)
+                .number(life)
+                .optional(ended_millis.map(|_| mark))
+                .promised()
+        };
+        let calls: Vec<_> = store.keyspace.partitions().iter().map(call).collect();
+        let runs: Vec<_> = calls.iter().map(|call| store.run(call)).collect();
+        Ok(futures_util::future::try_join_all(runs).await.map(drop)?)
     }
 
     /// Some of the user's index entries of this kind, each a facet, a time and an id.

@@ -30,7 +30,14 @@ impl Objects {
         Ok(())
     }
 
-    pub async fn verify(&self, store: &Store) -> Result<()> {
+    /// For a call that is waiting.
+    pub async fn verify_in_time(&self, store: &Store) -> Result<()> {
+        tokio::time::timeout(super::whole::READ_PATIENCE, self.verify(store))
+            .await
+            .map_err(failed)?
+    }
+
+    async fn verify(&self, store: &Store) -> Result<()> {
         if self.verdict.get().is_none() {
             let verdict = self.judge(store).await?;
             self.verdict.get_or_init(|| verdict);

@@ -12,7 +12,7 @@ use crate::Result;
 
 /// The archive's tombstones outlast this.
 const WRITE_PATIENCE: Duration = Duration::from_secs(20);
-const READ_PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const READ_PATIENCE: Duration = Duration::from_secs(5);
 
 async fn within<T>(
     operation: &'static str,

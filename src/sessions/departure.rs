@@ -6,13 +6,13 @@ use std::time::Duration;
 use bytes::{Buf, Bytes};
 
 use super::events::{CAP, EVENTS, STEP, Stored};
-use super::get::GET;
 use super::{EventLine, Place, Session, SessionId, SessionLine, StateLine, Status, accepted};
 use crate::caller::Scope;
 use crate::index::{self, Walk};
 use crate::store::{Call, Script, codec, script};
 use crate::{Error, ErrorCode, Origin, Result, TenantId, Threadkeep, time};
 
+static DEPART: LazyLock<Script> = script!("depart", Reads, sessions: "session" "depart");
 static ENTRIES: LazyLock<Script> = script!("entries", Reads, sessions: "session" "entries");
 
 /// Values of state in one read. Each may have 1 MiB.
@@ -22,6 +22,8 @@ pub(crate) struct Departure<'a> {
     pub place: Place<'a>,
     /// The seqs of the events that are still to be read.
     events: std::ops::Range<u64>,
+    /// The first of those, as stored.
+    ready: Vec<Bytes>,
     /// The fields of the live part that are still to be read, from the end: state, then artifacts.
     fields: Vec<Bytes>,
 }
@@ -42,10 +44,10 @@ impl<'a> Departure<'a> {
         id: &[u8],
     ) -> Result<(SessionLine, Self)> {
         let place = Place { keep, scope, id: SessionId::from_bytes(id)? };
-        let (session, counters) = Session::with_counters(
-            place.id,
-            &mut place.read(&GET, true, |call| call).await?.values,
-        )?;
+        let call = place.call(&DEPART, None).number(CAP).number(STEP).bulk();
+        let mut values = accepted(keep.store().run(&call).await?)?.values;
+        let ((session, counters), ready) =
+            (Session::with_counters(place.id, &mut values)?, values.strings()?);
         let live = session.status == Status::Active;
         let mut fields = if live { entries(place, Vec::new()).await? } else { Vec::new() };
         fields.retain(|field| field != "live");
@@ -71,31 +73,34 @@ impl<'a> Departure<'a> {
             summary: session.summary,
             metadata: session.metadata,
         };
-        Ok((line, Self { place, events: end.saturating_sub(CAP.into()).max(1)..end, fields }))
+        Ok((
+            line,
+            Self { place, events: end.saturating_sub(CAP.into()).max(1)..end, ready, fields },
+        ))
     }
 
     /// None at the end. If the cap has passed them meanwhile, that is a conflict.
     pub async fn events(&mut self) -> Result<Vec<EventLine>> {
-        if self.events.is_empty() {
-            return Ok(Vec::new());
+        let (start, mut stored) = (self.events.start, std::mem::take(&mut self.ready));
+        if stored.is_empty() && !self.events.is_empty() {
+            let count = (self.events.end - start).min(STEP as u64);
+            let arguments = |call: Call| call.number(CAP).number(start - 1).number(count);
+            let mut values = self.place.read(&EVENTS, true, arguments).await?.values;
+            if [values.count()?, values.count()?][0] != start {
+                return Err(Error::new(
+                    ErrorCode::Conflict,
+                    "A session kept changing while it was read. Try again.",
+                ));
+            }
+            stored = values.strings()?;
         }
-        let (start, count) =
-            (self.events.start, (self.events.end - self.events.start).min(STEP as u64));
-        let arguments = |call: Call| call.number(CAP).number(start - 1).number(count);
-        let mut values = self.place.read(&EVENTS, true, arguments).await?.values;
-        if [values.count()?, values.count()?][0] != start {
-            return Err(Error::new(
-                ErrorCode::Conflict,
-                "A session kept changing while it was read. Try again.",
-            ));
-        }
-        self.events.start += count;
+        self.events.start += stored.len() as u64;
         let line = |(seq, packed): (u64, Bytes)| {
             let Stored { millis, kind, success, duration_ms } =
                 codec::unpack_json(&packed, "event")?;
             Ok(EventLine { seq, timestamp: time::from_millis(millis), success, duration_ms, kind })
         };
-        (start..).zip(values.strings()?).map(line).collect()
+        (start..).zip(stored).map(line).collect()
     }
 
     /// Some more of the state, or `None` at its end.

@@ -7,7 +7,7 @@ use super::{Place, Session, SessionId};
 use crate::store::{Reader, reader};
 use crate::{Caller, Result, Threadkeep};
 
-pub(super) static GET: Reader = reader!("get_session", sessions: "session" "get");
+static GET: Reader = reader!("get_session", sessions: "session" "get");
 
 /// Reads a session's record.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

@@ -84,12 +84,7 @@ async fn copy(parent: Place<'_>, child: Place<'_>, at_seq: Option<u64>) -> Resul
         summary: if from.summary <= end { from.summary } else { 0 },
         cap: from.cap,
         ttl_millis: from.ttl_millis,
-        // Without the archive, the cap would drop most of what is copied.
-        keep_millis: if from.trailer().is_some() {
-            Some(from.keep_millis).filter(|millis| *millis > 0).unwrap_or(from.ttl_millis)
-        } else {
-            0
-        },
+        keep_millis: from.keep_of_a_copy(),
         ..State::default()
     };
     let summary = summary.filter(|_| state.summary > 0);

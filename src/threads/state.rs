@@ -138,6 +138,15 @@ impl State {
         if self.trailer().is_some() { self.oldest } else { self.first }
     }
 
+    /// The retention of a copy. One that has been switched off still keeps turns past the cap.
+    pub fn keep_of_a_copy(&self) -> u64 {
+        if self.keep_millis == 0 && self.trailer().is_some() {
+            self.ttl_millis
+        } else {
+            self.keep_millis
+        }
+    }
+
     /// When an archived thread may go cold, in milliseconds.
     pub fn idle_from(&self) -> i64 {
         (self.activity_micros / 1_000 + self.ttl_millis) as i64
@@ -151,10 +160,12 @@ impl State {
     /// Applies the server's ceiling.
     pub fn limit(&mut self, ceiling: Option<Duration>) {
         let Some(most) = ceiling.map(|ceiling| ceiling.as_millis() as u64) else { return };
+        let excess = self.ttl_millis.max(self.keep_millis).saturating_sub(most);
         (self.ttl_millis, self.keep_millis) =
             (self.ttl_millis.min(most), self.keep_millis.min(most));
         if self.trailer().is_some() {
-            let seconds = u64::from(self.seconds()).min(most.div_ceil(1_000)) as u32;
+            // Those of an imported thread also count the time before its import.
+            let seconds = self.seconds().saturating_sub((excess / 1_000) as u32);
             self.names =
                 [&self.names[..self.names.len() - 4], &seconds.to_be_bytes()].concat().into();
         }

@@ -95,7 +95,7 @@ impl<'a> Departure<'a> {
             last_activity: time::from_millis((state.activity_micros / 1_000) as i64),
             ttl: Duration::from_millis(state.ttl_millis),
             max_turns: state.cap as u32,
-            archive_for: Retention::stored(state.keep_millis),
+            archive_for: Retention::stored(state.keep_of_a_copy()),
             first_seq: state.oldest(),
             last_seq: state.last,
             revision: state.revision,
@@ -156,9 +156,14 @@ impl ThreadLine {
         limits::check_names([("user_id", &self.user_id)])?;
         limits::check_size("summary", self.summary.as_deref(), limits::SUMMARY_BYTES)?;
         let summary = self.summary_through_seq.unwrap_or(0);
+        let archived = self.archive_for.is_some_and(|retention| retention != Retention::Off);
         for (field, sound) in [
             ("last_seq", self.last_seq < HIGHEST_NUMBER),
             ("first_seq", self.first_seq > 0 && self.first_seq - 1 <= self.last_seq),
+            (
+                "max_turns",
+                archived || self.last_seq < self.first_seq.saturating_add(self.max_turns.into()),
+            ),
             ("revision", (1..HIGHEST_NUMBER).contains(&self.revision)),
             (
                 "summary_through_seq",

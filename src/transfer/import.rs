@@ -57,8 +57,10 @@ impl Threadkeep {
             Importer { keep: self, tenant, open: Open::Nothing, done: Imported::default() };
         let outcome = importer.run(&mut reader).boxed().await;
         outcome.map(|()| importer.done.clone()).map_err(|error| {
-            let (why, added) = (error.message().replace(" Nothing was changed; try again shortly.", ""), importer.done.threads + importer.done.sessions);
-            let why = if error.code() == ErrorCode::OutcomeUnknown { "The store did not confirm a write." } else { &why };
+            let untrue = |sentence: &&str| sentence.starts_with("Nothing was changed");
+            let why: String = error.message().split_inclusive(". ").filter(|sentence| !untrue(sentence)).collect();
+            let (why, added) = (why.replace(", and nothing was changed", ""), importer.done.threads + importer.done.sessions);
+            let why = if error.code() == ErrorCode::OutcomeUnknown { "The store did not confirm a write." } else { why.trim_end() };
             let message = format!("The import stopped at line {}. {why} Records added before it: {added}. Importing again adds only the rest.", reader.number);
             Error::new(error.code(), message)
         })

@@ -35,7 +35,11 @@ impl<'a> Cold<'a> {
 
     pub async fn of(place: Place<'a>, stub: &Stub) -> Result<Self> {
         let folder = Folder::open(place, stub.description.state.incarnation()).await?;
-        let head = Head::read(folder, &stub.tag).await?;
+        let mut head = Head::read(folder, &stub.tag).await?;
+        // A restore under a lower ceiling shortens these in the stub alone.
+        let (state, listed) = (&mut head.state, &stub.description.state);
+        (state.names, state.ttl_millis, state.keep_millis) =
+            (listed.names.clone(), listed.ttl_millis, listed.keep_millis);
         Ok(Self { folder, head, stub: stub.entry.clone() })
     }
 
@@ -55,6 +59,7 @@ impl<'a> Cold<'a> {
     /// The call that puts it back, unless someone else does so first.
     pub async fn revival(&self) -> Result<Call> {
         let (mut state, mut bytes) = (self.head.state.clone(), 0);
+        state.limit(self.folder.place.keep.policy().max_retention);
         let from = (state.last + 1).saturating_sub(state.cap.min(WINDOW_TURNS)).max(state.oldest);
         let enough = |turn: &Record| {
             bytes += turn.length;

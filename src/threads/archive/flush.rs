@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 
 use super::head::Head;
+use super::removal::GRACE_MILLIS;
 use super::{Folder, Manifest, Stub, Writer};
 use crate::jobs::Lease;
 use crate::store::{Script, codec, script};
@@ -20,7 +21,7 @@ use crate::{Error, ErrorCode, Result};
 
 static SNAPSHOT: LazyLock<Script> = script!("snapshot", Reads, threads: "thread" "read" "snapshot");
 static ARCHIVE: LazyLock<Script> =
-    script!("archive", Maintains, threads: "thread" "push" "archive");
+    script!("archive", Maintains, threads: "thread" "push" "forget" "archive");
 
 const STEP_TURNS: u64 = 500;
 
@@ -116,7 +117,16 @@ impl Snapshot {
             place.call(&ARCHIVE).arg(folder.incarnation.to_vec()).arg(base.unwrap_or_default());
         // What it replaces is removed later, so a failover must not undo it.
         let call = call.arg(head.manifest.encode()).arg(was.encode()).arg(stub).promised();
-        place.keep.store().run(&call).await?;
+        let ended = place.keep.store().run(&call).await?.word == "missing";
+        // If it was deleted, its tombstone may not have outlasted so slow a flush. If the store was
+        // lost, the generation before this one is still whole.
+        if ended && place.keep.now().timestamp_millis() - began > GRACE_MILLIS / 2 {
+            let mut names = folder.names().await?;
+            names.sort();
+            for name in names.iter().rev().filter(|name| name.ends_with(&head.manifest.tag)) {
+                folder.remove(name).await?;
+            }
+        }
         Ok(())
     }
 }

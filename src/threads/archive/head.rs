@@ -31,9 +31,7 @@ pub(in crate::threads) struct Head {
 impl Head {
     pub(super) async fn read(folder: Folder<'_>, tag: &str) -> Result<Self> {
         let lines = folder.read(&manifest::head_name(tag)).await?;
-        let mut head: Self = serde_json::from_slice(&lines).map_err(|_| damaged())?;
-        head.state.limit(folder.place.keep.policy().max_retention);
-        Ok(head)
+        serde_json::from_slice(&lines).map_err(|_| damaged())
     }
 
     pub(super) async fn write(&self, folder: Folder<'_>) -> Result<()> {

@@ -10,7 +10,7 @@ pub(super) const DELETE_JOB: u8 = b'D';
 pub(in crate::threads) const ABANDON_JOB: u8 = b'X';
 
 /// A tombstone outlasts any flush that was under way.
-const GRACE_MILLIS: i64 = 60_000;
+pub(super) const GRACE_MILLIS: i64 = 60_000;
 
 /// When the thread was deleted, if this is the name of a tombstone.
 pub(super) fn deleted_at(name: &str) -> Option<i64> {

@@ -13,6 +13,7 @@ use crate::caller::Scope;
 use crate::index::Fence;
 use crate::objects::{Objects, Path};
 use crate::store::{Script, script};
+use crate::threads::peek::{self, Peeked};
 use crate::threads::place::Place;
 use crate::{ErrorCode, Result, TenantId, Threadkeep};
 
@@ -29,7 +30,7 @@ pub struct Restored {
     pub restored: u64,
     /// Threads that the store still had.
     pub present: u64,
-    /// Threads that had been deleted, erased or never finished, or have expired. Their objects go.
+    /// Threads that had been deleted or erased, or have expired. Their objects go.
     pub ended: u64,
     /// The folders that were left alone, since objects are missing from them or were changed, or
     /// their id is another thread's now.
@@ -99,23 +100,47 @@ impl Threadkeep {
         }
 
         let deleted = names.iter().any(|name| removal::deleted_at(name).is_some());
-        let head = if deleted { None } else { newest_head(folder, &names).await? };
+        let mut head = if deleted { None } else { newest_head(folder, &names).await? };
+        head.iter_mut().for_each(|head| head.state.limit(self.policy().max_retention));
         let fence =
             Fence::around(&tenant, head.as_ref().and_then(|head| head.context.user_id.as_deref()));
         let lives = |head: &Head| {
             head.state.retained_until() > self.now().timestamp_millis()
                 && erased.get(&fence.name()).is_none_or(|time| head.manifest.flushed_millis > *time)
         };
-        let stub = head.filter(lives).map_or(Bytes::new(), |head| Stub::encode(place.id, &head));
         let call =
             place.call(&RESTORE).key(fence.key(place.partition())).arg(folder.incarnation.to_vec());
-        let mut answer = self.store().run(&call.arg(stub)).await?;
+        let call = match head {
+            None => call.arg(if deleted { "deleted" } else { "headless" }),
+            Some(head) if !lives(&head) => call.arg("ended"),
+            Some(head) => {
+                let call = call
+                    .arg("whole")
+                    .arg(Stub::encode(place.id, &head))
+                    .number(head.state.revision);
+                call.arg(stub_behind(place, &head).await?)
+            }
+        };
+        let mut answer = self.store().run(&call).await?;
         Ok(match answer.word.as_str() {
             "ok" if answer.values.int()? == 1 => Found::Restored,
             "present" => Found::Present,
-            "taken" => Found::Skipped,
+            "skipped" => Found::Skipped,
             _ => Found::Ended,
         })
+    }
+}
+
+/// The store's stub if it names an earlier head, as after a restart from a snapshot; else nothing.
+async fn stub_behind(place: Place<'_>, head: &Head) -> Result<Bytes> {
+    match peek::peek(place).await {
+        Ok(Peeked::Cold(stub))
+            if manifest::generation(&stub.tag) < manifest::generation(&head.manifest.tag) =>
+        {
+            Ok(stub.entry)
+        }
+        Err(error) if error.code() == ErrorCode::Unavailable => Err(error),
+        _ => Ok(Bytes::new()),
     }
 }
 

@@ -1,18 +1,12 @@
 -- Records that a snapshot of a thread is in object storage, and lets go of what is safe there.
 -- ARGV: the incarnation, the manifest that was built on, the new one, the snapshot's state, the
 --   stub if the thread is to go cold
--- Returns: ok | stale (another replica came first) | cold | damaged
+-- Returns: ok | stale (another replica came first) | missing | damaged | cold
 
 local t, manifest = open_whole('manifest')
-if not t and manifest ~= 'missing' then
-  return { manifest }
-end
 if not t or t.incarnation ~= ARGV[4] then
-  -- It ended meanwhile, and its objects may have been removed before the new ones were there.
-  if not call('ZSCORE', ARCHIVE_JOBS, job('D', ARGV[4])) then
-    schedule('D', ARGV[4], 0)
-  end
-  return { 'ok' }
+  -- That it is missing does not say that it was deleted: the store may have been lost.
+  return { t and 'missing' or manifest }
 end
 if (manifest or '') ~= ARGV[5] then
   return { manifest == ARGV[6] and 'ok' or 'stale' }
@@ -22,6 +16,7 @@ local was = decode(ARGV[7])
 if ARGV[8] ~= '' and t.revision == was.revision and t.activity == was.activity then
   call('ZADD', INDEX, '0', ARGV[8])
   call('ZREM', INDEX, (entries(struct.pack('>d', t.indexed), t.names)))
+  release_claim(find_row())
   call('UNLINK', HASH)
   call('UNLINK', TURNS)
   call('UNLINK', FILES)

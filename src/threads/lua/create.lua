@@ -20,7 +20,10 @@ end
 if ARGV[6] ~= '' and fenced(KEYS[8], tonumber(ARGV[6])) then
   return { 'fenced' }
 end
+-- Another import of this id may have staged its own turns.
+local staged = call('LINDEX', TURNS, '-1')
 if call('LLEN', TURNS) ~= t.last - t.first + 1 or call('EXISTS', FILES) ~= t.files
+  or staged and struct.unpack('>d', staged, #staged - 8) ~= t.last
   or ARGV[13] ~= ''
     and tonumber(call('ZSCORE', ARCHIVE_JOBS, job('X', t.incarnation)) or '') ~= tonumber(ARGV[13])
 then

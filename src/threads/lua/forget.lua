@@ -32,3 +32,10 @@ local function has_key(names)
   end
 end
 
+-- For a cold thread: drops the claim of the write that made it, once that is no longer remembered.
+local function release_claim(row)
+  if not has_key(row.names) and NOW > struct.unpack('>d', row.time) + 900000000 then
+    call('ZREM', INDEX, 'c' .. string.sub(row.names, 1, 16) .. ID)
+  end
+end
+

@@ -1,37 +1,57 @@
 -- Lists a thread that was found in object storage, or queues the removal of what was found.
 -- KEYS: the owner's fence
--- ARGV: the incarnation, and its stub, or empty if it is not to come back
--- Returns: ok, 1 if it is listed | present | leaving | taken (its id is another thread's now)
+-- ARGV: the incarnation; what was found: whole, deleted, ended or headless; if it is whole its stub
+--   and its revision, and the store's stub if that is behind it
+-- Returns: ok, 1 if it is listed | present | leaving | skipped
 
 if format_changed() then
   return { 'format' }
 end
-local incarnation, state, row = ARGV[4], call('HGET', HASH, 'state'), find_row()
-local names = state and decode(state).names or row and row.names
+local incarnation, found, state, row = ARGV[4], ARGV[5], call('HGET', HASH, 'state'), find_row()
+local t = state and decode(state)
+local names = t and t.names or row and row.names
 local same = names and incarnation_of(names) == incarnation
-if same and (state or row.cold or ARGV[5] == '') then
-  return { 'present' }
+
+-- Whether the store has lost part of the thread, or has gone back to an earlier time.
+local function is_behind()
+  if not t then
+    return not row.cold or row.entry == ARGV[8]
+  end
+  local revision = tonumber(ARGV[7])
+  return t.revision < revision or call('LLEN', TURNS) ~= t.last - t.first + 1
+    or t.revision == revision and call('EXISTS', FILES) < t.files
 end
-if call('ZSCORE', ARCHIVE_JOBS, job('D', incarnation))
+
+if same and found == 'deleted' then
+  forget('D', t)
+  return { 'ok', 0 }
+elseif same and not (found == 'whole' and is_behind()) then
+  return { 'present' }
+elseif call('ZSCORE', ARCHIVE_JOBS, job('D', incarnation))
   or call('ZSCORE', ARCHIVE_JOBS, job('X', incarnation)) then
   return { 'leaving' }
-end
-if ARGV[5] == '' or erasing(KEYS[8]) then
-  schedule('D', incarnation, 0)
+elseif found == 'headless' then
+  return { 'skipped' }
+elseif found ~= 'whole' or erasing(KEYS[8]) then
+  if not same then
+    schedule('D', incarnation, 0)
+  end
   return { 'ok', 0 }
 end
 if same then
-  unlist(row)
+  if row then
+    unlist(row)
+  end
   call('UNLINK', HASH)
   call('UNLINK', TURNS)
   call('UNLINK', FILES)
 elseif state or row and standing(row) ~= 'missing' then
-  return { 'taken' }
+  return { 'skipped' }
 else
   forget('X')
 end
 
-local stub = read_row(ARGV[5])
+local stub = read_row(ARGV[6])
 local listed = { entries(stub.time, stub.names, true) }
 listed[2] = stub.entry
 local claim = string.sub(stub.names, 1, 16)

@@ -22,6 +22,6 @@ end
 call('ZREM', INDEX, ARGV[4])
 t.unlisted = true
 save(t, { unpack(ARGV, 8, turns_at - 1) })
--- Whoever revived it is about to use it.
-schedule('A', t.incarnation, math.max(t.ttl, 1000))
+-- The archive must soon learn of the new deadline, but whoever revived it is about to use it.
+schedule('A', t.incarnation, math.max(math.min(t.ttl, LAG), 1000))
 return { 'ok' }

@@ -23,8 +23,7 @@ if word == 'missing' then
   forget('X')
 elseif word == 'damaged' then
   schedule('A', incarnation, math.max(time_left(row), 60000))
-elseif not has_key(row.names) and NOW > struct.unpack('>d', row.time) + 900000000 then
-  -- The write that made it is no longer remembered.
-  call('ZREM', INDEX, 'c' .. string.sub(row.names, 1, 16) .. ID)
+else
+  release_claim(row)
 end
 return { 'ok', word == 'cold' and 1 or 0 }

@@ -121,6 +121,23 @@ async fn another_replica_finishes_an_erasure_that_was_cut_short() {
 }
 
 #[tokio::test]
+async fn an_erasure_takes_all_that_came_before_it_while_an_earlier_one_ends() {
+    let desk = Desk::new(Workshop::redis_and_folder()).await;
+    let erase =
+        async || desk.keep.erase_user(&Caller::local(), EraseUser::new("u1")).await.unwrap();
+    for count in 1..30 {
+        let second = async {
+            for _ in 0..count {
+                desk.create(json!({"user_id": "u1", "archive_for": "off"})).await;
+            }
+            erase().await;
+            assert_eq!(desk.call("list", "", json!({})).await["items"], json!([]));
+        };
+        tokio::join!(erase(), second);
+    }
+}
+
+#[tokio::test]
 async fn with_object_storage_down_records_go_at_once_and_objects_later() {
     let desk = Desk::new(Workshop::redis_and_folder()).await;
     let id = desk.create(json!({"user_id": "u1", "turns": numbered(1..=30)})).await;
@@ -131,9 +148,11 @@ async fn with_object_storage_down_records_go_at_once_and_objects_later() {
         (error.code(), desk.call("get", &id, json!({})).await),
         (ErrorCode::OutcomeUnknown, json!("not_found"))
     );
+    let later = desk.create(json!({"user_id": "u1", "archive_for": "off"})).await;
     drop(outage);
     desk.pass(11).await;
     desk.pass(61).await;
+    assert_eq!(desk.call("get", &later, json!({})).await["last_seq"], 0);
     assert_eq!(
         desk.shop.contents().iter().map(|path| path.split('/').nth(1).unwrap()).collect::<Vec<_>>(),
         ["erased"]

@@ -110,3 +110,82 @@ async fn a_damaged_archive_is_reported_and_an_evicted_thread_is_mended() {
     assert_eq!(desk.contents(&evicted).await, texts(1..=30));
     assert_eq!(desk.call("delete", &broken, json!({})).await["deleted"], true);
 }
+
+#[tokio::test]
+async fn a_store_that_is_lost_in_the_middle_of_flushes_loses_no_archive() {
+    let desk = Desk::new(Workshop::redis_and_folder()).await;
+    let mut ids = Vec::new();
+    for _ in 0..40 {
+        ids.push(desk.create(json!({"turns": numbered(1..=30)})).await);
+    }
+    desk.pass(11).await;
+    for id in &ids {
+        desk.append(id, numbered(31..=31)).await;
+    }
+    desk.clock.advance(11);
+    let losing = async {
+        while !desk.shop.contents().concat().contains(".2-") {
+            tokio::task::yield_now().await;
+        }
+        desk.shop.rig.wipe();
+    };
+    tokio::join!(desk.keep.run_due_jobs(), losing).0.unwrap();
+    desk.pass(1).await;
+    assert_eq!(desk.keep.restore(|_| {}).await.unwrap().restored, 40);
+    for id in &ids {
+        assert_eq!(desk.contents(id).await[..30], texts(1..=30));
+    }
+}
+
+#[tokio::test]
+async fn a_redis_that_is_behind_the_archive_or_lacks_a_key_is_mended() {
+    let mut desk = Desk::new(Workshop::redis_and_folder()).await;
+    let thread = async || desk.create(json!({"turns": numbered(1..=30)})).await;
+    let (read, deleted) = (thread().await, thread().await);
+    desk.cool(&read).await;
+    let (written, evicted) = (thread().await, thread().await);
+    desk.pass(11).await;
+    let Rig::Redis(redis) = &desk.shop.rig else { unreachable!() };
+    redis.say(&format!(
+        "DEL {}",
+        redis.keys().iter().find(|key| key.ends_with(&format!("{evicted}:turns"))).unwrap()
+    ));
+    redis.say("SAVE");
+    desk.call("get", &read, json!({})).await;
+    desk.append(&written, numbered(31..=40)).await;
+    desk.cool(&read).await;
+    desk.call("delete", &deleted, json!({})).await;
+
+    let Rig::Redis(redis) = &mut desk.shop.rig else { unreachable!() };
+    redis.stop();
+    redis.start_again();
+    assert_eq!(desk.keep.restore(|_| {}).await.unwrap().restored, 3);
+    for (id, last) in [(read, 30), (written, 40), (evicted, 30)] {
+        assert_eq!(desk.contents(&id).await, texts(1..=last));
+    }
+    assert_eq!(desk.call("get", &deleted, json!({})).await, "not_found");
+}
+
+#[tokio::test]
+async fn a_late_read_counts_and_a_folder_without_its_head_is_left_alone() {
+    let desk = Desk::new(Workshop::redis_and_folder()).await;
+    let read = desk.create(json!({"archive_for": "2h"})).await;
+    let headless = desk.create(json!({"turns": numbered(1..=3)})).await;
+    desk.cool(&read).await;
+    desk.clock.advance(3_500);
+    desk.call("get", &read, json!({})).await;
+    desk.pass(11).await;
+    desk.shop.lose(
+        desk.shop
+            .contents()
+            .iter()
+            .find(|path| path.contains(&headless) && path.contains("head."))
+            .unwrap(),
+    );
+    desk.shop.rig.wipe();
+    desk.clock.advance(600);
+    let done = desk.keep.restore(|_| {}).await.unwrap();
+    assert_eq!((done.restored, done.skipped.len()), (1, 1));
+    desk.pass(61).await;
+    assert!(desk.shop.contents().concat().contains(&headless));
+}

@@ -57,6 +57,10 @@ async fn a_damaged_record_is_named_and_a_failed_export_replaces_no_file() {
     );
 
     let whole = std::fs::read(&file).unwrap();
+    let misspelt = Outcome::of(
+        binary().args(["export", "-o", &file, "--data-dir"]).arg(folder.path().join("typo")),
+    );
+    assert!(misspelt.refusal().contains("never been used"));
     std::fs::remove_dir_all(shop.root().join("default")).unwrap();
     std::fs::write(shop.root().join("default"), "in the way").unwrap();
     let failed =

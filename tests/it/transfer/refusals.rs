@@ -22,6 +22,8 @@ async fn a_flaw_is_refused_by_its_line_and_the_mended_stream_then_imports() {
         (sound.replace("max_turns", "max_turn"), 2),
         (sound.replace(r#""first_seq":1"#, r#""first_seq":0"#), 2),
         (sound.replace(r#""last_seq":3"#, r#""last_seq":18446744073709551615"#), 2),
+        (sound.replace(r#""max_turns":50"#, r#""max_turns":2"#), 2),
+        (sound.replace(r#""created_at":""#, r#""created_at":"+1"#), 2),
         (without(r#"{"thread":"#), 2),
         (sound.replace(r#""role":"user""#, r#""role":5"#), 3),
         (without("t2"), 4),

@@ -111,3 +111,40 @@ async fn a_thread_whose_cap_moves_on_during_the_export_is_begun_again() {
     assert_eq!(import(&target, &stream).await.ok(), counts(1, 0, 0));
     assert_eq!(target.turns(&id).await, server.turns(&id).await);
 }
+
+#[tokio::test]
+async fn an_old_thread_whose_archive_was_switched_off_arrives_whole_under_a_ceiling() {
+    let (origin, shop) = (Workshop::embedded(), Workshop::redis_and_folder());
+    let (source, target) = (origin.replica(), shop.replica_with(&["--max-retention", "30d"]));
+    let id = source
+        .create(
+            json!({"ttl": "90d", "archive_for": "1d", "max_turns": 10, "turns": numbered(1..=100)}),
+        )
+        .await;
+    let used =
+        source.patch(&id, json!({"archive_for": "off"})).await.ok()["last_activity"].to_string();
+    let stream = export(&source, "").await.replace(
+        &format!("\"last_activity\":{used}"),
+        "\"last_activity\":\"2020-01-01T00:00:00Z\"",
+    );
+    assert_eq!(import(&target, &stream).await.ok(), counts(1, 0, 0));
+    shop.run_jobs().await;
+    assert!(!shop.rig.is_hot(&id));
+    assert_eq!(target.turns(&id).await, source.turns(&id).await);
+}
+
+#[tokio::test]
+async fn of_two_exports_of_one_thread_that_are_imported_at_once_one_arrives_whole() {
+    let (origin, shop) = (Workshop::embedded(), Workshop::redis_and_folder());
+    let (source, target) = (origin.replica(), shop.replica());
+    let id = source.create(json!({"max_turns": 5, "turns": numbered(1..=5)})).await;
+    let earlier = export(&source, "").await;
+    source.append(&id, json!({"turns": numbered(6..=7)})).await.ok();
+    let later = export(&source, "").await;
+    for _ in 0..40 {
+        tokio::join!(import(&target, &earlier), import(&target, &later));
+        let arrived = export(&target, "").await;
+        assert!(arrived == earlier || arrived == later, "{arrived}");
+        target.delete(&id, "").await.ok();
+    }
+}
