@@ -9,6 +9,9 @@
     EXTRA_SUITES+=(helm compose monitoring)
 }
 
+# Many tests wait for a deadline, and leave a core idle.
+THREADS=${RUST_TEST_THREADS:-$(($(getconf _NPROCESSORS_ONLN) + 1))}
+
 suite_fmt() {
     need_component fmt rustfmt
     cargo fmt --check
@@ -24,13 +27,13 @@ suite_rust() {
     need_redis
     need curl
     need git
-    cargo test --locked
+    cargo test --locked -- --test-threads "$THREADS"
 }
 
 # The next three are marked as ignored, so the suite above names their tests as not run.
 suite_s3() {
     need_seaweedfs
-    run_integration --ignored --skip ::on_sentinel --skip ::on_cluster
+    run_integration --ignored --test-threads "$THREADS" --skip ::on_sentinel --skip ::on_cluster
 }
 
 # Their tests spend most of their time waiting for servers to find each other.
@@ -52,8 +55,10 @@ suite_valkey() {
     run_on_that_server
 }
 
+# Without the tests to which the kind of server makes no difference.
 run_on_that_server() {
-    run_integration --test-threads 4 --skip embedded --skip history::
+    run_integration --test-threads 4 --skip embedded --skip history:: --skip access:: \
+        --skip mcp:: --skip http:: --skip transfer::commands --skip operating::limits
 }
 
 run_integration() {

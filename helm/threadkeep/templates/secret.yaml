@@ -3,9 +3,9 @@
 {{- if not (hasKey $data "keys.json") }}
   {{- /* The keys of the test and of Prometheus have tenants of their own, and so see no conversation. */}}
   {{- $entries := list
-    (dict "name" "api-key" "tenant" "default" "role" "admin")
-    (dict "name" "test-key" "tenant" "helm-test" "role" "read_write")
-    (dict "name" "metrics-key" "tenant" "metrics" "role" "read_only")
+    (dict "name" "api-key" "tenant" "default" "user" nil "role" "admin")
+    (dict "name" "test-key" "tenant" "helm-test" "user" nil "role" "read_write")
+    (dict "name" "metrics-key" "tenant" "metrics" "user" nil "role" "read_only")
   }}
   {{- range $entry := $entries }}
     {{- $_ := set $entry "id" (include "threadkeep.randomHex" 12) }}
