@@ -31,7 +31,7 @@ pub(super) enum Reached {
 impl Target {
     /// As `reach`, for a command to which a misspelt store would look like an empty one.
     pub async fn reach_used(&self) -> Result<Reached, Stop> {
-        if given(&self.server).is_none() {
+        if given(&self.server).or(given(&self.token)).is_none() {
             let config = self.storage.config(Some("REDIS_URL"))?;
             let marker = async {
                 Ok::<_, Error>(
@@ -51,6 +51,9 @@ impl Target {
 
     pub async fn reach(&self) -> Result<Reached, Stop> {
         let Some(url) = given(&self.server) else {
+            if given(&self.token).is_some() {
+                return Err(Stop("--token (THREADKEEP_TOKEN) needs --server; without that, this would use the store directly.".into()));
+            }
             let tenant = self.tenant.as_deref().unwrap_or("default").parse()?;
             let keep = Threadkeep::open(self.storage.config(Some("REDIS_URL"))?).await?;
             return Ok(Reached::Store(keep, Caller::new(tenant).admin()));

@@ -25,6 +25,11 @@ async fn records_move_from_a_folder_through_a_file_to_a_server() {
     let remote = |token: &str, arguments: &[&str]| {
         Outcome::of(binary().args(arguments).args(["--server", &server.base, "--token", token]))
     };
+    for outcome in
+        [shop.run("import", &[&file, "--token", &admin]), shop.run("export", &["--token", &admin])]
+    {
+        assert!(outcome.refusal().contains("needs --server"));
+    }
     assert!(remote(&plain, &["import", &file]).refusal().contains("admin"));
     assert!(
         remote(&admin, &["import", &file]).success().contains("added 153 threads and 2 sessions")
