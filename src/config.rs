@@ -15,10 +15,13 @@ use crate::{Clock, Error, Result, TenantId, limits, time};
 #[non_exhaustive]
 pub enum Durability {
     /// Once the primary has it. A failover may lose the latest writes.
-    #[default]
     Primary,
     /// Once one of the primary's replicas has it too.
     Replicated,
+    /// As `Replicated` if a replica has confirmed anything in the last 30 seconds, and otherwise as
+    /// `Primary`.
+    #[default]
+    Auto,
 }
 
 /// Where to keep conversations, and for how long. [`Threadkeep::open`](crate::Threadkeep::open)
@@ -50,7 +53,10 @@ pub(crate) enum Location {
 pub(crate) struct Policy {
     pub thread_ttl: Duration,
     pub max_turns: u32,
-    pub archive_for: Retention,
+    /// Someone has set one of those two.
+    pub limits_threads: bool,
+    /// If someone has set it.
+    pub archive_for: Option<Retention>,
     #[cfg(feature = "cli")]
     pub capture_retention: Retention,
     pub max_retention: Option<Duration>,
@@ -70,7 +76,8 @@ impl Default for Policy {
         Self {
             thread_ttl: Duration::from_secs(3 * 3_600),
             max_turns: 50,
-            archive_for: Retention::Off,
+            limits_threads: false,
+            archive_for: None,
             #[cfg(feature = "cli")]
             capture_retention: Retention::For(Duration::from_secs(90 * 24 * 3_600)),
             max_retention: None,
@@ -194,7 +201,7 @@ impl Config {
         self
     }
 
-    /// When a write to Redis is acknowledged; [`Durability::Primary`] by default.
+    /// When a write to Redis is acknowledged; [`Durability::Auto`] by default.
     pub fn durability(mut self, durability: Durability) -> Self {
         self.redis.durability = durability;
         self
@@ -238,24 +245,25 @@ impl Config {
 
     /// How long a thread lives after its last use, unless it says otherwise; 3 hours by default.
     pub fn thread_ttl(mut self, ttl: Duration) -> Self {
-        self.policy.thread_ttl = ttl;
+        (self.policy.thread_ttl, self.policy.limits_threads) = (ttl, true);
         self
     }
 
     /// How many turns a thread keeps, unless it says otherwise; 50 by default.
     pub fn max_turns(mut self, max_turns: u32) -> Self {
-        self.policy.max_turns = max_turns;
+        (self.policy.max_turns, self.policy.limits_threads) = (max_turns, true);
         self
     }
 
-    /// How long a thread is archived after its last use, unless it says otherwise. It is off by
-    /// default, and needs object storage.
+    /// How long a thread is archived after its last use, unless it says otherwise. It needs object
+    /// storage. There the default is 90 days, for a thread whose time to live and cap nobody has set.
     pub fn archive_for(mut self, retention: Retention) -> Self {
-        self.policy.archive_for = retention;
+        self.policy.archive_for = Some(retention);
         self
     }
 
-    /// A ceiling on each thread's time to live and retention.
+    /// A ceiling on each thread's time to live and retention. [Jobs](crate::Threadkeep::run_jobs)
+    /// apply it to the threads that exist already.
     pub fn max_retention(mut self, span: Duration) -> Self {
         self.policy.max_retention = Some(span);
         self

@@ -84,6 +84,12 @@ pub struct Error {
     /// With `outcome_unknown`: the key under which to repeat the write.
     #[serde(skip_serializing_if = "Option::is_none")]
     idempotency_key: Option<String>,
+    /// The length of the part of `message` that says what happened, without promise or advice.
+    #[serde(skip)]
+    cause_bytes: usize,
+    /// It promises that the step that failed has changed nothing.
+    #[serde(skip)]
+    is_unchanged: bool,
 }
 
 impl Error {
@@ -109,7 +115,21 @@ impl Error {
 
     /// An error of your own, such as `unauthorized` from a [`SessionHost`](crate::mcp::SessionHost).
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), field: None, idempotency_key: None }
+        let message = message.into();
+        let cause_bytes = message.len();
+        Self { code, message, field: None, idempotency_key: None, cause_bytes, is_unchanged: false }
+    }
+
+    /// Adds a sentence that says what to do next.
+    pub(crate) fn advising(mut self, advice: impl std::fmt::Display) -> Self {
+        self.message = format!("{} {advice}", self.message);
+        self
+    }
+
+    /// For a step that has certainly changed nothing. `cause` is a sentence, and `advice` ends one.
+    pub(crate) fn unchanged(code: ErrorCode, cause: impl Into<String>, advice: &str) -> Self {
+        let error = Self { is_unchanged: true, ..Self::new(code, cause) };
+        error.advising(format_args!("Nothing was changed; {advice}."))
     }
 
     /// An error about one argument. `problem` continues a sentence that starts with its name.
@@ -142,20 +162,35 @@ impl Error {
         Self::new(ErrorCode::Unavailable, message)
     }
 
-    /// Its message without the promise that nothing was changed, for work that has changed something.
-    pub(crate) fn cause(&self) -> String {
-        let is_true = |sentence: &&str| !sentence.starts_with("Nothing was changed");
-        let cause: String = self.message.split_inclusive(". ").filter(is_true).collect();
-        cause.replace(", and nothing was changed", "").trim_end().to_owned()
+    /// What happened, without the advice or a promise that nothing was changed.
+    pub(crate) fn cause(&self) -> &str {
+        &self.message[..self.cause_bytes]
     }
 
-    pub(crate) fn outcome_unknown(key: &str) -> Self {
-        let message = "The store did not confirm the write, so it may or may not have applied. \
-                       Repeat the request with the idempotency_key given here; it applies once.";
-        Self {
-            idempotency_key: Some(key.to_owned()),
-            ..Self::new(ErrorCode::OutcomeUnknown, message)
-        }
+    pub(crate) fn is_unchanged(&self) -> bool {
+        self.is_unchanged
+    }
+
+    /// The same failure, for a call whose earlier steps have changed something.
+    #[cfg(feature = "cli")]
+    pub(crate) fn midway(self, key: Option<String>) -> Self {
+        let code = match self.code {
+            ErrorCode::Unavailable => ErrorCode::OutcomeUnknown,
+            code if self.is_unchanged => code,
+            _ => return self,
+        };
+        let idempotency_key = key.filter(|_| code == ErrorCode::OutcomeUnknown);
+        let error = Self { idempotency_key, ..Self::new(code, self.cause()) };
+        error.advising("A part of the request has applied. Repeat it to finish.")
+    }
+
+    pub(crate) fn outcome_unknown(key: Option<&str>) -> Self {
+        let cause = "The store did not confirm the write, so it may or may not have applied.";
+        let error = Self::new(ErrorCode::OutcomeUnknown, cause).advising(match key {
+            Some(_) => "Repeat the request with the idempotency_key given here; it applies once.",
+            None => "Repeat the request.",
+        });
+        Self { idempotency_key: key.map(String::from), ..error }
     }
 
     pub(crate) fn with_field(mut self, field: &str) -> Self {

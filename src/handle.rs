@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use chrono::{DateTime, Utc};
 
@@ -27,6 +28,8 @@ struct Shared {
     policy: Policy,
     census: Census,
     hints: Hints,
+    /// Whether this process has asked for its `max_retention` to be applied to all threads.
+    ceiling_queued: AtomicBool,
     #[cfg(feature = "search")]
     embedder: Option<Arc<Embedder>>,
     #[cfg(feature = "search")]
@@ -70,7 +73,7 @@ impl Threadkeep {
             Location::Redis(url) => (Store::redis(&url, &config.redis, &key_prefix)?, objects),
             #[cfg(feature = "embedded")]
             Location::Embedded(folder) => {
-                if config.redis.durability != crate::Durability::Primary {
+                if config.redis.durability == crate::Durability::Replicated {
                     return Err(Error::invalid("durability", "needs --redis-url to be replicated"));
                 }
                 if config.redis.has_credentials() {
@@ -90,6 +93,7 @@ impl Threadkeep {
             policy,
             census,
             hints: Hints::default(),
+            ceiling_queued: AtomicBool::new(false),
             #[cfg(feature = "search")]
             embedder,
             #[cfg(feature = "search")]
@@ -97,7 +101,7 @@ impl Threadkeep {
         }));
         #[cfg(feature = "search")]
         keep.embedder().inspect(|_| keep.hints().want());
-        keep.retention_millis(policy.archive_for).map(|_| keep)
+        keep.retention_millis(policy.archive_for.unwrap_or_default()).map(|_| keep)
     }
 
     /// Checks that the store answers, is in this release's format and belongs with these objects.
@@ -133,6 +137,10 @@ impl Threadkeep {
 
     pub(crate) fn census(&self) -> &Census {
         &self.0.census
+    }
+
+    pub(crate) fn ceiling_queued(&self) -> &AtomicBool {
+        &self.0.ceiling_queued
     }
 
     pub(crate) fn hints(&self) -> &Hints {

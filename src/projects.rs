@@ -9,13 +9,13 @@ use futures_util::future::try_join_all;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::caller::Scope;
+use crate::caller::{Scope, Whose};
 use crate::error::excerpt;
 use crate::index::{self, NameHash, kind};
 use crate::limits::EVERY_PROJECT;
-use crate::memory::{EVERYONES, MemoryId, OWN, SHARED};
+use crate::memory::MemoryId;
 use crate::sessions::SessionId;
-use crate::threads::ThreadId;
+use crate::threads::{self, ThreadId};
 use crate::{Caller, Error, ErrorCode, Page, Result, Threadkeep, limits, time};
 
 const DEFAULT_LIMIT: u32 = 100;
@@ -29,6 +29,8 @@ const READS: usize = 32;
 pub struct ListProjects {
     /// Only this user's.
     pub user_id: Option<String>,
+    /// Every user's, and not only those that have no user.
+    pub all_users: bool,
     /// At most this many: 100 if omitted.
     pub limit: Option<u32>,
     /// The next_cursor of the page before.
@@ -60,7 +62,8 @@ impl Threadkeep {
         let limit = Page::<Project>::limit(request.limit, DEFAULT_LIMIT)?;
         let below =
             Page::<Project>::position(request.cursor.as_deref(), |position| position.len() == 16)?;
-        self.projects(caller.reading(&request.user_id)?, limit, below).await
+        let scope = caller.listing(&request.user_id, request.all_users)?;
+        Ok(self.projects(scope, limit, below).await?.of(scope))
     }
 
     async fn projects(
@@ -92,19 +95,20 @@ impl Threadkeep {
 
     /// For each project at least one, newest first.
     async fn witnesses(&self, scope: Scope<'_>) -> Result<BTreeMap<NameHash, Vec<Witness>>> {
-        let owned =
-            |letter, owner| (vec![letter], scope.user.map(|user| index::facet(owner, user)));
+        let of_sessions = (!scope.all_users)
+            .then(|| index::facet(kind::SESSION_USER, scope.user.unwrap_or_default()));
+        let of_threads = match scope.whose() {
+            Whose::User(user) => Some(index::facet(kind::THREAD_USER, user)),
+            Whose::Nobody => Some(threads::unowned()),
+            Whose::Everybody => None,
+        };
         let mut kinds = vec![
-            owned(kind::THREAD_PROJECT, kind::THREAD_USER),
-            owned(kind::SESSION_PROJECT, kind::SESSION_USER),
-            owned(kind::SUMMARY_PROJECT, kind::SESSION_USER),
+            (vec![kind::THREAD_PROJECT], of_threads),
+            (vec![kind::SESSION_PROJECT], of_sessions),
+            (vec![kind::SUMMARY_PROJECT], of_sessions),
         ];
-        match scope.user {
-            Some(user) => {
-                kinds.extend([(index::facet(OWN, user).into(), None), (vec![SHARED], None)])
-            }
-            None => kinds.push((vec![EVERYONES], None)),
-        }
+        let shelves = self.shelves(scope, self.store().keyspace.partitions()).await?;
+        kinds.extend(shelves.into_iter().map(|shelf| (shelf, None)));
         let mut witnesses = BTreeMap::<_, Vec<_>>::new();
         for (start, owner) in kinds {
             for (hash, position) in index::names(self.store(), scope.tenant, &start, owner).await? {
@@ -139,7 +143,8 @@ impl Threadkeep {
         let session = || async { self.peek_session(scope, SessionId::from_bytes(id)?).await };
         Ok(match letter {
             kind::THREAD_PROJECT => {
-                self.peek_thread(scope, ThreadId::from_bytes(id)?).await?.project_id
+                let thread = self.peek_thread(scope, ThreadId::from_bytes(id)?).await?;
+                thread.project_id.filter(|_| scope.lists(thread.user_id.as_deref()))
             }
             kind::SESSION_PROJECT => session().await?.project_id,
             kind::SUMMARY_PROJECT => session().await?.summary.map(|summary| summary.project_id),

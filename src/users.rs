@@ -58,17 +58,24 @@ impl Threadkeep {
         let user = Some(request.user_id);
         let scope = caller.administering(&user)?;
         let fence = Fence::around(scope.tenant, scope.user);
-        let lease = self.queue_erasure(fence, 0).await?;
-        let outcome = self.erase(fence, lease).await.and_then(|(erased, whole)| {
-            whole
-                .then_some(erased)
-                .ok_or_else(|| Error::new(ErrorCode::Unavailable, "Object storage is unavailable"))
-        });
-        outcome.map_err(|error| {
-            let why = error.message().split(". ").next().unwrap_or_default();
-            let message = format!("The erasure has begun, and will be finished in the background. To be sure of that, repeat this request. {why}.");
-            Error::new(ErrorCode::OutcomeUnknown, message)
-        })
+        let lease = self.queue_erasure(fence, 0).await.map_err(|error| {
+            let advice =
+                "The erasure may have been queued, and would then run. Repeat this request.";
+            match error.is_unchanged() {
+                true => error,
+                false => Error::new(ErrorCode::OutcomeUnknown, error.cause()).advising(advice),
+            }
+        })?;
+        let unfinished = |cause: &str| {
+            Error::new(ErrorCode::OutcomeUnknown, cause).advising(
+                "The erasure has begun, and will be finished in the background. To be sure of that, repeat this request.",
+            )
+        };
+        match self.erase(fence, lease).await {
+            Ok((erased, true)) => Ok(erased),
+            Ok((_, false)) => Err(unfinished("Object storage is unavailable.")),
+            Err(error) => Err(unfinished(error.cause())),
+        }
     }
 
     async fn queue_erasure(&self, fence: Fence<'_>, swept_millis: i64) -> Result<Lease<'_>> {

@@ -11,7 +11,7 @@ use crate::jobs::{Job, Queue};
 use crate::memory::MEMORY_JOB;
 use crate::sessions::SESSION_JOB;
 use crate::store::Partition;
-use crate::threads::{ARCHIVE_JOBS, PRUNE_JOB};
+use crate::threads::{ARCHIVE_JOBS, PRUNE_JOB, REVIEW_JOB};
 use crate::users::ERASE_JOB;
 use crate::workspace::{CLEAR_JOB, DISCARD_JOB};
 use crate::{Result, Threadkeep};
@@ -22,6 +22,7 @@ const RECORDS: Queue = Queue {
     kinds: &[PRUNE_JOB, SESSION_JOB, MEMORY_JOB],
     batch: 32,
     to_the_end: true,
+    removes_objects: false,
 };
 const OBJECTS: Queue = Queue {
     name: "objects",
@@ -29,6 +30,7 @@ const OBJECTS: Queue = Queue {
     kinds: &[CLEAR_JOB, DISCARD_JOB, UNSHELVE_JOB],
     batch: 32,
     to_the_end: true,
+    removes_objects: true,
 };
 const ARCHIVE: Queue = Queue {
     name: "archive",
@@ -36,6 +38,7 @@ const ARCHIVE: Queue = Queue {
     kinds: ARCHIVE_JOBS,
     batch: 4,
     to_the_end: true,
+    removes_objects: true,
 };
 const ERASURES: Queue = Queue {
     name: "erasures",
@@ -43,6 +46,15 @@ const ERASURES: Queue = Queue {
     kinds: &[ERASE_JOB],
     batch: 4,
     to_the_end: true,
+    removes_objects: true,
+};
+const REVIEWS: Queue = Queue {
+    name: "reviews",
+    key: Partition::reviews,
+    kinds: &[REVIEW_JOB],
+    batch: 1,
+    to_the_end: true,
+    removes_objects: false,
 };
 
 impl Threadkeep {
@@ -57,7 +69,8 @@ impl Threadkeep {
             (poll(|| self.object_jobs(), &never), poll(|| self.archive_jobs(), &never));
         #[cfg(feature = "search")]
         let records = async { tokio::join!(records, self.search_jobs().boxed()).0 };
-        tokio::join!(records, erasures, objects, archive).0
+        let reviews = poll(|| self.review_jobs(), &never);
+        tokio::join!(records, erasures, objects, archive, reviews).0
     }
 
     #[cfg(feature = "search")]
@@ -72,7 +85,8 @@ impl Threadkeep {
 
     /// Does the background work that is due now, for a program that prefers its own schedule.
     pub async fn run_due_jobs(&self) -> Result<()> {
-        let in_the_store = self.erasure_jobs().await.and(self.record_jobs().await);
+        let in_the_store = self.erasure_jobs().await.and(self.review_jobs().await);
+        let in_the_store = in_the_store.and(self.record_jobs().await);
         let outcome = in_the_store.and(self.object_jobs().await).and(self.archive_jobs().await);
         #[cfg(feature = "search")]
         let outcome =
@@ -86,7 +100,7 @@ impl Threadkeep {
         let measure = |queue: Queue| async move {
             Ok((queue.name, queue.backlog(self.store(), self.clock()).await?))
         };
-        let queues = [RECORDS, OBJECTS, ARCHIVE, ERASURES]
+        let queues = [RECORDS, OBJECTS, ARCHIVE, ERASURES, REVIEWS]
             .into_iter()
             .chain(self.embedder().map(|_| crate::search::EMBEDDINGS));
         futures_util::future::try_join_all(queues.map(measure).collect::<Vec<_>>()).await
@@ -108,6 +122,14 @@ impl Threadkeep {
             .drain_one(self.store(), &self.store().keyspace.partitions()[0], self.clock(), &|job| {
                 self.resume_erasure(job).boxed()
             })
+            .await
+    }
+
+    async fn review_jobs(&self) -> Result<()> {
+        self.queue_ceiling().await?;
+        let first = &self.store().keyspace.partitions()[0];
+        REVIEWS
+            .drain_one(self.store(), first, self.clock(), &|job| self.review_threads(job).boxed())
             .await
     }
 

@@ -55,6 +55,33 @@ pub fn replicas() {
     );
 }
 
+/// Two servers on one primary, which has a Redis replica.
+pub fn durability() {
+    let primary = RedisServer::start(&["--repl-diskless-sync-delay", "0"]);
+    let _copy = RedisServer::start(&["--replicaof", "127.0.0.1", &primary.port.to_string()]);
+    let deadline = Instant::now() + Duration::from_secs(30);
+    while !primary.run::<String>(&["INFO", "replication"]).contains("state=online") {
+        assert!(Instant::now() < deadline, "the Redis replica does not connect");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    let site =
+        Site::new(vec![primary]).with_flags(1, &["--durability", "primary"]).with_replicas(1);
+    let text = Text::manual();
+    let threads = Threads::new(&site, &text, 1_000, 20, 20);
+    let [alone, auto] = [0, 1].map(|at| Target {
+        addresses: site.target.addresses[at..=at].into(),
+        ..site.target.clone()
+    });
+    let [alone, auto] = both([&alone, &auto], [threads.appends(), threads.appends()]);
+    let waits = info(&site.redis[0], "commandstats", "cmdstat_wait:calls=");
+    assert!(waits > 1_000.0, "writes did not wait");
+    println!("| `--durability` | Appends a second | p50, ms | p99, ms |\n|---|---|---|---|");
+    for (name, Pass { rate, p50, p99, .. }) in [("primary", alone), ("auto", auto)] {
+        println!("| `{name}` | {rate:.0} | {p50:.2} | {p99:.2} |");
+    }
+    println!("\n`auto` makes {:.2} of `primary`'s appends.", auto.rate / alone.rate);
+}
+
 pub fn cluster() {
     let start = |_| {
         RedisServer::start(&[

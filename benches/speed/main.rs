@@ -16,13 +16,14 @@ mod text;
 mod threads;
 
 /// All but the first three run by default.
-const PARTS: [(&str, fn()); 10] = [
+const PARTS: [(&str, fn()); 11] = [
     ("append", || calls::run(Some("REST append"))),
     ("tool", || calls::run(Some("MCP `add_turn`"))),
     ("history", || calls::run(Some("REST history"))),
     ("calls", || calls::run(None)),
     ("sizes", growth::sizes),
     ("replicas", growth::replicas),
+    ("durability", growth::durability),
     ("cluster", growth::cluster),
     ("embedded", growth::embedded),
     ("bytes", footprint::bytes),

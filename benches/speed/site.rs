@@ -52,7 +52,11 @@ impl Site {
         Self { replicas: Vec::new(), redis, target, headers, folder }
     }
 
-    pub fn with_replicas(mut self, count: usize) -> Self {
+    pub fn with_replicas(self, count: usize) -> Self {
+        self.with_flags(count, &[])
+    }
+
+    pub fn with_flags(mut self, count: usize, flags: &[&str]) -> Self {
         let store = match &self.redis[..] {
             [] => ["--data-dir".into(), "data".into()],
             [one] => ["--redis-url".into(), one.url()],
@@ -62,7 +66,8 @@ impl Site {
             let mut command = binary();
             command
                 .args("serve --listen 127.0.0.1:0 --keys-file keys.json".split(' '))
-                .args(&store);
+                .args(&store)
+                .args(flags);
             command
                 .env_remove("REDIS_URL")
                 .current_dir(&self.folder)

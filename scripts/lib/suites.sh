@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034 # scripts/test reads them.
 {
     DEFAULT_SUITES=(fmt clippy rust)
-    EXTRA_SUITES=(s3 sentinel cluster redis8 valkey minimal doc shellcheck ruff mypy biome audit)
+    EXTRA_SUITES=(s3 sentinel cluster disk redis8 valkey minimal doc shellcheck ruff mypy biome audit)
     EXTRA_SUITES+=(python typescript conformance inspector openapi openai providers examples repos)
     EXTRA_SUITES+=(console helm compose monitoring)
     # Each compiles everything again.
@@ -33,11 +33,11 @@ suite_rust() {
     cargo test --locked -- --test-threads "$THREADS"
 }
 
-# The next three are marked as ignored, so the suite above names their tests as not run. Those
-# tests spend most of their time waiting for servers to start, or to find each other.
+# The next four are marked as ignored, so the suite above names their tests as not run. Most of
+# those spend most of their time waiting for servers to start, or to find each other.
 suite_s3() {
     need_seaweedfs
-    run_integration --ignored --test-threads 6 --skip ::on_sentinel --skip ::on_cluster
+    run_integration --ignored --test-threads 6 --skip ::on_sentinel --skip ::on_cluster --skip disk::
 }
 
 suite_sentinel() {
@@ -46,6 +46,11 @@ suite_sentinel() {
 
 suite_cluster() {
     run_integration --ignored --test-threads 6 ::on_cluster
+}
+
+suite_disk() {
+    need unshare util-linux
+    run_integration --ignored disk::
 }
 
 suite_redis8() {
@@ -63,7 +68,8 @@ run_on_that_server() {
     run_integration --test-threads 4 --skip embedded --skip history:: --skip access:: \
         --skip mcp:: --skip http:: --skip transfer::commands --skip operating::limits \
         --skip search::hybrid --skip editors:: --skip importers:: --skip looking:: \
-        --skip manual:: --skip versions::making --skip versions::contracts
+        --skip manual:: --skip versions::making --skip versions::contracts \
+        --skip disk:: --skip unknown_errors::a_write
 }
 
 run_integration() {

@@ -35,6 +35,9 @@ pub(crate) struct Key {
     #[serde(deserialize_with = "Option::deserialize")]
     pub user: Option<String>,
     pub role: Role,
+    /// Left out if false. Version 1 refuses a file that has it, and so never takes the key for a laxer one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub require_user: bool,
     pub name: Option<String>,
     pub created_at: Option<String>,
 }
@@ -50,14 +53,15 @@ impl Key {
         getrandom::fill(&mut random).map_err(io::Error::other)?;
         let id = hex(&random[..6]);
         let secret = format!("{PREFIX}{id}_{}", hex(&random[6..]));
-        Ok((
-            Self { id, sha256: hash(&secret), tenant, user, role, name: None, created_at: None },
-            secret,
-        ))
+        let (sha256, require_user) = (hash(&secret), false);
+        let key =
+            Self { id, sha256, tenant, user, role, require_user, name: None, created_at: None };
+        Ok((key, secret))
     }
 
     pub fn caller(&self) -> Result<Caller> {
-        self.role.caller(&self.tenant, self.user.as_deref())
+        let caller = self.role.caller(&self.tenant, self.user.as_deref())?;
+        Ok(if self.require_user { caller.require_user() } else { caller })
     }
 
     fn flaw(&self) -> Option<&'static str> {
@@ -99,7 +103,7 @@ impl KeyFile {
         let mut file: Self = serde_json::from_slice(bytes).map_err(|error| {
             let (line, column) = (error.line(), error.column());
             let problem = "is not the UTF-8 JSON that `threadkeep keys add` writes";
-            let form = "A key has id, sha256, tenant, user (or null) and role (read_only, read_write or admin), and may have name and created_at";
+            let form = "A key has id, sha256, tenant, user (or null) and role (read_only, read_write or admin), and may have require_user, name and created_at";
             Error::invalid(FIELD, format!("{problem}; see line {line}, column {column}. {form}"))
         })?;
         let mut seen = HashSet::new();

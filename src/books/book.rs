@@ -87,6 +87,41 @@ impl<'a> Book<'a> {
         Ok(Self { keep, tenant, id, about: None })
     }
 
+    /// Every owner's book of a project, in the order of their ids, from the one with this id on.
+    #[cfg(feature = "cli")]
+    pub async fn ids(
+        keep: &Threadkeep,
+        tenant: &TenantId,
+        project: &str,
+        from: BookId,
+    ) -> Result<Vec<BookId>> {
+        const STEP: usize = 1_000;
+        let (number, [_, of_project]) = (partition_number(project), facets(None, project));
+        let rows = index::Range::new(keep.store(), keep.store().keyspace.numbered(number), tenant);
+        let (mut ids, mut past) = (Vec::new(), Bytes::copy_from_slice(&from[1..]));
+        loop {
+            let mut found =
+                rows.read(&[ROW, number], Some(&past), index::Direction::Up, STEP).await?;
+            let id = |row: &Bytes| BookId::try_from([&[number], &row[..7]].concat()).ok();
+            ids.extend(found.iter().filter(|row| row.ends_with(&of_project)).filter_map(id));
+            match found.pop().filter(|_| found.len() + 1 == STEP) {
+                Some(last) => past = last,
+                None => return Ok(ids),
+            }
+        }
+    }
+
+    /// Whose it is, as the store says. `None` if there is no such book.
+    #[cfg(feature = "search")]
+    pub async fn stored_about(&self) -> Result<Option<About>> {
+        Ok(self.find(&["code".into()], None).await?.about)
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn id(&self) -> BookId {
+        self.id
+    }
+
     pub(super) fn about(&self) -> Option<&About> {
         self.about.as_ref()
     }

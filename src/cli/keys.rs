@@ -49,6 +49,9 @@ pub(super) struct Add {
     /// Confine it to this user's records
     #[arg(long, value_name = "NAME")]
     user: Option<String>,
+    /// Refuse calls that name no user, as a backend with many users should
+    #[arg(long, conflicts_with = "user")]
+    require_user: bool,
     /// Forbid writes
     #[arg(long)]
     read_only: bool,
@@ -95,8 +98,8 @@ impl Add {
         };
         let (key, secret) = Key::generate(self.tenant, self.user, role)?;
         let id = key.id.clone();
-        let key =
-            Key { name: self.name, created_at: Some(time::format_time(chrono::Utc::now())), ..key };
+        let created_at = Some(time::format_time(chrono::Utc::now()));
+        let key = Key { require_user: self.require_user, name: self.name, created_at, ..key };
         KeyFile::change(&self.file.keys_file, |file| {
             file.keys.push(key);
             Ok(())
@@ -108,11 +111,12 @@ impl Add {
 
 fn list(keys: &[Key], as_json: bool) -> Result<(), Stop> {
     if as_json {
-        let item = |key: &Key| json!({"id": key.id, "tenant": key.tenant, "user": key.user, "role": key.role, "name": key.name, "created_at": key.created_at});
+        let item = |key: &Key| json!({"id": key.id, "tenant": key.tenant, "user": key.user, "role": key.role, "require_user": key.require_user, "name": key.name, "created_at": key.created_at});
         return output::json(&json!({"items": keys.iter().map(item).collect::<Value>()}));
     }
     let rows = keys.iter().map(|key| {
-        let (user, made) = (key.user.as_deref().unwrap_or("(all)"), key.created_at.as_deref());
+        let any = if key.require_user { "(any, by name)" } else { "(all)" };
+        let (user, made) = (key.user.as_deref().unwrap_or(any), key.created_at.as_deref());
         [
             &key.id,
             &key.tenant,

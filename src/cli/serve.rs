@@ -10,13 +10,13 @@ use clap::Args;
 use futures_util::future::OptionFuture;
 use tokio::net::TcpListener;
 
-use super::settings::{Access, Reporting, Sizes, Storage, Tools, Traffic, given, read};
+use super::settings::{Access, Reporting, Sizes, Storage, Tools, Traffic, given, read, switch};
 use super::signals::{Signal, Signals};
 use super::{Stop, doctor};
 use crate::auth::{Auth, Keyring};
 use crate::doors::http::{self, Policy, Site};
 use crate::doors::{Bounds, Toolset, Visit};
-use crate::repo::Root;
+use crate::repo::Roots;
 use crate::telemetry::prometheus::Metrics;
 use crate::{Caller, Config, Error, Threadkeep, time};
 
@@ -30,6 +30,9 @@ pub(super) struct Serve {
     shutdown_delay: Option<String>,
     #[command(flatten)]
     tools: Tools,
+    /// Give every tenant the whole --repo-root, and not only the subfolder of its name
+    #[arg(long, env = "THREADKEEP_REPO_ROOT_SHARED", value_parser = switch)]
+    repo_root_shared: bool,
     #[command(flatten)]
     access: Access,
     #[command(flatten)]
@@ -50,7 +53,7 @@ pub(super) struct Plan {
     caller: Caller,
     toolsets: Vec<Toolset>,
     bounds: Bounds,
-    root: Option<Arc<Root>>,
+    root: Option<Arc<Roots>>,
     shutdown_delay: Option<Duration>,
 }
 
@@ -58,6 +61,10 @@ impl Serve {
     pub async fn plan(&self) -> Result<Plan, Stop> {
         self.reporting.check()?;
         let auth = self.access.auth()?;
+        let root = self.tools.root(None, self.repo_root_shared || !auth.is_on())?;
+        if self.repo_root_shared && root.is_none() {
+            return Err(Error::invalid("repo_root_shared", "needs --repo-root").into());
+        }
         Ok(Plan {
             config: self.sizes.apply(self.storage.config(Some("REDIS_URL"))?)?,
             addresses: self.access.addresses(&auth).await?,
@@ -72,7 +79,7 @@ impl Serve {
                 .into_iter()
                 .try_fold(Caller::local(), Caller::with_project)?,
             toolsets: self.tools.toolsets()?,
-            root: self.tools.root(None)?,
+            root,
             bounds: Bounds { patience: self.traffic.client_timeout()?, ..self.sizes.bounds()? },
             shutdown_delay: read(("shutdown_delay", &self.shutdown_delay), time::parse_duration)?,
         })
@@ -87,7 +94,7 @@ impl Serve {
         let address = listener.local_addr()?;
         let local = address.ip().is_loopback();
         let (config, keep) = (plan.config.clone(), Threadkeep::open(plan.config).await?);
-        announce(address, &config.place(&keep), &plan.policy.auth);
+        announce(address, &config.place(&keep), &keep.what_is_kept(), &plan.policy.auth);
         let visit = Visit::new(keep.clone(), plan.caller, &plan.toolsets, plan.bounds)
             .local(local)
             .rooted(plan.root.clone());
@@ -110,7 +117,7 @@ impl Serve {
     }
 }
 
-async fn background(keep: &Threadkeep, site: &Site, root: Option<&Arc<Root>>) -> Infallible {
+async fn background(keep: &Threadkeep, site: &Site, root: Option<&Arc<Roots>>) -> Infallible {
     let mirrors = OptionFuture::from(root.map(|root| root.tend(keep)));
     let Auth { keys, oidc } = &site.policy.auth;
     let keys = OptionFuture::from(keys.as_ref().map(Keyring::watch));
@@ -126,7 +133,7 @@ async fn background(keep: &Threadkeep, site: &Site, root: Option<&Arc<Root>>) ->
     .0
 }
 
-fn announce(mut address: SocketAddr, place: &str, auth: &Auth) {
+fn announce(mut address: SocketAddr, place: &str, kept: &str, auth: &Auth) {
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
@@ -143,6 +150,7 @@ fn announce(mut address: SocketAddr, place: &str, auth: &Auth) {
         "Threadkeep {version} is listening on http://{address}
 
   Store    {place}
+  Threads  {kept}
   Auth     {callers}
   Console  http://{address}/
   MCP      http://{address}/mcp

@@ -44,7 +44,7 @@ impl Stdio {
         let project = given(&self.project).map(str::to_owned).or_else(of_folder);
         let stop = async move { _ = signals.next().await };
         if let Some(server) = self.remote.connect().await? {
-            if self.tools.root(None)?.is_some() {
+            if self.tools.root(None, true)?.is_some() {
                 return Err(Stop("--repo-root cannot be used with --server; run `threadkeep analyze --server` instead.".into()));
             }
             let bridge = Bridge::new(server, project.as_deref(), self.tools.names())?;
@@ -55,10 +55,11 @@ impl Stdio {
         let keep = Threadkeep::open(config.clone()).await?;
         tracing::info!(
             store = config.place(&keep),
+            threads = keep.what_is_kept(),
             project = caller.project(),
             "serving MCP on standard input"
         );
-        let root = self.tools.root(Some(folder.unwrap_or(".")))?;
+        let root = self.tools.root(Some(folder.unwrap_or(".")), true)?;
         let visit = Visit::new(keep.clone(), caller, &toolsets, bounds).rooted(root.clone());
         let mirrors = OptionFuture::from(root.as_ref().map(|root| root.tend(&keep)));
         tokio::select! {

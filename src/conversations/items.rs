@@ -25,6 +25,8 @@ pub(crate) struct AddItems {
     items: Vec<RawJson>,
     /// A unique string that makes a retry apply once.
     idempotency_key: Option<String>,
+    /// The user to act for.
+    user_id: Option<String>,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -46,6 +48,8 @@ pub(crate) struct ListItems {
     order: Option<Direction>,
     /// The id of the last item of the page before.
     after: Option<String>,
+    /// The user to act for.
+    user_id: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -54,6 +58,8 @@ pub(crate) struct OneItem {
     conversation_id: String,
     /// The item's id.
     item_id: String,
+    /// The user to act for.
+    user_id: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -79,10 +85,7 @@ fn no_item(field: &str) -> Error {
 }
 
 fn contended() -> Error {
-    Error::new(
-        ErrorCode::Conflict,
-        "The conversation kept changing. Nothing was changed; try again.",
-    )
+    Error::unchanged(ErrorCode::Conflict, "The conversation kept changing.", "try again")
 }
 
 async fn pause(round: u64) {
@@ -125,7 +128,7 @@ impl Threadkeep {
 
     /// Items without ids of their own take one round trip. For the others, every id is read first.
     pub(crate) async fn add_items(&self, caller: &Caller, request: AddItems) -> Result<ItemList> {
-        let (scope, id) = (caller.writing(&None)?, thread_id(&request.conversation_id)?);
+        let (scope, id) = (caller.writing(&request.user_id)?, thread_id(&request.conversation_id)?);
         let fingerprint = Fingerprint::of("items").json("items", &request.items);
         let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
         let has_ids = request.items.iter().any(|item| item::own_id(item).is_some());
@@ -178,7 +181,7 @@ impl Threadkeep {
             Some(Direction::Asc) => (Order::OldestFirst, Order::NewestFirst),
             Some(Direction::Desc) | None => (Order::NewestFirst, Order::OldestFirst),
         };
-        let mut walk = self.items(caller.reading(&None)?, id, true).await?;
+        let mut walk = self.items(caller.reading(&request.user_id)?, id, true).await?;
         let mut start = None;
         if let Some(after) = &request.after {
             // From the far end, so that paging ends even if other doors have stored one id twice.
@@ -210,7 +213,7 @@ impl Threadkeep {
 
     pub(crate) async fn get_item(&self, caller: &Caller, request: OneItem) -> Result<Item> {
         let id = thread_id(&request.conversation_id)?;
-        let mut walk = self.items(caller.reading(&None)?, id, true).await?;
+        let mut walk = self.items(caller.reading(&request.user_id)?, id, true).await?;
         Ok(find(&mut walk, id, &request.item_id).await?.1)
     }
 
@@ -220,7 +223,7 @@ impl Threadkeep {
         caller: &Caller,
         request: OneItem,
     ) -> Result<Conversation> {
-        let (scope, id) = (caller.writing(&None)?, thread_id(&request.conversation_id)?);
+        let (scope, id) = (caller.writing(&request.user_id)?, thread_id(&request.conversation_id)?);
         for round in 0..ROUNDS {
             pause(round).await;
             let mut walk = self.items(scope, id, false).await?;

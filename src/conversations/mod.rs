@@ -18,12 +18,16 @@ pub(crate) struct CreateConversation {
     metadata: Option<RawJson>,
     /// A unique string that makes a retry apply once.
     idempotency_key: Option<String>,
+    /// The user to act for.
+    user_id: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct OneConversation {
     /// Its `conv_…` id, or a continuation_id.
     conversation_id: String,
+    /// The user to act for.
+    user_id: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -34,6 +38,8 @@ pub(crate) struct UpdateConversation {
     metadata: Option<RawJson>,
     /// A unique string that makes a retry apply once.
     idempotency_key: Option<String>,
+    /// The user to act for.
+    user_id: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -42,6 +48,8 @@ pub(crate) struct DeleteConversation {
     conversation_id: String,
     /// A unique string that makes a retry apply once.
     idempotency_key: Option<String>,
+    /// The user to act for.
+    user_id: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -98,6 +106,7 @@ impl Threadkeep {
             turns: item::with_unique_ids(&request.items, &Default::default())?,
             dialect: Some(Dialect::OpenaiResponses),
             metadata: request.metadata,
+            user_id: request.user_id,
             idempotency_key: request.idempotency_key,
             ..self.capturing(None, None)?
         };
@@ -110,7 +119,11 @@ impl Threadkeep {
         caller: &Caller,
         request: OneConversation,
     ) -> Result<Conversation> {
-        let walk = self.walk(caller.reading(&None)?, thread_id(&request.conversation_id)?, true);
+        let walk = self.walk(
+            caller.reading(&request.user_id)?,
+            thread_id(&request.conversation_id)?,
+            true,
+        );
         Ok(walk.await.map_err(in_own_words)?.thread().into())
     }
 
@@ -122,6 +135,7 @@ impl Threadkeep {
         let change = UpdateThread {
             metadata: Some(request.metadata),
             replaces: true,
+            user_id: request.user_id,
             idempotency_key: request.idempotency_key,
             ..UpdateThread::new(thread_id(&request.conversation_id)?)
         };
@@ -134,8 +148,11 @@ impl Threadkeep {
         request: DeleteConversation,
     ) -> Result<DeletedConversation> {
         let id = thread_id(&request.conversation_id)?;
-        let deletion =
-            DeleteThread { idempotency_key: request.idempotency_key, ..DeleteThread::new(id) };
+        let deletion = DeleteThread {
+            user_id: request.user_id,
+            idempotency_key: request.idempotency_key,
+            ..DeleteThread::new(id)
+        };
         self.delete_thread(caller, deletion).await.map_err(in_own_words)?;
         Ok(DeletedConversation {
             id: id.as_conversation(),

@@ -126,7 +126,8 @@ pub(super) fn shortened_page<T: Serialize>(
     how: &str,
 ) -> Brief<Page<T>> {
     let items = page.items.iter().map(|item| within(visit, item, share, share, how)).collect();
-    let mut page = Page { items, next_cursor: page.next_cursor, cursors: page.cursors };
+    let mut page =
+        Page { items, next_cursor: page.next_cursor, hint: page.hint, cursors: page.cursors };
     if visit.brief && by_default {
         let fitting = tokens::how_many_fit(&page.items, REPLY_TOKENS).max(1);
         if fitting < page.items.len() {

@@ -26,10 +26,14 @@ pub(crate) async fn call(
         brief: false,
         ..Visit::new(keep.clone(), caller.clone(), &[], Bounds::WIDEST)
     };
-    endpoint(name)?
-        .call(visit, Object::of(arguments.raw()).unwrap_or_default())
-        .await
-        .map(RawJson::ours)
+    endpoint(name)?.call(visit, given(arguments)).await.map(RawJson::ours)
+}
+
+/// Commands pass the flags that are not set as null.
+fn given(arguments: &RawJson) -> Object<'_> {
+    let mut arguments = Object::of(arguments.raw()).unwrap_or_default();
+    arguments.retain(|_, value| value.get() != "null");
+    arguments
 }
 
 /// The method, the path with its query, and the body that ask a server for the same.
@@ -40,8 +44,7 @@ pub(crate) fn request(
     let about = &endpoint(name)?.about;
     let (method, route) =
         about.route.clone().ok_or_else(|| Error::invalid(name, "has no route"))?;
-    let mut arguments = Object::of(arguments.raw()).unwrap_or_default();
-    arguments.retain(|_, value| value.get() != "null");
+    let mut arguments = given(arguments);
     let text = |value: &serde_json::value::RawValue| {
         json::string(value).unwrap_or_else(|| value.get().into())
     };

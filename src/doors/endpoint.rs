@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 
 use super::visit::{Door, Toolset, Visit};
 use super::{input, schema};
+use crate::caller::no_user;
+use crate::effects::as_one_write;
 use crate::json::Object;
 use crate::{Error, ErrorCode, RawJson, Result};
 
@@ -158,12 +160,7 @@ impl Endpoint {
 
     /// Checks the arguments, and takes out what is the door's own.
     pub fn conform(&self, visit: &mut Visit, arguments: &mut Object<'_>) -> Result<()> {
-        // An absent `user_id` reaches every user's records, so a blank one must not pass for that.
-        if self.about.nature == Nature::Destroys
-            && arguments.string("user_id").as_deref() == Some("")
-        {
-            return Err(Error::invalid("user_id", "is blank; name the user or omit it"));
-        }
+        self.check_user(visit, arguments)?;
         let schema = if visit.door == Door::Tool { &self.tool_arguments } else { &self.arguments };
         input::conform(arguments, schema, visit.door, "")?;
         visit.bounds.check_depth(arguments)?;
@@ -171,11 +168,26 @@ impl Endpoint {
         Ok(())
     }
 
+    /// A `user_id` that is blank or null is an unset variable, and must not pass for an absent one,
+    /// which reaches any record by its id. Models do fill optional arguments so. Theirs counts as
+    /// absent where that reaches nothing more, or where there is nobody to keep out.
+    fn check_user(&self, visit: &Visit, arguments: &mut Object<'_>) -> Result<()> {
+        let is_given = arguments.iter().any(|(name, _)| name == "user_id");
+        let is_blank = arguments.string("user_id").is_some_and(|user| user.trim().is_empty());
+        if !is_given || (arguments.has("user_id") && !is_blank) {
+            return Ok(());
+        }
+        let is_harmless = visit.caller.user().is_some()
+            || (!visit.authenticated && self.about.nature != Nature::Destroys);
+        arguments.remove("user_id");
+        if visit.door == Door::Tool && is_harmless { Ok(()) } else { Err(no_user("user_id")) }
+    }
+
     /// Returns the reply's JSON.
     pub async fn call(&self, mut visit: Visit, mut arguments: Object<'_>) -> Result<String> {
         self.conform(&mut visit, &mut arguments)?;
         match &self.handler {
-            Handler::Json(handler) => handler(visit, &arguments)?.await,
+            Handler::Json(handler) => as_one_write(handler(visit, &arguments)?).await,
             Handler::Raw(_) => {
                 Err(Error::new(ErrorCode::Invalid, "This call takes or gives raw bytes; use REST."))
             }

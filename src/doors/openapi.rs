@@ -88,6 +88,7 @@ fn operation(
     let header = |name: &str, about: &str| {
         parameter(name, "header", &json!({"type": "string", "description": about}))
     };
+    parameters.push(header("X-User-Id", "Confines the request to this user."));
     parameters.extend(
         endpoint
             .takes("expected_version")

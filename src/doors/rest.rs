@@ -16,6 +16,7 @@ use super::http::{Site, header_text, json_response, trace_context};
 use super::report::Report;
 use super::visit::{Door, Visit};
 use super::{Failure, body, openai};
+use crate::effects::as_one_write;
 use crate::error::excerpt;
 use crate::json::Object;
 use crate::{Error, ErrorCode, Result};
@@ -69,7 +70,7 @@ async fn serve(
         let mut arguments = Object::default();
         add_from_head(&mut arguments, endpoint, route, &parts)?;
         endpoint.conform(&mut visit, &mut arguments)?;
-        return handler(visit, &arguments, Request::from_parts(parts, body))?.await;
+        return as_one_write(handler(visit, &arguments, Request::from_parts(parts, body))?).await;
     }
     let text = body::read(&parts.headers, body, visit.bounds).await?;
     let mut arguments = match text.trim_ascii() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Bounds;
 use super::endpoint::About;
-use crate::repo::{Host, Root};
+use crate::repo::{Host, Roots};
 use crate::{Caller, Error, Result, Threadkeep};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,6 +51,8 @@ impl Toolset {
 pub(crate) struct Visit {
     pub(super) keep: Threadkeep,
     pub(super) caller: Caller,
+    /// It came with a credential.
+    pub(super) authenticated: bool,
     pub(super) door: Door,
     /// The client is on this host, so a path here means something to it.
     pub(super) local: bool,
@@ -59,7 +61,7 @@ pub(crate) struct Visit {
     pub(super) toolsets: Arc<[Toolset]>,
     pub(super) bounds: Bounds,
     /// Where repositories may be read.
-    pub(super) root: Option<Arc<Root>>,
+    pub(super) root: Option<Arc<Roots>>,
 }
 
 impl Visit {
@@ -68,6 +70,7 @@ impl Visit {
         Self {
             keep,
             caller,
+            authenticated: false,
             door: Door::Tool,
             local: true,
             brief: true,
@@ -82,7 +85,7 @@ impl Visit {
         Self { local, ..self }
     }
 
-    pub fn rooted(self, root: Option<Arc<Root>>) -> Self {
+    pub fn rooted(self, root: Option<Arc<Roots>>) -> Self {
         Self { root, ..self }
     }
 
@@ -90,7 +93,7 @@ impl Visit {
         Host {
             keep: &self.keep,
             caller: &self.caller,
-            root: self.root.as_ref(),
+            roots: self.root.as_deref(),
             is_local: self.local,
         }
     }

@@ -107,19 +107,17 @@ impl Endpoint {
         let request = self.http.post(self.url.clone()).header(CONTENT_TYPE, "application/json");
         let request = self.key.iter().fold(request, reqwest::RequestBuilder::bearer_auth);
         let mut response = request.body(body).timeout(PATIENCE).send().await.map_err(failed)?;
-        match response.status() {
-            // Some servers answer 500 to a text that is too long.
-            status if matches!(status.as_u16(), 400 | 413 | 422 | 500) => return Ok(None),
-            status if !status.is_success() => {
-                return Err(unavailable(format!("its endpoint answered {status}")));
-            }
-            _ => {}
-        }
-        let mut body = Vec::new();
+        let (status, mut body) = (response.status(), Vec::new());
         while body.len() <= LARGEST_REPLY
             && let Some(chunk) = response.chunk().await.map_err(failed)?
         {
             body.extend_from_slice(&chunk);
+        }
+        match status.as_u16() {
+            200..300 => {}
+            400 | 413 | 422 => return Ok(None),
+            500 if says_too_long(&body) => return Ok(None),
+            _ => return Err(unavailable(format!("its endpoint answered {status}"))),
         }
         let is_sound = |item: &Item| {
             (1..=Probe::MOST_DIMENSIONS).contains(&item.embedding.len())
@@ -133,4 +131,12 @@ impl Endpoint {
         items.sort_by_key(|item| item.index);
         Ok(Some(items.into_iter().map(|item| item.embedding).collect()))
     }
+}
+
+/// Some servers answer 500 to a text that is too long. Any other 500 is an outage.
+fn says_too_long(body: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(body).to_lowercase();
+    ["input is too l", "text is too l", "context length", "context size"]
+        .iter()
+        .any(|words| text.contains(words))
 }

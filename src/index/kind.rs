@@ -4,7 +4,7 @@
 //! by which `sessions/lua/session.lua` evicts and expires them. Memories have digits, and books `#`, `$` and `%`.
 
 pub(crate) const THREAD_ROW: u8 = b'i';
-pub(crate) const THREAD_ANY: u8 = b'a';
+pub(crate) const THREAD_CLASS: u8 = b'a';
 pub(crate) const THREAD_USER: u8 = b'u';
 pub(crate) const THREAD_KEY: u8 = b'k';
 pub(crate) const THREAD_PARENT: u8 = b'f';

@@ -44,8 +44,8 @@ pub(crate) enum Spread {
 pub(crate) struct Listing<'a> {
     pub store: &'a Store,
     pub tenant: &'a TenantId,
-    /// At least one. A user's facet comes first.
-    pub facets: Vec<Facet>,
+    /// A record is listed if it has all the facets of one of these. Its owner's comes first.
+    pub any_of: Vec<Vec<Facet>>,
     pub spread: Spread,
     pub id_bytes: usize,
 }
@@ -79,10 +79,10 @@ impl Listing<'_> {
                     let (item, size) = match outcome {
                         Ok(Some(found)) => found,
                         Ok(None) => continue,
-                        // One record that is gone or unreadable must not hide the others.
-                        Err(error)
-                            if matches!(error.code(), ErrorCode::NotFound | ErrorCode::Damaged) =>
-                        {
+                        Err(error) if error.code() == ErrorCode::NotFound => continue,
+                        // One record that is unreadable must not hide the others.
+                        Err(error) if error.code() == ErrorCode::Damaged => {
+                            page.hint = Some("Records that are damaged are left out.".into());
                             continue;
                         }
                         Err(error) => return Err(error),
@@ -110,12 +110,14 @@ impl Listing<'_> {
             Spread::Even => 2 * wanted.div_ceil(partitions.len()),
             Spread::ByOwner => wanted.min(250),
         };
-        let scans = partitions.iter().map(|partition| {
-            let call = SCAN.on(partition).key(partition.index(self.tenant));
-            let facets = self.facets.iter().copied().map(Bytes::from_owner);
-            let call = call.arg(below.clone()).number(share).args(facets);
-            async move { self.store.run(&call).await }
-        });
+        let mut calls = Vec::new();
+        for (partition, facets) in
+            partitions.iter().flat_map(|one| self.any_of.iter().map(move |facets| (one, facets)))
+        {
+            let call = SCAN.on(partition).key(partition.index(self.tenant)).arg(below.clone());
+            calls.push(call.number(share).args(facets.iter().copied().map(Bytes::from_owner)));
+        }
+        let scans: Vec<_> = calls.iter().map(|call| self.store.run(call)).collect();
         let (mut positions, mut horizon) = (Vec::new(), None);
         for answer in join_all(scans).await {
             let mut values = answer?.values;
@@ -124,6 +126,7 @@ impl Listing<'_> {
         }
         positions.retain(|position| horizon.as_ref().is_none_or(|horizon| position >= horizon));
         positions.sort_unstable_by(|a, b| b.cmp(a));
+        positions.dedup();
         Ok((positions, horizon))
     }
 }

@@ -5,6 +5,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::caller::Scope;
 use crate::{Error, Result, limits};
 
 /// One page of a list.
@@ -16,6 +17,9 @@ pub struct Page<T> {
     pub items: Vec<T>,
     /// Pass it as `cursor` for the next page. Only its absence means the end: a page may be short.
     pub next_cursor: Option<String>,
+    /// Says why the list may lack what you expect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
     /// For each item, the cursor of a page that ends with it.
     #[serde(skip)]
     pub(crate) cursors: Vec<String>,
@@ -23,7 +27,7 @@ pub struct Page<T> {
 
 impl<T> Page<T> {
     pub(crate) fn empty() -> Self {
-        Self { items: Vec::new(), next_cursor: None, cursors: Vec::new() }
+        Self { items: Vec::new(), next_cursor: None, hint: None, cursors: Vec::new() }
     }
 
     /// The `limit` of a request, checked.
@@ -52,6 +56,12 @@ impl<T> Page<T> {
     pub(crate) fn push(&mut self, item: T, position: &[u8]) {
         self.items.push(item);
         self.cursors.push(BASE64_URL_SAFE_NO_PAD.encode(position));
+    }
+
+    /// Says whose records an empty page is of.
+    pub(crate) fn of(mut self, scope: Scope<'_>) -> Self {
+        self.hint = self.hint.or_else(|| scope.hint().filter(|_| self.items.is_empty()));
+        self
     }
 
     /// Says that more follows the last item.

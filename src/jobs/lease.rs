@@ -72,7 +72,7 @@ impl<'a> Lease<'a> {
         let call = MOVE.on(self.partition).key(self.queue.clone()).arg(self.name.clone());
         let call = call.optional(token).optional(due);
         // A job that is queued stands for work that is about to begin.
-        let call = if token.is_none() { call.promised() } else { call };
+        let call = if token.is_none() { call.replicated() } else { call };
         Ok(self.keep.store().run(&call).await?.word == "ok")
     }
 }

@@ -15,6 +15,7 @@ use crate::store::{Partition, Script, Store, script};
 use crate::{Clock, Result, TenantId};
 
 static CLAIM: LazyLock<Script> = script!("claim", Maintains, jobs: "claim");
+static WAITING: LazyLock<Script> = script!("waiting", Reads, jobs: "waiting");
 #[cfg(feature = "cli")]
 static BACKLOG: LazyLock<Script> = script!("backlog", Reads, jobs: "backlog");
 
@@ -40,6 +41,31 @@ pub(crate) fn name(kind: u8, subject: &[u8], tenant: &TenantId) -> Vec<u8> {
     [&[kind], subject, tenant.as_str().as_bytes()].concat()
 }
 
+impl Job {
+    fn named(name: Bytes, token: i64) -> Option<Self> {
+        let (kind, rest) = name.split_first()?;
+        let (subject, rest) = rest.split_first_chunk()?;
+        let (incarnation, tenant) =
+            rest.split_at_checked(if kind.is_ascii_uppercase() { 4 } else { 0 })?;
+        let (incarnation, tenant) =
+            (incarnation.try_into().ok(), str::from_utf8(tenant).ok()?.parse().ok()?);
+        Some(Self { kind: *kind, subject: *subject, incarnation, tenant, token, name })
+    }
+}
+
+/// Some of a queue's jobs that are due from a millisecond on, unleased, and where the others start.
+pub(crate) async fn waiting(
+    store: &Store,
+    partition: &Partition,
+    queue: &str,
+    from_millis: u64,
+) -> Result<(Vec<Job>, Option<u64>)> {
+    let call = WAITING.on(partition).key(queue.into()).number(from_millis);
+    let mut values = store.run(&call).await?.values;
+    let jobs = values.strings()?.into_iter().filter_map(|name| Job::named(name, 0)).collect();
+    Ok((jobs, Some(values.count()?).filter(|next| *next > 0)))
+}
+
 /// Some kinds of job in one of the queues that each partition has.
 #[derive(Clone, Copy)]
 pub(crate) struct Queue {
@@ -51,6 +77,8 @@ pub(crate) struct Queue {
     pub batch: usize,
     /// Whether to go on until nothing is due, or to stop after one batch from each partition.
     pub to_the_end: bool,
+    /// Its jobs remove objects, and so must not act on a write that a failover would undo.
+    pub removes_objects: bool,
 }
 
 /// The jobs that are due and that no replica has leased.
@@ -139,22 +167,8 @@ impl Queue {
         let token = now_millis + LEASE_MILLIS;
         let call = CLAIM.on(partition).key((self.key)(partition));
         let call = call.number(now_millis).number(token).number(self.batch).arg(self.kinds);
+        let call = if self.removes_objects { call.replicated() } else { call };
         let names = store.run(&call).await?.values.strings()?;
-        let read = |name: Bytes| {
-            let (kind, rest) = name.split_first()?;
-            let (subject, rest) = rest.split_first_chunk()?;
-            let (incarnation, tenant) =
-                rest.split_at_checked(if kind.is_ascii_uppercase() { 4 } else { 0 })?;
-            let tenant = str::from_utf8(tenant).ok()?.parse().ok()?;
-            Some(Job {
-                name: name.clone(),
-                kind: *kind,
-                subject: *subject,
-                incarnation: incarnation.try_into().ok(),
-                tenant,
-                token,
-            })
-        };
-        Ok(names.into_iter().filter_map(read).collect())
+        Ok(names.into_iter().filter_map(|name| Job::named(name, token)).collect())
     }
 }

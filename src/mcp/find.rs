@@ -96,7 +96,7 @@ impl Source {
         // The tool has not run, and a session that nobody uses expires by itself.
         let started = starting.await.map_err(|error| match error.code() {
             ErrorCode::OutcomeUnknown => {
-                let message = "The store did not answer. Nothing was changed; try again.";
+                let message = "The store did not answer, so the tool has not run. Try again.";
                 Error::new(ErrorCode::Unavailable, message)
             }
             _ => error,

@@ -40,6 +40,8 @@ pub struct GetMemories {
     pub since: Option<DateTime<Utc>>,
     /// Only what this user sees.
     pub user_id: Option<String>,
+    /// Every user's, and not only those that have no user.
+    pub all_users: bool,
     /// At most this many: 20 if omitted.
     pub limit: Option<u32>,
     /// The next_cursor of the page before.
@@ -73,7 +75,7 @@ impl Threadkeep {
         request: GetMemories,
     ) -> Result<Page<Memory>> {
         let GetMemories { ids, project_id, tags, memory_types, session_id, since, .. } = request;
-        let scope = caller.reading(&request.user_id)?;
+        let scope = caller.listing(&request.user_id, request.all_users)?;
         let filter = Filter { tags, memory_types, session_id, since }.tidied()?;
         let default = if ids.is_some() { limits::PAGE_ITEMS } else { DEFAULT_LIMIT };
         let limit = Page::<Memory>::limit(request.limit, default)?;
@@ -92,7 +94,7 @@ impl Threadkeep {
             Page::<Memory>::position(cursor, |position| position.len() == POSITION_BYTES)?;
         let shelves =
             Shelves::new(self, scope, &project).from(position.map(Bytes::from), Direction::Down);
-        list(shelves, &filter, filling).await
+        Ok(list(shelves, &filter, filling).await?.of(scope))
     }
 
     async fn memories_by_id(

@@ -27,7 +27,6 @@ pub(crate) use self::record::Stored;
 pub use self::record::{Memory, MemoryType};
 #[cfg(feature = "search")]
 pub(crate) use self::shelves::Shelves;
-pub(crate) use self::shelves::{EVERYONES, OWN, SHARED};
 pub use self::store::{StoreMemory, StoredMemory};
 pub use self::timeline::{MemoryTimeline, Timeline};
 pub(crate) use self::transfer::{Admission, MemoryLine};

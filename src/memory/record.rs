@@ -79,6 +79,11 @@ impl Memory {
     pub(crate) fn is_seen_by(&self, viewer: Scope<'_>) -> bool {
         self.shared || viewer.user.is_none() || viewer.user == self.user_id.as_deref()
     }
+
+    /// Whether the viewer finds it without its id.
+    pub(crate) fn is_listed_for(&self, viewer: Scope<'_>) -> bool {
+        self.shared || viewer.lists(self.user_id.as_deref())
+    }
 }
 
 /// What never changes, and scripts never look into. The origin holds the project.

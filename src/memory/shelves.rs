@@ -6,14 +6,17 @@ use futures_util::future::try_join_all;
 use super::place::BATCH;
 use super::record::Stored;
 use super::{Memory, MemoryId};
-use crate::caller::Scope;
+use crate::caller::{Scope, Whose};
 use crate::index::{self, Direction};
+use crate::store::{Partition, Reader, reader};
 use crate::{Result, Threadkeep};
 
+static SHELVE: Reader = reader!("shelve_memories", memory: "shelve");
+
 /// The letters of the index entries that `entries` in `lua/memory.lua` writes.
-pub(crate) const EVERYONES: u8 = b'1';
-pub(crate) const OWN: u8 = b'2';
-pub(crate) const SHARED: u8 = b'3';
+pub(super) const EVERYONES: u8 = b'1';
+pub(super) const OWN: u8 = b'2';
+const SHARED: u8 = b'3';
 
 /// A position is a time and an id.
 pub(super) const POSITION_BYTES: usize = 16;
@@ -26,12 +29,15 @@ pub(crate) struct Shelves<'a> {
     /// The last one that was looked at. `None` before the first.
     pub(super) position: Option<Bytes>,
     ended: bool,
+    /// What their index entries start with, once that is known.
+    shelves: Vec<Vec<u8>>,
 }
 
 impl<'a> Shelves<'a> {
     /// From the newest down.
     pub fn new(keep: &'a Threadkeep, viewer: Scope<'a>, project: &'a str) -> Self {
-        Self { keep, viewer, project, direction: Direction::Down, position: None, ended: false }
+        let (direction, shelves) = (Direction::Down, Vec::new());
+        Self { keep, viewer, project, direction, position: None, ended: false, shelves }
     }
 
     pub(super) fn from(self, position: Option<Bytes>, direction: Direction) -> Self {
@@ -57,16 +63,13 @@ impl<'a> Shelves<'a> {
             return Ok(None);
         }
         let (project, count) = (index::hash(self.project), count.min(8 * BATCH));
-        let shelves = match self.viewer.user {
-            None => vec![[&[EVERYONES][..], &project].concat()],
-            Some(user) => vec![
-                [&[OWN][..], &index::hash(user), &project].concat(),
-                [&[SHARED][..], &project].concat(),
-            ],
-        };
-        let store = self.keep.store();
-        let range =
-            index::Range::new(store, store.keyspace.numbered(project[0]), self.viewer.tenant);
+        let (store, tenant) = (self.keep.store(), self.viewer.tenant);
+        let partition = store.keyspace.numbered(project[0]);
+        if self.shelves.is_empty() {
+            let starts = self.keep.shelves(self.viewer, std::slice::from_ref(partition)).await?;
+            self.shelves = starts.iter().map(|start| [&start[..], &project].concat()).collect();
+        }
+        let (shelves, range) = (&self.shelves, index::Range::new(store, partition, tenant));
         let past = self.position.as_deref();
         let reads: Vec<_> =
             shelves.iter().map(|shelf| range.read(shelf, past, self.direction, count)).collect();
@@ -86,9 +89,38 @@ impl<'a> Shelves<'a> {
             self.keep.read_memories(self.viewer.tenant, &ids.collect::<Result<Vec<_>>>()?).await?;
         // Names enter the index as hashes, and two may share one.
         let belongs = |stored: &Stored| {
-            stored.memory.project_id == self.project && stored.memory.is_seen_by(self.viewer)
+            stored.memory.project_id == self.project && stored.memory.is_listed_for(self.viewer)
         };
         Ok(Some(found.into_iter().flatten().filter(belongs).collect()))
+    }
+}
+
+impl Threadkeep {
+    /// How the index entries of the viewer's memories in these partitions start, before the project.
+    pub(crate) async fn shelves(
+        &self,
+        viewer: Scope<'_>,
+        partitions: &[Partition],
+    ) -> Result<Vec<Vec<u8>>> {
+        let owner = match viewer.whose() {
+            Whose::Everybody => return Ok(vec![vec![EVERYONES]]),
+            Whose::User(user) => index::hash(user),
+            Whose::Nobody => {
+                let upgrades: Vec<_> =
+                    partitions.iter().map(|one| self.shelve_unowned(viewer, one)).collect();
+                try_join_all(upgrades).await.map(|_| [0; 8])?
+            }
+        };
+        Ok(vec![[&[OWN][..], &owner].concat(), vec![SHARED]])
+    }
+
+    async fn shelve_unowned(&self, viewer: Scope<'_>, partition: &Partition) -> Result<()> {
+        let index = || partition.index(viewer.tenant);
+        let mut call = SHELVE.peeking.on(partition).key(index());
+        while let Some(after) = self.store().run(&call).await?.values.optional()? {
+            call = SHELVE.renewing.on(partition).key(index()).arg(after);
+        }
+        Ok(())
     }
 }
 

@@ -24,12 +24,15 @@ pub struct MemoryTimeline {
     pub depth_after: Option<u32>,
     /// The user to act for.
     pub user_id: Option<String>,
+    /// Every user's, and not only those that have no user.
+    #[serde(default)]
+    pub all_users: bool,
 }
 
 impl MemoryTimeline {
     /// Reads five on each side of this one.
     pub fn new(memory_id: MemoryId) -> Self {
-        Self { memory_id, depth_before: None, depth_after: None, user_id: None }
+        Self { memory_id, depth_before: None, depth_after: None, user_id: None, all_users: false }
     }
 }
 
@@ -49,7 +52,7 @@ impl Threadkeep {
         caller: &Caller,
         request: MemoryTimeline,
     ) -> Result<Timeline> {
-        let scope = caller.reading(&request.user_id)?;
+        let scope = caller.listing(&request.user_id, request.all_users)?;
         let depth = |field, depth: Option<u32>| match depth.unwrap_or(DEFAULT_DEPTH) {
             depth @ ..=DEEPEST => Ok(depth as usize),
             _ => Err(Error::invalid(field, format!("must be from 0 to {DEEPEST}"))),

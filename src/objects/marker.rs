@@ -60,6 +60,13 @@ impl Objects {
         verdict.map_err(|error| Error::new(ErrorCode::Unavailable, error.message()))
     }
 
+    /// Before an object is taken to be missing: a folder that is not mounted, and a gateway with no
+    /// route to the bucket, say that of every object.
+    pub(super) async fn check_reached(&self) -> Result<()> {
+        let Some(marker) = self.marker.get() else { return Ok(()) };
+        self.store.head(marker).await.map(drop).map_err(failed)
+    }
+
     /// The outer error says that it could not be told.
     async fn judge(&self, store: &Store) -> Result<Result<()>> {
         let mut recorded = store.marker(NAME, None).await?;
@@ -79,7 +86,10 @@ impl Objects {
     async fn has(&self, marker: &[u8]) -> Result<Result<()>> {
         let path = path(marker);
         match self.store.head(&path).await {
-            Ok(_) => Ok(Ok(())),
+            Ok(_) => {
+                self.marker.get_or_init(|| path);
+                Ok(Ok(()))
+            }
             Err(object_store::Error::NotFound { .. }) => Ok(Err(Error::invalid(
                 FIELD,
                 format!(

@@ -35,6 +35,8 @@ pub(crate) struct Objects {
     memory: upload::Memory,
     /// Whether these are the objects that the store's pointers are into, once that is known.
     verdict: OnceLock<Result<()>>,
+    /// The marker that showed it.
+    marker: OnceLock<Path>,
 }
 
 enum Place {
@@ -86,7 +88,13 @@ impl Objects {
     }
 
     fn new(store: Arc<dyn ObjectStore>, place: Place) -> Self {
-        Self { store, place, memory: upload::Memory::new(), verdict: OnceLock::new() }
+        Self {
+            store,
+            place,
+            memory: upload::Memory::new(),
+            verdict: OnceLock::new(),
+            marker: OnceLock::new(),
+        }
     }
 
     /// A range of an object, which must not be empty. `None` unless the object is there, at `size`.
@@ -110,7 +118,8 @@ impl Objects {
             Ok(found) if found.meta.size == size => {
                 Ok(Some(folder::stream(found).map_err(failed).boxed()))
             }
-            Ok(_) | Err(object_store::Error::NotFound { .. }) => Ok(None),
+            Ok(_) => Ok(None),
+            Err(object_store::Error::NotFound { .. }) => self.check_reached().await.map(|()| None),
             // A range past the end of an object that was cut short is an error too.
             Err(error) => match self.store.head(path).await {
                 Ok(found) if found.size != size => Ok(None),
@@ -238,11 +247,11 @@ fn failed(error: impl std::error::Error + 'static) -> Error {
     if causes
         .any(|cause| cause.downcast_ref().is_some_and(|error: &std::io::Error| full(error.kind())))
     {
-        let message = "Object storage is full, and nothing was changed. Delete artifacts or give it more room.";
-        return Error::new(ErrorCode::StoreFull, message);
+        let advice = "delete artifacts or give it more room";
+        return Error::unchanged(ErrorCode::StoreFull, "Object storage is full.", advice);
     }
-    let message = "Object storage is unavailable; the server's log says why. Nothing was changed; try again shortly.";
-    Error::new(ErrorCode::Unavailable, message)
+    let cause = "Object storage is unavailable; the server's log says why.";
+    Error::unchanged(ErrorCode::Unavailable, cause, "try again shortly")
 }
 
 #[cfg(test)]

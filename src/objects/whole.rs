@@ -32,7 +32,9 @@ impl Objects {
     pub async fn read_whole(&self, path: &Path) -> Result<Option<Bytes>> {
         let reading = async {
             match async { self.store.get(path).await?.bytes().await }.await {
-                Err(object_store::Error::NotFound { .. }) => Ok(None),
+                Err(object_store::Error::NotFound { .. }) => {
+                    self.check_reached().await.map(|()| None)
+                }
                 outcome => outcome.map(Some).map_err(failed),
             }
         };

@@ -22,6 +22,7 @@ impl Operation {
             Some(key) => limits::check_name("idempotency_key", key).map(|()| key.to_owned())?,
             None => uuid::Uuid::new_v4().to_string(),
         };
+        crate::effects::note_key(&key);
         Ok(Self {
             id: digest(&[key.as_bytes()]),
             key,
@@ -65,7 +66,7 @@ impl Operation {
     }
 
     pub fn unknown(&self) -> Error {
-        Error::outcome_unknown(&self.key)
+        Error::outcome_unknown(Some(&self.key))
     }
 }
 

@@ -143,19 +143,14 @@ impl Threadkeep {
 }
 
 fn used_up(records: Records, quota: u64) -> Error {
-    let message = match records {
-        Records::Threads => format!(
-            "This tenant has used its quota of {quota} threads, and nothing was changed. \
-             Delete some, or have --thread-quota raised."
+    let (what, advice) = match records {
+        Records::Threads => ("threads", "delete some, or have --thread-quota raised"),
+        Records::Sessions => (
+            "sessions, in which ended ones count until their history ends",
+            "reopen one by its key, or have --session-quota raised",
         ),
-        Records::Sessions => format!(
-            "This tenant has used its quota of {quota} sessions, in which ended ones count until \
-             their history ends. Reopen one by its key, or have --session-quota raised."
-        ),
-        Records::Memories => format!(
-            "This tenant has used its quota of {quota} memories, and nothing was changed. \
-             Delete some, or have --memory-quota raised."
-        ),
+        Records::Memories => ("memories", "delete some, or have --memory-quota raised"),
     };
-    Error::new(ErrorCode::StoreFull, message)
+    let cause = format!("This tenant has used its quota of {quota} {what}.");
+    Error::unchanged(ErrorCode::StoreFull, cause, advice)
 }

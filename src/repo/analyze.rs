@@ -66,10 +66,11 @@ impl Host<'_> {
     pub async fn analyze_repo(self, request: AnalyzeRepo) -> Result<Analyzed> {
         let AnalyzeRepo { user_id, idempotency_key, .. } = request;
         let scope = self.caller.writing(&user_id)?;
-        let root = self.root.ok_or_else(|| {
+        let roots = self.roots.ok_or_else(|| {
             let message = "This server reads no repositories. Run `threadkeep analyze PATH --server URL` where the code is, or start the server with --repo-root.";
             Error::new(ErrorCode::Forbidden, message)
         })?;
+        let root = &roots.of(scope.tenant).await?;
         let patterns = Patterns::new(
             request.include_patterns.as_deref(),
             request.exclude_patterns.as_deref(),

@@ -48,12 +48,19 @@ impl Root {
         Self::open(path.ancestors().last().unwrap_or(path))
     }
 
+    /// The entry that has exactly this name. Opening the name would take `..`, `a/b`, and on some
+    /// file systems another's name in capitals.
+    pub(super) fn subfolder(&self, name: &str) -> Option<Self> {
+        self.dir.entries().ok()?.flatten().find(|entry| entry.file_name() == name)?;
+        Self::open(&self.given.join(name)).ok()
+    }
+
     /// A path from the root with no link in it. Its end need not exist. What lies outside is refused
     /// alike, whether or not it exists.
     pub(super) fn locate(&self, field: &str, given: &str, from: &Path) -> Result<PathBuf> {
         crate::limits::check_size(field, Some(given), crate::limits::LINE_BYTES)?;
         let outside = || {
-            let problem = "lies outside the server's --repo-root; give a path within it, or run `threadkeep analyze` where the code is";
+            let problem = "lies outside your part of the server's --repo-root; give a path within it, or run `threadkeep analyze` where the code is";
             Error::about(ErrorCode::Forbidden, field, problem)
         };
         let whole = tidied(&self.path.join(from).join(given));

@@ -52,8 +52,11 @@ impl Host<'_> {
         };
         let docs = match workshop.as_ref().filter(|_| is_live) {
             Some(workshop) if request.status == Some(Outcome::Failed) => {
-                let left_alone = workshop.desk().publish().await.unwrap_or_default();
-                Some(Published { left_alone, ..Published::default() })
+                let hint = "The docs were not written into the checkout. `threadkeep docs pull` does that.";
+                Some(match workshop.desk().publish().await {
+                    Ok(left_alone) => Published { left_alone, ..Published::default() },
+                    Err(_) => Published { hint: Some(hint), ..Published::default() },
+                })
             }
             Some(workshop) => match workshop.publish().await {
                 // Another call has just closed it.
@@ -71,18 +74,10 @@ impl Host<'_> {
 }
 
 fn still_live(error: Error) -> Error {
-    let code = if error.code() == ErrorCode::OutcomeUnknown {
-        ErrorCode::Unavailable
-    } else {
-        error.code()
-    };
-    let why = error.message().split(". ").next().unwrap_or_default().trim_end_matches('.');
-    Error::new(
-        code,
-        format!(
-            "The docs could not be published, so the session is still live: {why}. Close it again, or with status failed to store no baseline."
-        ),
-    )
+    let cause =
+        format!("The docs could not be published, so the session is still live. {}", error.cause());
+    Error::new(error.code(), cause)
+        .advising("Close it again, or with status failed to store no baseline.")
 }
 
 impl Workshop<'_> {

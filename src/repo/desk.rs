@@ -129,10 +129,7 @@ impl Desk<'_> {
             }
             tokio::time::sleep(Duration::from_millis(fastrand::u64(..10 * (round + 1)))).await;
         }
-        Err(Error::new(
-            ErrorCode::Conflict,
-            "Others kept changing this doc. Nothing was changed; try again.",
-        ))
+        Err(Error::unchanged(ErrorCode::Conflict, "Others kept changing this doc.", "try again"))
     }
 
     /// Brings the checkout up to date, and names the files that it has left as people changed them.

@@ -18,7 +18,6 @@ use crate::books::{CodeWriter, Excerpt};
 use crate::error::excerpt;
 use crate::json;
 use crate::sessions::{CloseSession, Outcome, StartSession};
-use crate::workspace::UploadArtifact;
 use crate::{Error, Origin, RawJson, Result, limits};
 
 /// Of a component's docstring and source, for search.
@@ -170,8 +169,8 @@ impl Host<'_> {
         let outcome = Box::pin(workshop.fill(heading, components)).await;
         // A repeat finds the same session, and fills it then.
         if outcome.is_err() && !may_be_repeated {
-            let request =
-                CloseSession { status: Some(Outcome::Failed), ..CloseSession::new(workshop.id) };
+            let (status, user_id) = (Some(Outcome::Failed), workshop.owner.clone());
+            let request = CloseSession { status, user_id, ..CloseSession::new(workshop.id) };
             let _ = self.keep.close_session(self.caller, request).await;
         }
         outcome
@@ -205,7 +204,7 @@ impl Workshop<'_> {
         let stored = self
             .host
             .keep
-            .upload_artifact(self.host.caller, UploadArtifact::new(self.id, cache::LINES), lines)
+            .upload_artifact(self.host.caller, self.upload(cache::LINES), lines)
             .await;
         failure.map_or(stored, Err)?;
 

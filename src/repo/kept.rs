@@ -27,6 +27,9 @@ pub(crate) struct ListDocs {
     pub cursor: Option<String>,
     /// The user to act for.
     pub user_id: Option<String>,
+    /// Every user's, and not only those that have no user.
+    #[serde(default)]
+    pub all_users: bool,
 }
 
 /// Reads one doc.
@@ -102,6 +105,15 @@ pub(crate) struct Doc {
     pub checkout: Option<String>,
 }
 
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Doc")]
+pub(crate) struct ListedDoc {
+    #[serde(flatten)]
+    doc: Doc,
+    /// The user who owns it.
+    user_id: Option<String>,
+}
+
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct DocContent {
     #[serde(flatten)]
@@ -154,25 +166,47 @@ impl Threadkeep {
         Ok(Book::of(self, scope, &self.one_project(caller, scope, project, None).await?))
     }
 
-    pub(crate) async fn list_docs(&self, caller: &Caller, request: ListDocs) -> Result<Page<Doc>> {
+    pub(crate) async fn list_docs(
+        &self,
+        caller: &Caller,
+        request: ListDocs,
+    ) -> Result<Page<ListedDoc>> {
+        let scope = caller.listing(&request.user_id, request.all_users)?;
         let limit = Page::<Doc>::limit(request.limit, 100)?;
-        let after =
-            Page::<Doc>::position(request.cursor.as_deref(), |position| position.contains(&b'\n'))?;
-        let position =
-            |address: &Address| format!("{}\n{}", address.folder, address.filename).into_bytes();
-        let book = self.book(caller, &request.user_id, request.project_id).await?;
-        let mut addresses = book.addresses(request.folder.as_deref()).await?;
-        addresses.retain(|address| Some(position(address)) > after);
+        // A position is a book's id and an address.
+        let is_whole = |position: &[u8]| position.iter().skip(8).any(|byte| *byte == b'\n');
+        let after = Page::<Doc>::position(request.cursor.as_deref(), is_whole)?.unwrap_or_default();
+        let project = self.one_project(caller, scope, request.project_id, None).await?;
+        let from = after.first_chunk().copied().unwrap_or_default();
+        let ids = match scope.all_users {
+            true => Book::ids(self, scope.tenant, &project, from).await?,
+            false => vec![Book::of(self, scope, &project).id()],
+        };
         let mut page = Page::empty();
-        for (address, entry) in book.entries(&addresses[..limit.min(addresses.len())]).await? {
-            let position = position(&address);
-            page.push(Doc::new(address, entry), &position);
+        for id in ids {
+            let book = Book::by_id(self, scope.tenant, &id)?;
+            let mut addresses = book.addresses(request.folder.as_deref()).await?;
+            let about = book.stored_about().await?;
+            let about = about.filter(|about| about.project_id == project);
+            let Some(about) = about.filter(|about| scope.lists(about.user_id.as_deref())) else {
+                continue;
+            };
+            let position = |Address { folder, filename }: &Address| {
+                [&id[..], folder.as_bytes(), b"\n", filename.as_bytes()].concat()
+            };
+            addresses.retain(|address| position(address) > after);
+            // One more than the page holds shows whether there is a next page.
+            for some in addresses.chunks(limit + 1) {
+                for (address, entry) in book.entries(some).await? {
+                    if page.items.len() == limit {
+                        return Ok(page.continued());
+                    }
+                    let (position, user_id) = (position(&address), about.user_id.clone());
+                    page.push(ListedDoc { doc: Doc::new(address, entry), user_id }, &position);
+                }
+            }
         }
-        Ok(if addresses.len() > limit {
-            page.continued_at(&position(&addresses[limit - 1]))
-        } else {
-            page
-        })
+        Ok(page.of(scope))
     }
 
     pub(crate) async fn read_doc(&self, caller: &Caller, request: ReadDoc) -> Result<DocContent> {

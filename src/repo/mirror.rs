@@ -4,7 +4,6 @@
 //! watches those that it has written or come across instead.
 
 use std::collections::HashMap;
-use std::convert::Infallible;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -29,8 +28,8 @@ const MOST_WATCHED: usize = 1_000;
 /// By repository and session, with whether this process has written it.
 type Watched = HashMap<(PathBuf, SessionId), (TenantId, bool)>;
 
-#[derive(Default)]
-pub(super) struct Mirrors(Mutex<Watched>);
+#[derive(Clone, Default)]
+pub(super) struct Mirrors(Arc<Mutex<Watched>>);
 
 impl Mirrors {
     fn watched(&self) -> MutexGuard<'_, Watched> {
@@ -104,15 +103,6 @@ impl Mirror {
 }
 
 impl Root {
-    /// Removes the mirrors of ended sessions, until the future is dropped.
-    pub async fn tend(self: &Arc<Self>, keep: &Threadkeep) -> Infallible {
-        self.adopt_mirrors(PathBuf::new()).await;
-        loop {
-            self.sweep_mirrors(keep).await;
-            tokio::time::sleep(Duration::from_secs(2)).await;
-        }
-    }
-
     /// Watches those that other processes have left in a repository.
     pub(super) async fn adopt_mirrors(self: &Arc<Self>, repo: PathBuf) {
         let root = self.clone();

@@ -23,6 +23,7 @@ mod mirror;
 mod offer;
 mod output;
 mod report;
+mod roots;
 mod sources;
 mod survey;
 mod tree;
@@ -37,10 +38,11 @@ pub(crate) use self::close::Closed;
 pub(crate) use self::edit::{EditDocFile, Edited, WriteDocFile, Written};
 pub(crate) use self::git::project_of_remote;
 pub(crate) use self::kept::{
-    DeleteDocs, DeletedDocs, Doc, DocContent, ListDocs, OfferDoc, Offered, ReadDoc,
+    DeleteDocs, DeletedDocs, Doc, DocContent, ListDocs, ListedDoc, OfferDoc, Offered, ReadDoc,
 };
 pub(crate) use self::offer::Verdict;
 pub(crate) use self::report::Analyzed;
+pub(crate) use self::roots::Roots;
 pub(crate) use self::sources::{ReadCodeComponents, Sources};
 pub(crate) use self::survey::Site;
 pub(crate) use self::tree::{GetProcessingOrder, SaveModuleTree, SavedTree, Step};

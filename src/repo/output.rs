@@ -155,9 +155,10 @@ impl Output {
                 }
             }
         }
-        Err(Error::new(
+        Err(Error::unchanged(
             ErrorCode::Unavailable,
-            "Others keep the output folder locked. Nothing was changed; try again.",
+            "Others keep the output folder locked.",
+            "try again",
         ))
     }
 }

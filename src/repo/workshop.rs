@@ -1,14 +1,13 @@
 //! A live repository session, as one call reaches it.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::{TryStreamExt, stream};
 
-use super::checkout::Root;
 use super::desk::Desk;
 use super::mirror::Mirror;
+use super::roots::Roots;
 use super::survey::Site;
 use crate::books::Book;
 use crate::caller::Scope;
@@ -24,7 +23,7 @@ const DOCS_WRITTEN: &str = "docs_written";
 pub(crate) struct Host<'a> {
     pub keep: &'a Threadkeep,
     pub caller: &'a Caller,
-    pub root: Option<&'a Arc<Root>>,
+    pub roots: Option<&'a Roots>,
     /// The client is on this host, so a path here means something to it.
     pub is_local: bool,
 }
@@ -62,7 +61,11 @@ impl<'a> Workshop<'a> {
 
     pub async fn of(host: Host<'a>, session: Session) -> Option<Self> {
         let (repository, project) = session.repository.zip(session.project_id)?;
-        let site = match host.root.filter(|_| !repository.uploaded) {
+        let root = match host.roots.filter(|_| !repository.uploaded) {
+            Some(roots) => roots.of(host.caller.tenant()).await.ok(),
+            None => None,
+        };
+        let site = match &root {
             Some(root) => {
                 Site::find(root, &repository.repo_path, Some(&repository.output_dir)).await.ok()
             }
@@ -99,10 +102,13 @@ impl<'a> Workshop<'a> {
         self.site.as_ref().map(|site| Mirror::new(site, self.host.caller.tenant(), self.id))
     }
 
+    pub fn upload(&self, name: &str) -> UploadArtifact {
+        UploadArtifact { user_id: self.owner.clone(), ..UploadArtifact::new(self.id, name) }
+    }
+
     /// Writes an artifact that only the tools read.
     pub async fn cache(&self, name: &str, bytes: Bytes) -> Result<String> {
-        let request =
-            UploadArtifact { size: Some(bytes.len() as u64), ..UploadArtifact::new(self.id, name) };
+        let request = UploadArtifact { size: Some(bytes.len() as u64), ..self.upload(name) };
         let body = stream::iter([Ok::<_, Infallible>(bytes)]);
         Ok(Box::pin(self.host.keep.upload_artifact(self.host.caller, request, body)).await?.uri)
     }
@@ -119,13 +125,11 @@ impl<'a> Workshop<'a> {
     }
 
     pub async fn find(&self, name: &str) -> Result<Option<Download>> {
-        absent_as_none(
-            self.host
-                .keep
-                .download_artifact(self.host.caller, DownloadArtifact::new(self.id, name))
-                .await,
-            "name",
-        )
+        let request = DownloadArtifact {
+            user_id: self.owner.clone(),
+            ..DownloadArtifact::new(self.id, name)
+        };
+        absent_as_none(self.host.keep.download_artifact(self.host.caller, request).await, "name")
     }
 
     /// For an artifact that the analysis has made.
@@ -135,13 +139,15 @@ impl<'a> Workshop<'a> {
 
     /// `None` until the analysis is whole.
     pub async fn docs_written(&self) -> Result<Option<bool>> {
-        let state =
-            self.host.keep.get_state(self.host.caller, GetState::new(self.id, DOCS_WRITTEN)).await;
+        let request =
+            GetState { user_id: self.owner.clone(), ..GetState::new(self.id, DOCS_WRITTEN) };
+        let state = self.host.keep.get_state(self.host.caller, request).await;
         Ok(absent_as_none(state, "key")?.map(|state| state.value.as_str() == "true"))
     }
 
     pub async fn set_docs_written(&self, written: bool) -> Result<()> {
-        let request = SetState::new(self.id, DOCS_WRITTEN, RawJson::encode(&written));
+        let mut request = SetState::new(self.id, DOCS_WRITTEN, RawJson::encode(&written));
+        request.user_id.clone_from(&self.owner);
         self.host.keep.set_state(self.host.caller, request).await.map(drop)
     }
 }

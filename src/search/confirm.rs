@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 
 use super::passage::{Passage, Source};
 use super::rank::{Ask, Candidate};
+use crate::books::Book;
 use crate::caller::Scope;
 use crate::memory::{MemoryType, Stored};
 use crate::store::codec;
@@ -18,6 +19,7 @@ pub(super) struct Confirmed {
     pub millis: i64,
     pub text: String,
     pub memory_type: Option<MemoryType>,
+    pub user_id: Option<String>,
     pub line: u32,
 }
 
@@ -38,14 +40,20 @@ pub(super) async fn confirm(
     ask: &mut Ask,
 ) -> Result<Vec<Confirmed>> {
     let (mut memories, mut sessions, mut threads) = (Vec::new(), Vec::new(), IndexSet::new());
+    let mut books = IndexSet::new();
     for candidate in &candidates {
         match candidate.source {
             Source::Memory(id) => memories.push(id),
-            Source::Code(..) => {}
+            Source::Code(book, _) => drop(books.insert(book)),
             Source::Summary(id) => sessions.push(id),
             Source::Turn(id, _) => drop(threads.insert(id)),
         }
     }
+    let owners = books.iter().map(|id| async move {
+        let about = Book::by_id(keep, viewer.tenant, id)?.stored_about().await?;
+        Ok::<_, crate::Error>(about.map(|about| (*id, about.user_id)))
+    });
+    let owners: Vec<_> = owners.collect();
     let sessions =
         sessions.into_iter().map(|id| async move { if_there(keep.peek_session(viewer, id).await) });
     let outlines = threads
@@ -53,46 +61,64 @@ pub(super) async fn confirm(
         .copied()
         .map(|id| async move { if_there(keep.outline(viewer.tenant, id).await) });
     let (sessions, outlines): (Vec<_>, Vec<_>) = (sessions.collect(), outlines.collect());
-    let (memories, sessions, outlines) = tokio::try_join!(
+    let (memories, sessions, outlines, owners) = tokio::try_join!(
         keep.read_memories(viewer.tenant, &memories),
         try_join_all(sessions),
-        try_join_all(outlines)
+        try_join_all(outlines),
+        try_join_all(owners)
     )?;
 
     let memories = memories.into_iter().flatten().map(|Stored { memory, .. }| memory);
-    let memories =
-        memories.filter(|memory| memory.project_id == project && memory.is_seen_by(viewer));
-    let summaries = sessions.into_iter().flatten().filter_map(|session| session.summary);
-    let summaries = summaries.filter(|summary| summary.project_id == project);
-    let passages = memories
-        .map(Passage::of_memory)
-        .chain(summaries.map(|summary| Passage::of_summary(&summary, None)));
-    let mut passages: HashMap<_, _> = passages.map(|passage| (passage.source, passage)).collect();
-    let outlines = outlines.into_iter().flatten().filter(|thread| {
-        thread.is_in(project) && (viewer.user.is_none() || viewer.user == thread.user_id.as_deref())
+    let memories = memories
+        .filter(|memory| memory.project_id == project && memory.is_listed_for(viewer))
+        .map(|memory| (memory.user_id.clone(), Passage::of_memory(memory)));
+    let summaries = sessions.into_iter().flatten().filter_map(|session| {
+        let summary = session.summary.filter(|summary| summary.project_id == project)?;
+        let passage = Passage::of_summary(&summary, None);
+        viewer.lists(session.user_id.as_deref()).then_some((session.user_id, passage))
     });
+    let mut passages: HashMap<_, _> = memories
+        .chain(summaries)
+        .map(|(user, passage)| (passage.source, (user, passage)))
+        .collect();
+    let outlines = outlines.into_iter().flatten();
+    let outlines =
+        outlines.filter(|thread| thread.is_in(project) && viewer.lists(thread.user_id.as_deref()));
     let outlines: HashMap<_, _> = outlines.map(|thread| (thread.id, thread)).collect();
     ask.gone_threads.extend(threads.iter().filter(|id| !outlines.contains_key(*id)));
+    let owners: HashMap<_, _> =
+        owners.into_iter().flatten().filter(|(_, user)| viewer.lists(user.as_deref())).collect();
 
     let (mut confirmed, mut components) = (Vec::new(), HashSet::new());
     for Candidate { source, score, millis, text, line } in candidates {
         let found = match source {
             Source::Turn(id, seq)
                 if let Some(thread) = outlines.get(&id)
-                    && keep.has_turn(viewer.tenant, thread, seq).await =>
+                    && keep.has_turn(viewer.tenant, thread, seq).await? =>
             {
-                codec::unpack(&text).map(|text| (text, None))
+                codec::unpack(&text).map(|text| (text, None, thread.user_id.clone()))
             }
             // Several owners may have analysed one repository.
-            Source::Code(_, hash) if components.insert(hash) => {
-                codec::unpack(&text).map(|text| (text, None))
+            Source::Code(book, hash)
+                if let Some(user) = owners.get(&book)
+                    && components.insert(hash) =>
+            {
+                codec::unpack(&text).map(|text| (text, None, user.clone()))
             }
-            _ => passages.remove(&source).map(|passage| (passage.text, passage.traits.memory_type)),
+            _ => passages
+                .remove(&source)
+                .map(|(user, passage)| (passage.text, passage.traits.memory_type, user)),
         };
         match found {
-            Some((text, memory_type)) => {
-                confirmed.push(Confirmed { source, score, millis, text, memory_type, line })
-            }
+            Some((text, memory_type, user_id)) => confirmed.push(Confirmed {
+                source,
+                score,
+                millis,
+                text,
+                memory_type,
+                user_id,
+                line,
+            }),
             None => drop(ask.gone.insert(source)),
         }
     }

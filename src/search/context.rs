@@ -36,6 +36,8 @@ pub struct InjectContext {
     pub max_tokens: Option<u64>,
     /// The user to act for.
     pub user_id: Option<String>,
+    /// Every user's, and not only those that have no user.
+    pub all_users: bool,
 }
 
 /// What is known of a project, as text for a model.
@@ -48,6 +50,9 @@ pub struct InjectedContext {
     pub tokens: u64,
     /// The ids of the session, the memories and the threads in it, in order.
     pub ids: Vec<String>,
+    /// Says why it may lack what you expect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
 }
 
 /// One line: a label of ours, and a text of the caller's.
@@ -162,7 +167,7 @@ impl Threadkeep {
         caller: &Caller,
         request: InjectContext,
     ) -> Result<InjectedContext> {
-        let scope = caller.reading(&request.user_id)?;
+        let scope = caller.listing(&request.user_id, request.all_users)?;
         let budget = limits::check_count(
             "max_tokens",
             request
@@ -173,16 +178,17 @@ impl Threadkeep {
         let project = self.one_project(caller, scope, request.project_id, None).await?;
         let count = MOST_MEMORIES.min(budget / SHORTEST + 1);
         let recalling = async {
-            let relevant = match request.query.as_deref().filter(|query| !query.trim().is_empty()) {
-                Some(query) => self.relevant(scope, &project, query, count).boxed().await?,
-                None => Default::default(),
-            };
+            let (relevant, hint) =
+                match request.query.as_deref().filter(|query| !query.trim().is_empty()) {
+                    Some(query) => self.relevant(scope, &project, query, count).boxed().await?,
+                    None => Default::default(),
+                };
             match relevant.iter().all(Vec::is_empty) {
-                true => self.recent(caller, scope, &project, count).boxed().await,
-                false => Ok(relevant),
+                true => Ok((self.recent(caller, scope, &project, count).boxed().await?, hint)),
+                false => Ok((relevant, hint)),
             }
         };
-        let (summary, [memories, threads]) =
+        let (summary, ([memories, threads], hint)) =
             tokio::try_join!(self.latest_summary(scope, &project).boxed(), recalling)?;
         let heading = summary.as_ref().map(|summary| {
             format!("Last session {} {}:\n", summary.session_id, summary.updated_at.date_naive())
@@ -194,16 +200,20 @@ impl Threadkeep {
         ];
         let sections =
             sections.map(|(heading, entries)| Section { heading, entries, lines: Vec::new() });
-        cpu::run(budget * 40, move || Ok(compose(sections, budget))).await
+        let is_empty = sections.iter().all(|section| section.entries.is_empty());
+        let hint = hint.or_else(|| scope.hint().filter(|_| is_empty));
+        cpu::run(budget * 40, move || Ok(InjectedContext { hint, ..compose(sections, budget) }))
+            .await
     }
 
+    /// Also gives the hint of a search that was incomplete.
     async fn relevant(
         &self,
         scope: Scope<'_>,
         project: &str,
         query: &str,
         count: usize,
-    ) -> Result<[Vec<Entry>; 2]> {
+    ) -> Result<([Vec<Entry>; 2], Option<String>)> {
         let search =
             |kind, limit| self.search(scope, project, query, vec![kind], Filter::default(), limit);
         let ((memories, texts), (turns, _)) =
@@ -214,10 +224,11 @@ impl Threadkeep {
         for entry in turns.items.into_iter().filter_map(Entry::turn) {
             threads.entry(entry.id.clone()).or_insert(entry);
         }
-        Ok([
+        let entries = [
             memories.items.into_iter().zip(texts).map(memory).collect(),
             threads.into_values().take(MOST_THREADS).collect(),
-        ])
+        ];
+        Ok((entries, memories.hint.or(turns.hint)))
     }
 
     async fn recent(
@@ -231,6 +242,7 @@ impl Threadkeep {
         let listing = ListThreads {
             project_id,
             user_id,
+            all_users: scope.all_users,
             limit: Some(MOST_THREADS as u32),
             ..ListThreads::default()
         };
@@ -271,7 +283,7 @@ fn compose(mut sections: [Section; 3], budget: usize) -> InjectedContext {
             let entries = filled.flat_map(|section| &section.entries[..section.lines.len()]);
             let mut ids: Vec<_> = entries.map(|entry| entry.id.clone()).collect();
             ids.dedup();
-            return InjectedContext { context, tokens: tokens as u64, ids };
+            return InjectedContext { context, tokens: tokens as u64, ids, hint: None };
         }
         sections[last].lines.pop();
     }

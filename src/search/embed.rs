@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::FutureExt;
-use futures_util::future::try_join_all;
+use futures_util::future::{join_all, try_join_all};
 use indexmap::IndexSet;
 
 use super::confirm::if_there;
@@ -36,6 +36,7 @@ pub(crate) const EMBEDDINGS: Queue = Queue {
     ],
     batch: 16,
     to_the_end: false,
+    removes_objects: false,
 };
 /// Texts that go to the model at once. In process, they must take less time than a lease.
 const TEXTS: usize = 16;
@@ -122,16 +123,17 @@ impl Threadkeep {
         partition: &Partition,
         leased: &[Job],
     ) -> Result<()> {
-        let lease = |job| Lease::of(self, partition, partition.embedding_jobs(), job);
         let (memories, others): (Vec<_>, Vec<_>) =
             leased.iter().partition(|job| job.kind == Text::Memory as u8);
-        let mut outcome = self.embed_memories(model, &memories).await;
-        if outcome.is_ok() {
-            let finishes: Vec<_> = memories.into_iter().map(|job| lease(job).finish()).collect();
-            outcome = try_join_all(finishes).await.map(drop);
+        let mut outcome = self.embed_memories(model, partition, &memories).await;
+        if outcome.is_err() && memories.len() > 1 {
+            // One text that the model fails on must not hold up the others.
+            let alone: Vec<_> =
+                memories.chunks(1).map(|job| self.embed_memories(model, partition, job)).collect();
+            outcome = join_all(alone).await.into_iter().collect();
         }
         for job in others {
-            let mut lease = lease(job);
+            let mut lease = Lease::of(self, partition, partition.embedding_jobs(), job);
             let embedded = match job.kind {
                 kind if kind == Text::Summary as u8 => self.embed_summary(model, job).await,
                 kind if kind == Text::Code as u8 => {
@@ -155,7 +157,12 @@ impl Threadkeep {
         outcome
     }
 
-    async fn embed_memories(&self, model: &Model, jobs: &[&Job]) -> Result<()> {
+    async fn embed_memories(
+        &self,
+        model: &Model,
+        partition: &Partition,
+        jobs: &[&Job],
+    ) -> Result<()> {
         let mut wanting = Vec::new();
         for run in jobs.chunk_by(|a, b| a.tenant == b.tenant) {
             let ids = run
@@ -174,7 +181,10 @@ impl Threadkeep {
                 self.keep_memory_embedding(tenant, memory, embedding)
             })
             .collect();
-        try_join_all(writes).await.map(drop)
+        try_join_all(writes).await?;
+        let lease = |job| Lease::of(self, partition, partition.embedding_jobs(), job);
+        let finishes: Vec<_> = jobs.iter().map(|job| lease(job).finish()).collect();
+        try_join_all(finishes).await.map(drop)
     }
 
     async fn embed_summary(&self, model: &Model, job: &Job) -> Result<()> {

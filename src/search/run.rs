@@ -11,7 +11,7 @@ use super::passage::{Source, name};
 use super::preview::preview;
 use super::rank::{Ask, rank};
 use super::{Hit, Kind, Mode, SearchMemory, SearchResults, sync, words};
-use crate::caller::Scope;
+use crate::caller::{Scope, Whose};
 use crate::memory::Filter;
 use crate::{Caller, Error, Result, Threadkeep, cpu, limits, time};
 
@@ -20,6 +20,10 @@ const HIGHEST_LIMIT: u32 = 100;
 /// How many times, and how many, candidates are checked where some turn out to be gone.
 const ROUNDS: u32 = 12;
 const MOST_CANDIDATES: usize = 1_000;
+const TOO_LARGE: &str =
+    "The project is larger than this server's --search-cache, so older records were not searched.";
+const UNREAD: &str = "Some records were not searched: they are still being indexed, or cannot be \
+                      read now. Try again shortly.";
 
 impl Threadkeep {
     /// Searches a project's memories, summaries, turns and code, and renews none. It finds every memory
@@ -32,7 +36,7 @@ impl Threadkeep {
         let SearchMemory {
             query, project_id, kinds, tags, memory_types, session_id, since, ..
         } = request;
-        let scope = caller.reading(&request.user_id)?;
+        let scope = caller.listing(&request.user_id, request.all_users)?;
         if query.trim().is_empty() {
             return Err(Error::invalid(
                 "query",
@@ -44,7 +48,10 @@ impl Threadkeep {
         let filter = Filter { tags, memory_types, session_id, since }.tidied()?;
         let project =
             self.one_project(caller, scope, project_id, filter.session_id.as_deref()).await?;
-        Ok(self.search(scope, &project, &query, kinds, filter, limit as usize).boxed().await?.0)
+        let (mut found, _) =
+            self.search(scope, &project, &query, kinds, filter, limit as usize).boxed().await?;
+        found.hint = found.hint.or_else(|| scope.hint().filter(|_| found.items.is_empty()));
+        Ok(found)
     }
 
     /// Also gives each hit's whole text.
@@ -68,7 +75,7 @@ impl Threadkeep {
         let mut ask = Ask {
             terms,
             probe: None,
-            viewer: viewer.user.map(|user| name(Some(user))),
+            viewer: (viewer.whose() != Whose::Everybody).then(|| name(viewer.user)),
             kinds,
             filter,
             gone,
@@ -122,9 +129,13 @@ impl Threadkeep {
                 Ok(found.into_iter().map(|found| (hit(&found, &ask), found.text)).unzip())
             })
             .await?;
-        let hint = "The project is larger than this server's --search-cache, so older records were not searched.";
+        let hint = match (is_partial, unread) {
+            (true, _) => Some(TOO_LARGE.into()),
+            (_, 1..) => Some(UNREAD.into()),
+            _ => None,
+        };
         let pending = unread + if self.embedder().is_some() { bare } else { 0 };
-        Ok((SearchResults { mode, pending, items, hint: is_partial.then(|| hint.into()) }, texts))
+        Ok((SearchResults { mode, pending, items, hint }, texts))
     }
 }
 
@@ -144,6 +155,7 @@ fn hit(found: &Confirmed, ask: &Ask) -> Hit {
         score: (f64::from(found.score) * 1e4).ceil() / 1e4,
         preview,
         created_at: time::from_millis(found.millis),
+        user_id: found.user_id.clone(),
         memory_type: found.memory_type,
         continuation_id,
         seq,

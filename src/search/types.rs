@@ -62,6 +62,9 @@ pub struct SearchMemory {
     pub limit: Option<u32>,
     /// The user to act for.
     pub user_id: Option<String>,
+    /// Every user's, and not only those that have no user.
+    #[serde(default)]
+    pub all_users: bool,
 }
 
 impl SearchMemory {
@@ -77,6 +80,7 @@ impl SearchMemory {
             since: None,
             limit: None,
             user_id: None,
+            all_users: false,
         }
     }
 }
@@ -91,7 +95,7 @@ pub struct SearchResults {
     pub pending: u64,
     /// Best first.
     pub items: Vec<Hit>,
-    /// Says so if the project is larger than the server's search cache.
+    /// Says why it may lack what you expect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
 }
@@ -112,6 +116,9 @@ pub struct Hit {
     #[serde(serialize_with = "time::write_time")]
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub created_at: DateTime<Utc>,
+    /// The user whose record it is of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_id: Option<String>,
     /// A memory's type.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory_type: Option<MemoryType>,

@@ -25,6 +25,8 @@ pub struct ListSessions {
     pub key: Option<String>,
     /// Only this user's.
     pub user_id: Option<String>,
+    /// Every user's, and not only those that have no user.
+    pub all_users: bool,
     /// At most this many: 20 if omitted.
     pub limit: Option<u32>,
     /// The next_cursor of the page before.
@@ -38,7 +40,7 @@ impl Threadkeep {
         caller: &Caller,
         request: ListSessions,
     ) -> Result<Page<Session>> {
-        let scope = caller.reading(&request.user_id)?;
+        let scope = caller.listing(&request.user_id, request.all_users)?;
         limits::check_names([
             ("project_id", &request.project_id),
             ("agent_type", &request.agent_type),
@@ -58,17 +60,17 @@ impl Threadkeep {
             ..Context::default()
         };
         let status = request.status;
-        if matches!(status, Some(Status::Expired | Status::Evicted)) {
-            // The index learns of these ends from a job. If that cannot run now, it will soon.
-            let _ = self.tend_due_sessions().await;
-        }
+        // The index learns of these ends from a job.
+        let is_behind = matches!(status, Some(Status::Expired | Status::Evicted))
+            && self.tend_due_sessions().await.is_err();
 
-        let owner = scope.user.map(|user| Context::owner(Some(user)));
+        let owner = (!scope.all_users).then(|| Context::owner(scope.user));
         let mut facets: Vec<_> =
             owner.into_iter().chain(filter.facets()).chain(status.map(Status::facet)).collect();
         facets.extend(facets.is_empty().then(Context::everything));
         let (store, tenant) = (self.store(), scope.tenant);
-        let listing = Listing { store, tenant, facets, spread: Spread::ByOwner, id_bytes: 6 };
+        let listing =
+            Listing { store, tenant, any_of: vec![facets], spread: Spread::ByOwner, id_bytes: 6 };
         let listed = |id: bytes::Bytes| async move {
             let session =
                 get::fetch(Place { keep: self, scope, id: SessionId::from_bytes(&id)? }, true)
@@ -80,11 +82,18 @@ impl Threadkeep {
                 (&filter.key, &session.key),
             ]
             .iter()
-            .all(|(wanted, actual)| wanted.is_none() || wanted == actual);
+            .all(|(wanted, actual)| wanted.is_none() || wanted == actual)
+                && scope.lists(session.user_id.as_deref());
             let size = RawJson::encode(&session).as_str().len();
             Ok((matches && status.is_none_or(|status| status == session.status))
                 .then_some((session, size)))
         };
-        listing.page(request.limit, request.cursor.as_deref(), listed).await
+        let mut page = listing.page(request.limit, request.cursor.as_deref(), listed).await?;
+        if is_behind {
+            let hint =
+                "The store did not take a write, so sessions that have just ended may be missing.";
+            page.hint = Some(hint.into());
+        }
+        Ok(page.of(scope))
     }
 }

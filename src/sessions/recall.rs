@@ -25,18 +25,27 @@ impl Threadkeep {
         project: &str,
     ) -> Result<Option<Summary>> {
         let [by_start, by_writing] = Summary::facets(project);
-        let (facets, count) = match scope.user {
-            Some(_) => (vec![Context::owner(scope.user), by_start], COMPARED),
-            None => (vec![by_writing], 1),
-        };
         let (store, tenant) = (self.store(), scope.tenant);
-        let listing = Listing { store, tenant, facets, spread: Spread::ByOwner, id_bytes: 6 };
-        let listed = |id: Bytes| async move {
-            let summary = self.peek_session(scope, SessionId::from_bytes(&id)?).await?.summary;
-            Ok(summary.filter(|summary| summary.project_id == project).map(|summary| (summary, 0)))
+        let newest = |facets, count| async move {
+            let any_of = vec![facets];
+            let listing = Listing { store, tenant, any_of, spread: Spread::ByOwner, id_bytes: 6 };
+            let listed = |id: Bytes| async move {
+                let session = self.peek_session(scope, SessionId::from_bytes(&id)?).await?;
+                let summary = session.summary.filter(|summary| summary.project_id == project);
+                Ok(summary.map(|summary| ((summary, scope.lists(session.user_id.as_deref())), 0)))
+            };
+            listing.page(Some(count), None, listed).await.map(|page| page.items)
         };
-        let found = listing.page(Some(count), None, listed).await?.items;
-        Ok(found.into_iter().rev().max_by_key(|summary| summary.updated_at))
+        if scope.user.is_none() {
+            // Where there are no users, the project's latest is the one.
+            match newest(vec![by_writing], 1).await?.pop() {
+                Some((_, false)) => {}
+                found => return Ok(found.map(|(summary, _)| summary)),
+            }
+        }
+        let found = newest(vec![Context::owner(scope.user), by_start], COMPARED).await?;
+        let listed = found.into_iter().filter_map(|(summary, lists)| lists.then_some(summary));
+        Ok(listed.rev().max_by_key(|summary| summary.updated_at))
     }
 
     pub(crate) async fn summary_embedding(

@@ -181,9 +181,6 @@ impl Threadkeep {
                 }
             }
         }
-        Err(Error::new(
-            ErrorCode::Conflict,
-            "The key kept changing hands. Nothing was changed; try again.",
-        ))
+        Err(Error::unchanged(ErrorCode::Conflict, "The key kept changing hands.", "try again"))
     }
 }

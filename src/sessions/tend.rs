@@ -28,6 +28,7 @@ impl Threadkeep {
             kinds: &[SESSION_JOB],
             batch: 32,
             to_the_end: false,
+            removes_objects: false,
         };
         queue.drain(self.store(), self.clock(), |job| self.tend_session(job)).await
     }

@@ -1,20 +1,78 @@
-//! The version of the stored format.
+//! The version of the stored format, and the upgrade from version 1.
 //!
-//! The first partition's marker is written when a store is first used. A release that changes the
-//! format writes the marker of every partition, which stops older processes' scripts there.
+//! The first partition's marker is written when a store is first used. Before this release first
+//! writes to a store of version 1, it marks every partition, which stops older processes' scripts
+//! there. Whatever version 1 stored can be read as it is.
 
-use super::{Fault, Keyspace};
+use std::sync::LazyLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use futures_util::future::try_join_all;
+
+use super::{Call, Fault, Script, Store, script};
+
+static MARK: LazyLock<Script> = script!("mark", Maintains, store: "mark");
 
 /// `lua/prelude.lua` holds the same number.
-const VERSION: u32 = 1;
-
-pub(super) fn marker(keyspace: &Keyspace) -> String {
-    format!("\0{VERSION} {}", keyspace.partitions().len())
-}
+const VERSION: u32 = 2;
+/// After marking has failed, it is not tried again so soon.
+const REST: Duration = Duration::from_secs(1);
 
 pub(super) fn mismatch() -> Fault {
     Fault::Misconfigured(format!(
         "the store is not in format {VERSION}, which this release uses; \
          upgrade Threadkeep, or choose another --key-prefix"
     ))
+}
+
+impl Store {
+    fn format_marker(&self, version: u32) -> String {
+        format!("\0{version} {}", self.keyspace.partitions().len())
+    }
+
+    /// Fails unless this release can read the store. With `claim`, a new store becomes one of ours.
+    pub(super) async fn check_format(&self, claim: bool) -> Result<(), Fault> {
+        let ours = self.format_marker(VERSION);
+        match self.marker("format", claim.then(|| ours.clone())).await? {
+            Some(found) if found == ours => self.marked.store(true, Relaxed),
+            Some(found) if found != self.format_marker(1) => return Err(mismatch()),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Comes before every write. Until it has worked, the store is only read.
+    pub(super) async fn mark(&self) -> Result<(), Fault> {
+        let mut failure = self.marking.lock().await;
+        if let Some((_, fault)) = failure.as_ref().filter(|(when, _)| when.elapsed() < REST) {
+            return Err(fault.clone());
+        }
+        if !self.marked.load(Relaxed) {
+            self.mark_all()
+                .await
+                .inspect_err(|fault| *failure = Some((Instant::now(), fault.clone())))?;
+            self.marked.store(true, Relaxed);
+            tracing::info!("the store is now in format {VERSION}, which earlier releases refuse");
+        }
+        Ok(())
+    }
+
+    /// The first partition comes last, so that its marker says that all have one.
+    async fn mark_all(&self) -> Result<(), Fault> {
+        let (first, others) = self.keyspace.partitions().split_at(1);
+        let marks: Vec<_> =
+            others.iter().map(|partition| self.mark_one(MARK.on(partition))).collect();
+        try_join_all(marks).await?;
+        self.mark_one(MARK.on(&first[0]).key(first[0].reviews())).await
+    }
+
+    async fn mark_one(&self, call: Call) -> Result<(), Fault> {
+        match self.send(&call.arg(self.format_marker(VERSION))).await {
+            Ok(answer) if answer.word == "ok" => Ok(()),
+            Ok(_) => Err(mismatch()),
+            Err(fault @ (Fault::Misconfigured(_) | Fault::Full)) => Err(fault),
+            Err(fault) => Err(Fault::ReadOnly(format!("it is being upgraded: {fault}"))),
+        }
+    }
 }

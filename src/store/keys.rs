@@ -94,6 +94,11 @@ impl Partition {
         self.key("jobs:erasures")
     }
 
+    /// The queue of jobs that go through every thread. Only the first partition's is used.
+    pub fn reviews(&self) -> String {
+        self.key("jobs:reviews")
+    }
+
     /// The queue of text that waits for its embedding.
     #[cfg(feature = "search")]
     pub fn embedding_jobs(&self) -> String {

@@ -24,7 +24,7 @@ pub(crate) use self::redis::Server;
 pub(crate) use self::redis::Settings as RedisSettings;
 use self::reply::Reply;
 pub(crate) use self::reply::{Answer, Fault, Values};
-pub(crate) use self::script::{Call, Effect, Reader, Script, reader, script};
+pub(crate) use self::script::{Call, Effect, Promise, Reader, Script, reader, script};
 use crate::Result;
 
 static ONCE: Reader = reader!("once", store: "once");
@@ -35,6 +35,10 @@ pub(crate) struct Store {
     pub keyspace: Keyspace,
     /// Whether the format has been found to be ours. Until then no other script runs.
     verified: AtomicBool,
+    /// Whether every partition is in that format. Until then no script writes.
+    marked: AtomicBool,
+    /// Held while they are marked. It has the last failure.
+    marking: tokio::sync::Mutex<Option<(Instant, Fault)>>,
 }
 
 enum Backend {
@@ -47,7 +51,7 @@ impl Store {
     /// Connects on first use, and again whenever the connection is lost.
     pub fn redis(url: &str, settings: &RedisSettings, prefix: &str) -> Result<Self> {
         let keyspace = Keyspace::sharded(prefix)?;
-        let redis = Box::new(redis::Redis::new(url, settings)?);
+        let redis = Box::new(redis::Redis::new(url, settings, &keyspace)?);
         Ok(Self::new(Backend::Redis(redis), keyspace))
     }
 
@@ -63,7 +67,8 @@ impl Store {
     }
 
     fn new(backend: Backend, keyspace: Keyspace) -> Self {
-        Self { backend, keyspace, verified: AtomicBool::new(false) }
+        let (verified, marked, marking) = Default::default();
+        Self { backend, keyspace, verified, marked, marking }
     }
 
     /// Checks that the store answers and is in our format.
@@ -76,10 +81,7 @@ impl Store {
             // A script that met one of them would stop in the middle of a write.
             return Err(Fault::Misconfigured(format!("Redis's ACL denies {}", denied.join(", "))));
         }
-        let ours = format::marker(&self.keyspace);
-        if self.marker("format", Some(ours.clone())).await?.is_some_and(|found| found != ours) {
-            return Err(format::mismatch());
-        }
+        self.check_format(true).await?;
         self.verified.store(true, Ordering::Relaxed);
         Ok(())
     }
@@ -88,19 +90,23 @@ impl Store {
     pub async fn ready(&self) -> Result<(), Fault> {
         let sharded = matches!(&self.backend, Backend::Redis(redis) if redis.is_cluster());
         if !sharded || !self.verified.load(Ordering::Relaxed) {
-            return self.check().await;
+            self.check().await?;
+        } else {
+            let ping = |partition| async move { self.run(&PING.on(partition)).await }.boxed();
+            select_ok(self.keyspace.partitions().iter().step_by(21).map(ping)).await?;
         }
-        let ping = |partition| async move { self.run(&PING.on(partition)).await }.boxed();
-        select_ok(self.keyspace.partitions().iter().step_by(21).map(ping)).await.map(drop)
+        match &self.backend {
+            Backend::Redis(redis) => redis.await_probes(&self.keyspace).boxed().await,
+            #[cfg(feature = "embedded")]
+            Backend::Embedded(_) => {}
+        }
+        Ok(())
     }
 
     /// As `check`, but a store that is not yet in use stays so.
     #[cfg(feature = "cli")]
     pub async fn look(&self) -> Result<(), Fault> {
-        match self.marker("format", None).await? {
-            Some(found) if found != format::marker(&self.keyspace) => Err(format::mismatch()),
-            _ => Ok(()),
-        }
+        self.check_format(false).await
     }
 
     /// Says where Redis is, if this is Redis.
@@ -165,12 +171,19 @@ impl Store {
         if !self.verified.load(Ordering::Relaxed) {
             self.check().await?;
         }
-        let answer = self.send(call).await?;
-        match answer.word.as_str() {
+        if call.script.effect != Effect::Reads && !self.marked.load(Ordering::Relaxed) {
+            self.mark().boxed().await?;
+        }
+        let is_callers = call.promise == Promise::ToCaller;
+        let outcome = self.send(call).await.and_then(|answer| match answer.word.as_str() {
             "format" if answer.resent => Err(Fault::Unconfirmed(format::mismatch().to_string())),
             "format" => Err(format::mismatch()),
             _ => Ok(answer),
+        });
+        if is_callers && outcome.as_ref().is_ok_and(|answer| answer.word == "ok" || answer.resent) {
+            crate::effects::note_write();
         }
+        outcome.map_err(|fault| if is_callers { fault } else { fault.harmless() })
     }
 
     async fn send(&self, call: &Call) -> Result<Answer, Fault> {

@@ -13,6 +13,14 @@ pub(crate) enum Reply {
     List(Vec<Reply>),
 }
 
+#[cfg(feature = "embedded")]
+impl Reply {
+    /// Whether it starts with `ok`, the only word that may follow a write.
+    pub(super) fn is_ok(&self) -> bool {
+        matches!(self, Self::List(values) if matches!(values.first(), Some(Self::Bytes(word)) if word == "ok"))
+    }
+}
+
 /// A script's reply: the word that it starts with, and what follows.
 #[derive(Debug)]
 pub(crate) struct Answer {
@@ -25,7 +33,7 @@ pub(crate) struct Answer {
 impl Answer {
     pub(super) fn new(reply: Reply, resent: bool) -> Result<Self, Fault> {
         let Reply::List(values) = reply else {
-            return Err(Fault::Broken("a script's reply is not a list".into()));
+            return Err(Fault::Unconfirmed("the reply is not a script's".into()));
         };
         let mut values = Values(values.into_iter());
         let word = values.bytes().unwrap_or_default();
@@ -103,6 +111,9 @@ pub(crate) enum Fault {
     /// It may have run.
     #[error("{0}")]
     Unconfirmed(String),
+    /// It may have run, and changes nothing that a caller can see.
+    #[error("{0}")]
+    Unanswered(String),
     /// It did not run, for lack of room.
     #[error("the store is full")]
     Full,
@@ -115,7 +126,7 @@ impl Fault {
     /// For a command that holds nothing of a caller's, so that whether it ran is of no interest.
     pub(super) fn harmless(self) -> Self {
         match self {
-            Self::Unconfirmed(why) => Self::Unreachable(why),
+            Self::Unconfirmed(why) => Self::Unanswered(why),
             other => other,
         }
     }
@@ -126,29 +137,32 @@ impl Fault {
             Self::Unreachable(_) => "unreachable",
             Self::ReadOnly(_) => "read_only",
             Self::Misconfigured(_) => "misconfigured",
-            Self::Unconfirmed(_) => "unconfirmed",
+            Self::Unconfirmed(_) | Self::Unanswered(_) => "unconfirmed",
             Self::Full => "full",
             Self::Broken(_) => "broken",
         }
     }
 }
 
-/// For calls that write nothing of the caller's. Writes go through `Operation::failed`.
+/// A write that has an idempotency key goes through `Operation::failed`, which adds that.
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
+        let unavailable = |why| format!("The store is unavailable ({why}).");
         match fault {
-            Fault::Unreachable(why) | Fault::ReadOnly(why) | Fault::Unconfirmed(why) => Self::new(
-                ErrorCode::Unavailable,
-                format!(
-                    "The store is unavailable ({why}). Nothing was changed; try again shortly."
-                ),
-            ),
+            Fault::Unreachable(why) | Fault::ReadOnly(why) => {
+                Self::unchanged(ErrorCode::Unavailable, unavailable(why), "try again shortly")
+            }
+            Fault::Unanswered(why) => {
+                Self::new(ErrorCode::Unavailable, unavailable(why)).advising("Try again shortly.")
+            }
+            Fault::Unconfirmed(_) => Self::outcome_unknown(None),
             Fault::Misconfigured(why) => {
                 Self::new(ErrorCode::Unavailable, format!("The store cannot be used: {why}."))
             }
-            Fault::Full => Self::new(
+            Fault::Full => Self::unchanged(
                 ErrorCode::StoreFull,
-                "The store is full, and nothing was changed. Delete threads or give it more room.",
+                "The store is full.",
+                "delete threads or give it more room",
             ),
             Fault::Broken(why) => {
                 tracing::error!(%why, "a script failed");

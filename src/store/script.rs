@@ -59,7 +59,7 @@ impl Script {
             keys: vec![partition.key("format")],
             args: Vec::new(),
             bulk: false,
-            promised: self.effect == Effect::Grows,
+            promise: if self.effect == Effect::Grows { Promise::ToCaller } else { Promise::None },
         }
     }
 }
@@ -102,8 +102,17 @@ pub(crate) struct Call {
     pub args: Vec<Bytes>,
     /// Moves much data, and so stays off the connection that other calls share.
     pub bulk: bool,
-    /// Someone will act on its success, so it waits for a replica where the durability says so.
-    pub promised: bool,
+    pub promise: Promise,
+}
+
+/// Who will act on a call's success. If anyone will, it waits for a replica where the durability
+/// says so.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Promise {
+    None,
+    /// Such as by writing or removing an object. No caller can see what it changes.
+    ToOurselves,
+    ToCaller,
 }
 
 impl Call {
@@ -153,16 +162,24 @@ impl Call {
     }
 
     #[must_use]
-    pub fn promised(mut self) -> Self {
-        self.promised = true;
-        self
+    pub fn promised(self) -> Self {
+        Self { promise: Promise::ToCaller, ..self }
     }
 
-    /// For what can be made again.
-    #[cfg(feature = "search")]
+    /// For housekeeping that a failover must not undo.
     #[must_use]
-    pub fn unpromised(mut self) -> Self {
-        self.promised = false;
-        self
+    pub fn replicated(self) -> Self {
+        Self { promise: Promise::ToOurselves, ..self }
+    }
+
+    /// For what can be made again, or what a later call confirms.
+    #[must_use]
+    pub fn unpromised(self) -> Self {
+        Self { promise: Promise::None, ..self }
+    }
+
+    /// Whether it removes something because a caller asked for that.
+    pub(super) fn deletes(&self) -> bool {
+        self.promise == Promise::ToCaller && self.script.effect == Effect::Maintains
     }
 }

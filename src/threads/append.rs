@@ -149,7 +149,7 @@ pub struct AddedTurns {
     pub dropped_turns: u64,
     /// The idempotency key had been used: nothing was added, and this is the first outcome.
     pub replayed: bool,
-    /// The history, if it was asked for and its part of the archive is not damaged.
+    /// The history, if it was asked for. If it is missing, reading it says why.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub history: Option<History>,
 }
@@ -210,11 +210,8 @@ impl Threadkeep {
         };
         if let Some(plan) = plan {
             let window = Window::read(&mut answer.values)?;
-            added.history = match history::complete(place, window, plan).await {
-                // The turns have been added, which an error would deny.
-                Err(error) if error.code() == ErrorCode::Damaged => None,
-                outcome => Some(outcome?),
-            };
+            // The turns have been added, which an error would deny.
+            added.history = history::complete(place, window, plan).await.ok();
         }
         Ok(added)
     }

@@ -15,7 +15,7 @@ use super::creation::Draft;
 use super::history::parse;
 use super::place::Place;
 use super::record::{self, Kind, Record};
-use super::state::State;
+use super::state::{MOST_LEADING, State};
 use crate::jobs::Lease;
 use crate::json::Object;
 use crate::store::{Script, script};
@@ -39,7 +39,9 @@ pub(super) struct Assembly<'a> {
     tail_bytes: usize,
     staged: u64,
     staged_millis: i64,
-    lead: Option<Record>,
+    lead: Vec<Record>,
+    /// The last turn of the run of system turns and tombstones that the thread starts with.
+    run: u64,
     question: Option<Record>,
     preview: Preview,
     archive: Option<(Writer<'a>, Lease<'a>)>,
@@ -61,6 +63,7 @@ impl<'a> Assembly<'a> {
             staged: 0,
             staged_millis: 0,
             lead,
+            run: 0,
             question,
             preview,
             archive: None,
@@ -71,19 +74,24 @@ impl<'a> Assembly<'a> {
         self.state.last
     }
 
-    /// Takes a pinned turn from before the first, or notes one among the others.
+    /// Takes a pinned turn: one from before the first, or one among the others.
     pub fn pin(&mut self, turn: &Record) {
         if turn.is(Kind::Human) {
             (self.state.human, self.question) = (turn.seq, Some(turn.clone()));
-        } else if turn.is(Kind::System) && turn.seq == 1 {
-            (self.state.lead, self.lead) = (true, Some(turn.clone()));
+        } else {
+            (self.state.lead, self.run) = (turn.seq, turn.seq);
+            self.lead.push(turn.clone());
         }
     }
 
     /// They must follow those before without a gap.
     pub async fn push(&mut self, turns: Vec<Record>) -> Result<bool> {
         for turn in turns {
-            self.pin(&turn);
+            let leads = turn.seq == self.run + 1 && turn.seq <= MOST_LEADING;
+            if turn.is(Kind::Human) || (leads && turn.is(Kind::System)) {
+                self.pin(&turn);
+            }
+            self.run += u64::from(leads && turn.is_deleted());
             self.state.last = turn.seq;
             self.state.removals += u64::from(turn.is_deleted());
             self.state.reasoned = turn.is(Kind::Reasoning) || turn.follows_reasoning;
@@ -178,8 +186,7 @@ impl<'a> Assembly<'a> {
         }
         self.state.files |= !paths.is_empty();
         (self.staged, self.staged_millis) = (self.staged + turns.len() as u64, self.now());
-        let call = call.args(turns).args(batch::path_arguments(paths)).bulk();
-        // However this ends, nothing that a caller can see has changed.
+        let call = call.args(turns).args(batch::path_arguments(paths)).bulk().unpromised();
         Ok(self.place.keep.store().run(&call).await?.word == "ok")
     }
 
@@ -191,29 +198,31 @@ impl<'a> Assembly<'a> {
         born_millis: i64,
     ) -> Result<Option<Draft>> {
         let first = self.state.first;
-        let passed =
-            [self.lead.take(), self.question.take()].map(|pin| pin.filter(|pin| pin.seq < first));
+        let question = self.question.take().filter(|pin| pin.seq < first);
         // A pinned question is the latest, so it does not matter that it comes after staged turns.
-        if let [_, Some(question)] = &passed {
+        if let Some(question) = &question {
             self.preview = survey(vec![question.clone()], self.preview)?.preview;
         }
-        let (mut manifest, mut token) = (Bytes::new(), Bytes::new());
+        let (mut manifest, mut token) = (None, None);
         if let Some((writer, mut lease)) = self.archive.take() {
-            manifest = writer.finish().await?.encode();
+            manifest = Some(writer.finish().await?.encode());
             if !lease.hold().await? {
                 return Ok(None);
             }
-            token = lease.token.to_string().into();
+            token = Some(lease.token);
         }
         if !self.stage_tail().await? {
             return Ok(None);
         }
         let mut batch = Batch::default();
         batch.preview = self.preview;
-        let [lead, question] =
-            passed.map(|pin| pin.as_ref().map(Record::packed).unwrap_or_default());
+        let passed = self.lead.iter().filter(|pin| pin.seq < first).chain(&question);
+        let mut fields: Vec<_> =
+            passed.map(|pin| (self.state.pin_field(pin.seq), pin.packed())).collect();
+        fields.extend(summary.map(|summary| ("summary".into(), summary)));
+        fields.extend(manifest.map(|manifest| ("manifest".into(), manifest)));
         let mut draft = Draft::new(self.state, context, batch)?;
-        draft.inherited = [summary.unwrap_or_default(), lead, question, manifest, token];
+        (draft.inherited, draft.token) = (fields, token);
         draft.born_millis = Some(born_millis);
         Ok(Some(draft))
     }

@@ -127,9 +127,10 @@ impl Context {
         ])
     }
 
-    /// The facet that every thread has.
-    pub fn everything() -> Facet {
-        index::facet(kind::THREAD_ANY, "")
+    /// Every thread has one of two facets, by whether it has a user. Version 1 gave the one for no user
+    /// to all threads, and they keep it until their `review`.
+    pub fn class(has_user: bool) -> Facet {
+        index::facet(kind::THREAD_CLASS, if has_user { "owned" } else { "" })
     }
 
     pub fn encode(&self) -> Result<Vec<u8>> {

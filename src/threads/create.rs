@@ -10,7 +10,7 @@ use super::batch::{self, Batch, Given};
 use super::context::Context;
 use super::creation::{Creation, Draft, Published};
 use super::place::contended;
-use super::state::State;
+use super::state::{Keeping, State};
 use super::{Dialect, Retention, ThreadContext, ThreadId};
 use crate::operation::{Fingerprint, Operation};
 use crate::quota::Records;
@@ -41,11 +41,11 @@ pub struct CreateThread {
     pub user_id: Option<String>,
     /// A thread that this one follows. No turns are copied.
     pub parent_thread_id: Option<ThreadId>,
-    /// How long it lives after its last use, such as 90m or 30d.
+    /// End it this long after its last use, such as 90m or 30d.
     #[serde(deserialize_with = "time::read_duration")]
     #[schemars(with = "Option<String>", extend("x-also" = "number"))]
     pub ttl: Option<Duration>,
-    /// How many turns it keeps before the oldest goes.
+    /// Keep only this many of its newest turns.
     pub max_turns: Option<u32>,
     /// Keep every turn, and for this long after the last use: such as 90d, forever or off.
     #[schemars(with = "Option<String>", extend("x-also" = "number"))]
@@ -94,6 +94,14 @@ impl Threadkeep {
         let scope = caller.writing(&request.user_id)?;
         let (policy, Terms { id, began, whole, of_items }) = (self.policy(), request.terms);
         let began = began.filter(|time| time.timestamp() > 0 && *time < self.now());
+        let is_limited = request.ttl.is_some() || request.max_turns.is_some();
+        let (retention, keeping) = match (request.archive_for, self.default_retention()) {
+            (None, Some(retention)) if !is_limited => (retention, Keeping::ByDefault),
+            (asked, _) => (
+                asked.or(policy.archive_for).unwrap_or_default(),
+                if whole { Keeping::Whole } else { Keeping::AsSet },
+            ),
+        };
         let mut state = State {
             first: 1,
             oldest: 1,
@@ -103,9 +111,8 @@ impl Threadkeep {
                 None => policy.max_turns.into(),
             },
             ttl_millis: time::ttl_millis("ttl", request.ttl.unwrap_or(policy.thread_ttl))?,
-            keep_millis: self
-                .retention_millis(request.archive_for.unwrap_or(policy.archive_for))?,
-            whole,
+            keep_millis: self.retention_millis(retention)?,
+            keeping,
             activity_micros: began.map_or(0, |time| time.timestamp_micros() as u64),
             ..State::default()
         };

@@ -38,9 +38,10 @@ pub(super) struct Draft {
     context: Context,
     packed: Bytes,
     batch: Batch,
-    /// A copy's summary, leading turn, question and manifest, as stored, and the token of the lease
-    /// on its objects. Each may be empty.
-    pub inherited: [Bytes; 5],
+    /// A copy's summary, pinned turns and manifest, as fields of its hash.
+    pub inherited: Vec<(String, Bytes)>,
+    /// Of the lease on a copy's objects.
+    pub token: Option<i64>,
     /// For a copy, when its source was made.
     pub born_millis: Option<i64>,
 }
@@ -52,7 +53,8 @@ impl Draft {
             packed: context.encode()?.into(),
             context,
             batch,
-            inherited: Default::default(),
+            inherited: Vec::new(),
+            token: None,
             born_millis: None,
         })
     }
@@ -156,8 +158,8 @@ impl<'a> Creation<'a> {
     }
 
     pub async fn publish(&mut self, id: ThreadId, mut draft: Draft) -> Result<Published> {
-        let names =
-            self.claim.names([vec![Context::everything()], draft.context.facets()].concat());
+        let class = Context::class(draft.context.user_id.is_some());
+        let names = self.claim.names([vec![class], draft.context.facets()].concat());
         draft.state.names =
             [&names[..], draft.state.trailer().map_or(&[], |bytes| &bytes[..])].concat().into();
         let owner = Scope { user: draft.context.user_id.as_deref(), ..self.scope };
@@ -171,7 +173,11 @@ impl<'a> Creation<'a> {
                 .optional(draft.born_millis)
                 .arg(draft.state.encode())
                 .arg(draft.packed.clone())
-                .args(draft.inherited.clone());
+                .optional(draft.token)
+                .number(2 * draft.inherited.len())
+                .args(
+                    draft.inherited.iter().cloned().flat_map(|(name, value)| [name.into(), value]),
+                );
             let mut answer = place.send(&draft.batch.add_to(call), &self.operation).await?;
             let holder = match answer.word.as_str() {
                 "held" => answer.values.bytes()?,

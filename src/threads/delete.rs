@@ -51,7 +51,7 @@ impl Threadkeep {
         {
             // Until there is a tombstone, a restore could undo it. Its job writes one too.
             let burying = async {
-                Folder::open(place, incarnation.first_chunk().copied()).await?.bury().await
+                Folder::open(place, incarnation.first_chunk().copied()).await?.delete().await
             };
             burying.await.map_err(|_| operation.unknown())?;
         }

@@ -85,7 +85,7 @@ async fn copy(parent: Place<'_>, child: Place<'_>, at_seq: Option<u64>) -> Resul
         cap: from.cap,
         ttl_millis: from.ttl_millis,
         keep_millis: from.keep_of_a_copy(),
-        whole: from.whole,
+        keeping: from.keeping_of_a_copy(),
         ..State::default()
     };
     let summary = summary.filter(|_| state.summary > 0);

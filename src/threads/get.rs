@@ -116,7 +116,7 @@ pub(super) async fn fetch(
         Err(contended())
     };
     let mut page = archive::twice_if_damaged(read).boxed().await?;
-    page.pins.retain(|pin| pin.seq < page.description.state.oldest());
+    page.pins.retain(|pin| pin.seq < page.description.state.oldest() && !pin.is_deleted());
     Ok(page)
 }
 

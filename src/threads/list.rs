@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::context::Context;
 use super::place::Place;
 use super::{ThreadContext, ThreadId, peek};
+use crate::caller::Whose;
 use crate::index::{self, Listing, Spread};
 use crate::{Caller, Page, Result, Threadkeep, limits};
 
@@ -24,6 +25,8 @@ pub struct ListThreads {
     pub tool_name: Option<String>,
     /// Only this user's.
     pub user_id: Option<String>,
+    /// Every user's, and not only those that have no user.
+    pub all_users: bool,
     /// Only the one that was created with this key.
     pub key: Option<String>,
     /// At most this many: 20 if omitted, 1,000 at most.
@@ -43,6 +46,11 @@ pub struct ListedThread {
     pub preview: String,
 }
 
+/// The facet of the threads that have no user.
+pub(crate) fn unowned() -> index::Facet {
+    Context::class(false)
+}
+
 impl Threadkeep {
     /// Lists threads, most recently active first, and renews none. A thread that is used between
     /// two pages moves to the front, and so may be missed.
@@ -51,7 +59,7 @@ impl Threadkeep {
         caller: &Caller,
         request: ListThreads,
     ) -> Result<Page<ListedThread>> {
-        let scope = caller.reading(&request.user_id)?;
+        let scope = caller.listing(&request.user_id, request.all_users)?;
         limits::check_names([
             ("project_id", &request.project_id),
             ("session_id", &request.session_id),
@@ -70,10 +78,14 @@ impl Threadkeep {
             user_id: scope.user.map(str::to_owned),
             ..Context::default()
         };
-        let mut facets = filter.facets();
-        facets.extend(facets.is_empty().then(Context::everything));
+        let facets = filter.facets();
+        let any_of = match scope.whose() {
+            Whose::Nobody => vec![[vec![Context::class(false)], facets].concat()],
+            _ if facets.is_empty() => vec![vec![Context::class(false)], vec![Context::class(true)]],
+            _ => vec![facets],
+        };
         let (store, tenant) = (self.store(), scope.tenant);
-        let listing = Listing { store, tenant, facets, spread: Spread::Even, id_bytes: 16 };
+        let listing = Listing { store, tenant, any_of, spread: Spread::Even, id_bytes: 16 };
         let listed = |id: bytes::Bytes| async move {
             let (found, preview) =
                 peek::listed(Place::new(self, scope, ThreadId::from_bytes(&id)?)).await?;
@@ -85,12 +97,13 @@ impl Threadkeep {
             ]
             .iter()
             .all(|(wanted, actual)| wanted.is_none() || wanted == actual)
+                && scope.lists(found.context.user_id.as_deref())
                 && filter
                     .parent_thread_id
                     .is_none_or(|id| Some(id) == found.context.parent_thread_id);
             let size = found.length;
             Ok(matches.then(|| (ListedThread { thread: found.into(), preview }, size)))
         };
-        listing.page(request.limit, request.cursor.as_deref(), listed).await
+        Ok(listing.page(request.limit, request.cursor.as_deref(), listed).await?.of(scope))
     }
 }

@@ -35,6 +35,7 @@ mod record;
 #[cfg(feature = "cli")]
 mod remove;
 mod retention;
+mod review;
 mod state;
 mod transfer;
 mod turn;
@@ -60,11 +61,13 @@ pub(crate) use self::gist::Gist;
 pub use self::history::{BuildHistory, History, HistoryFormat, HistoryOptions, Repair, RepairKind};
 pub use self::id::ThreadId;
 pub(crate) use self::line::TurnLine;
+pub(crate) use self::list::unowned;
 pub use self::list::{ListThreads, ListedThread};
 #[cfg(feature = "search")]
 pub(crate) use self::prose::{Outline, Prose};
 pub(crate) use self::prune::PRUNE_JOB;
 pub use self::retention::Retention;
+pub(crate) use self::review::REVIEW_JOB;
 pub(crate) use self::transfer::{Arrival, Departure, ThreadLine};
 pub use self::turn::{ConversationTurn, Dialect};
 pub use self::update::UpdateThread;

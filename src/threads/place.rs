@@ -119,11 +119,11 @@ pub(super) fn accepted(answer: Answer) -> Result<Answer> {
         )
         .with_field("continuation_id")),
         "cold" => Err(contended()),
-        "full" => Err(Error::new(
+        "full" => Err(Error::unchanged(
             ErrorCode::StoreFull,
-            "This conversation has reached its max_turns, and none of its turns may be dropped. \
-             Nothing was changed. Start a new one, or raise its max_turns. With --objects-url, \
-             a thread that has an archive_for has no such limit.",
+            "This conversation has reached its max_turns, and none of its turns may be dropped.",
+            "start a new one, or raise its max_turns. With --objects-url, a thread that has an \
+             archive_for has no such limit",
         )),
         "reused" => Err(Operation::reused()),
         _ => Err(Error::new(
@@ -135,6 +135,9 @@ pub(super) fn accepted(answer: Answer) -> Result<Answer> {
 }
 
 pub(super) fn contended() -> Error {
-    let message = "The thread kept changing while this call ran. Nothing was changed; try again.";
-    Error::new(ErrorCode::Conflict, message)
+    Error::unchanged(
+        ErrorCode::Conflict,
+        "The thread kept changing while this call ran.",
+        "try again",
+    )
 }

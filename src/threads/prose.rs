@@ -12,7 +12,7 @@ use super::place::Place;
 use super::record::{self, Record};
 use crate::caller::Scope;
 use crate::json::Object;
-use crate::{Result, TenantId, Threadkeep, cpu};
+use crate::{ErrorCode, Result, TenantId, Threadkeep, cpu};
 
 /// Which turns a thread holds, and whose it is.
 #[derive(Debug, Clone)]
@@ -32,8 +32,8 @@ pub(crate) struct Outline {
     pub last: u64,
     /// Turns before this one need object storage.
     pub hot_from: u64,
-    /// The turns that may be kept besides, or 0. A cold thread's stub does not tell, and nothing
-    /// leaves it.
+    /// The last leading turn and the latest human one, which are kept besides, or 0. A cold thread's
+    /// stub does not tell, and nothing leaves it.
     pins: Option<[u64; 2]>,
 }
 
@@ -52,7 +52,7 @@ impl Outline {
             oldest: state.oldest(),
             last: state.last,
             hot_from: state.first,
-            pins: hot.then_some([state.lead.into(), state.human]),
+            pins: hot.then_some([state.lead, state.human]),
         }
     }
 
@@ -61,7 +61,8 @@ impl Outline {
     }
 
     pub fn holds(&self, seq: u64) -> bool {
-        seq <= self.last && (seq >= self.oldest || self.pins.is_none_or(|pins| pins.contains(&seq)))
+        let is_pinned = self.pins.is_none_or(|[lead, human]| seq <= lead || seq == human);
+        seq <= self.last && (seq >= self.oldest || is_pinned)
     }
 }
 
@@ -107,15 +108,24 @@ impl Threadkeep {
     }
 
     /// Whether a turn is still there. That takes a read of it once the thread has had one deleted.
-    pub(crate) async fn has_turn(&self, tenant: &TenantId, thread: &Outline, seq: u64) -> bool {
+    pub(crate) async fn has_turn(
+        &self,
+        tenant: &TenantId,
+        thread: &Outline,
+        seq: u64,
+    ) -> Result<bool> {
         if thread.removals == 0 || !thread.holds(seq) {
-            return thread.holds(seq);
+            return Ok(thread.holds(seq));
         }
         let place = Place::new(self, Scope::housekeeping(tenant), thread.id);
-        let page = get::fetch(place, seq - 1, 1, Purpose::Peek).await;
-        page.is_ok_and(|mut page| {
-            page.take_after(0).iter().any(|turn| turn.seq == seq && !turn.is_deleted())
-        })
+        match get::fetch(place, seq - 1, 1, Purpose::Peek).await {
+            Err(error) if matches!(error.code(), ErrorCode::NotFound | ErrorCode::Damaged) => {
+                Ok(false)
+            }
+            page => {
+                Ok(page?.take_after(0).iter().any(|turn| turn.seq == seq && !turn.is_deleted()))
+            }
+        }
     }
 
     /// Up to `limit` turns after one, and those that are pinned before them.

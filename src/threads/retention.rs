@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use crate::{Error, Result, Threadkeep, time};
 
 const FORM: &str = "must be a duration such as \"90d\", \"forever\" or \"off\"";
+const DEFAULT: Retention = Retention::For(Duration::from_secs(90 * 24 * 3_600));
 
 /// How long a thread is kept in the archive after its last use.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -53,6 +54,41 @@ impl Retention {
 }
 
 impl Threadkeep {
+    /// The retention of a thread for which nobody has asked for a limit or a retention, if it has one.
+    pub(super) fn default_retention(&self) -> Option<Retention> {
+        let policy = self.policy();
+        let applies = self.has_objects() && !policy.limits_threads && policy.archive_for.is_none();
+        applies.then_some(DEFAULT)
+    }
+
+    /// What is kept of a thread that asks for nothing, in words for whoever starts a server.
+    #[cfg(feature = "cli")]
+    pub(crate) fn what_is_kept(&self) -> String {
+        let policy = self.policy();
+        let within = |span: Duration| {
+            time::format_duration(policy.max_retention.map_or(span, |most| span.min(most)))
+        };
+        let every_turn =
+            |span| format!("every turn is kept, until {} after the last use", within(span));
+        match policy.archive_for.or(self.default_retention()).unwrap_or_default() {
+            Retention::Forever if policy.max_retention.is_none() => {
+                "every turn is kept for good".into()
+            }
+            Retention::Forever => every_turn(time::LONGEST_TTL),
+            Retention::For(span) => every_turn(span.max(policy.thread_ttl)),
+            Retention::Off => format!(
+                "only the newest {} turns are kept, until {} after the last use ({} keeps every turn)",
+                policy.max_turns,
+                within(policy.thread_ttl),
+                match (self.has_objects(), policy.limits_threads) {
+                    (true, _) => "--archive-for",
+                    (false, true) => "--objects-url with --archive-for",
+                    (false, false) => "--objects-url",
+                }
+            ),
+        }
+    }
+
     /// For a thread that asks for this.
     pub(crate) fn retention_millis(&self, retention: Retention) -> Result<u64> {
         if retention != Retention::Off && !self.has_objects() {

@@ -3,15 +3,72 @@
 use std::time::Duration;
 
 use bytes::{Buf, BufMut, Bytes};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::archive::Incarnation;
 use crate::store::codec::PLAIN;
 use crate::{Error, Result};
 
-/// The codec byte, seventeen doubles and four flags, as `STATE` in `lua/thread.lua` has them. Doubles
+/// The codec byte, seventeen doubles and four bytes, as `STATE` in `lua/thread.lua` has them. Doubles
 /// are Lua's own numbers, and exact for whole numbers up to 2^53.
 const FIXED_BYTES: usize = 1 + 17 * 8 + 4;
+
+/// How many system turns at a thread's start are pinned. `lua/push.lua` has it too.
+pub(super) const MOST_LEADING: u64 = 100;
+
+/// What a thread's cap means. `lua/thread.lua` has the same numbers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "u8", from = "Small")]
+pub(super) enum Keeping {
+    /// It drops the oldest turns, unless the thread is archived.
+    #[default]
+    AsSet = 0,
+    /// Unless the thread is archived, an append that would pass it is refused.
+    Whole = 1,
+    /// The thread is archived only because nobody has asked for a limit.
+    ByDefault = 2,
+    /// Someone has asked for one since. It drops the oldest turns, and the archive goes as soon as
+    /// Redis has all that are left.
+    Capped = 3,
+}
+
+/// In a head of version 1 it is true or false.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Small {
+    Flag(bool),
+    Number(u8),
+}
+
+impl Small {
+    fn get(self) -> u8 {
+        match self {
+            Self::Flag(flag) => flag.into(),
+            Self::Number(number) => number,
+        }
+    }
+
+    fn read<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
+        Self::deserialize(from).map(|small| small.get().into())
+    }
+}
+
+impl From<Small> for Keeping {
+    fn from(number: Small) -> Self {
+        match number.get() {
+            1 => Self::Whole,
+            2 => Self::ByDefault,
+            3 => Self::Capped,
+            _ => Self::AsSet,
+        }
+    }
+}
+
+impl From<Keeping> for u8 {
+    fn from(keeping: Keeping) -> Self {
+        keeping as Self
+    }
+}
 
 /// An archive's head holds it as JSON, under these fields' names.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -45,14 +102,15 @@ pub(super) struct State {
     pub saved: u64,
     /// How many turns have become tombstones.
     pub removals: u64,
-    /// Turn 1 is a system turn.
-    pub lead: bool,
+    /// The last of the system turns that the thread starts with, or 0.
+    #[serde(deserialize_with = "Small::read")]
+    pub lead: u64,
     /// The key of paths should exist.
     pub files: bool,
     /// The last turn is reasoning, or output that follows it.
     pub reasoned: bool,
-    /// Unless it is archived, an append that would pass the cap is refused.
-    pub whole: bool,
+    #[serde(alias = "whole")]
+    pub keeping: Keeping,
     /// The thread's claim and facets, from which a script derives its index entries. Those of
     /// an archived thread end in its incarnation, and in the seconds from `indexed_micros` to its end.
     #[serde(with = "as_list")]
@@ -82,19 +140,37 @@ impl State {
             backlog: bytes.get_f64() as u64,
             saved: bytes.get_f64() as u64,
             removals: bytes.get_f64() as u64,
-            lead: bytes.get_u8() == 1,
+            lead: bytes.get_u8().into(),
             files: bytes.get_u8() == 1,
             reasoned: bytes.get_u8() == 1,
-            whole: bytes.get_u8() == 1,
+            keeping: Small::Number(bytes.get_u8()).into(),
             names: bytes,
         })
     }
 
     /// The appends that are left before the cap drops a turn, as `lua/append.lua` reports them.
     pub fn room(&self) -> u64 {
-        let tombstones = if self.whole { self.removals } else { 0 };
-        let counted = (self.last + 1 - self.first).saturating_sub(tombstones);
-        self.cap.saturating_sub(if self.incarnation().is_some() { 0 } else { counted })
+        let tombstones = if self.keeping == Keeping::Whole { self.removals } else { 0 };
+        let counted = (self.last + 1 - self.oldest()).saturating_sub(tombstones);
+        self.cap.saturating_sub(if self.drops_none() { 0 } else { counted })
+    }
+
+    /// Whether the archive keeps the turns that the cap passes.
+    fn drops_none(&self) -> bool {
+        self.incarnation().is_some() && self.keeping != Keeping::Capped
+    }
+
+    pub fn is_pinned(&self, seq: u64) -> bool {
+        seq <= self.lead || seq == self.human
+    }
+
+    /// The field of the thread's hash that holds a pinned turn, as `lua/thread.lua` names it.
+    pub fn pin_field(&self, seq: u64) -> String {
+        match seq {
+            _ if seq == self.human => "question".into(),
+            1 => "lead".into(),
+            _ => format!("lead{seq}"),
+        }
     }
 
     pub fn encode(&self) -> Vec<u8> {
@@ -120,7 +196,12 @@ impl State {
         ] {
             bytes.put_f64(number as f64);
         }
-        bytes.extend([self.lead, self.files, self.reasoned, self.whole].map(u8::from));
+        bytes.extend([
+            self.lead as u8,
+            self.files.into(),
+            self.reasoned.into(),
+            self.keeping.into(),
+        ]);
         bytes.extend_from_slice(&self.names);
         bytes
     }
@@ -154,11 +235,11 @@ impl State {
 
     /// The retention of a copy. One that has been switched off still keeps turns past the cap.
     pub fn keep_of_a_copy(&self) -> u64 {
-        if self.keep_millis == 0 && self.trailer().is_some() {
-            self.ttl_millis
-        } else {
-            self.keep_millis
-        }
+        if self.keep_millis == 0 && self.drops_none() { self.ttl_millis } else { self.keep_millis }
+    }
+
+    pub fn keeping_of_a_copy(&self) -> Keeping {
+        if self.keeping == Keeping::Capped { Keeping::AsSet } else { self.keeping }
     }
 
     /// When an archived thread may go cold, in milliseconds.

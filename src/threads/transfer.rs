@@ -13,7 +13,7 @@ use super::get::{self, Purpose};
 use super::line::TurnLine;
 use super::place::{Place, contended};
 use super::record::{self, Kind, Record};
-use super::state::State;
+use super::state::{Keeping, MOST_LEADING, State};
 use super::{Retention, ThreadId};
 use crate::caller::Scope;
 use crate::index::{self, Walk, kind};
@@ -58,6 +58,8 @@ pub(crate) struct ThreadLine {
     metadata: Option<RawJson>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     drops_no_turn: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    archived_by_default: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     source: Option<RawJson>,
 }
@@ -115,7 +117,8 @@ impl<'a> Departure<'a> {
             summary: get::read_summary(stored.summary)?,
             initial_context: context.initial_context,
             metadata: context.metadata,
-            drops_no_turn: state.whole,
+            drops_no_turn: state.keeping == Keeping::Whole,
+            archived_by_default: state.keeping == Keeping::ByDefault,
             source: context.source,
         };
         let after = stored.turns.last().map_or(state.last, |turn| turn.seq);
@@ -167,9 +170,10 @@ impl ThreadLine {
         }
     }
 
-    /// For a store with no archive, in which a thread that drops no turn can still be whole.
+    /// For a store with no archive, in which a thread that did not ask for one can still be whole.
     fn unarchived(mut self) -> Result<Self> {
-        if let Some(retention) = self.archive_for.take_if(|_| self.drops_no_turn) {
+        let is_unasked = self.drops_no_turn || self.archived_by_default;
+        if let Some(retention) = self.archive_for.take_if(|_| is_unasked) {
             let turns = self.last_seq.saturating_sub(self.first_seq).saturating_add(1);
             self.ttl = self.ttl.max(Duration::from_millis(retention.millis()?));
             self.max_turns = turns.try_into().unwrap_or(u32::MAX).max(limits::CAPTURED_TURNS);
@@ -208,7 +212,11 @@ impl ThreadLine {
             first: self.first_seq,
             revision: self.revision,
             summary,
-            whole: self.drops_no_turn,
+            keeping: match (self.drops_no_turn, self.archived_by_default && archived) {
+                (true, _) => Keeping::Whole,
+                (_, true) => Keeping::ByDefault,
+                _ => Keeping::AsSet,
+            },
             cap: limits::check_count("max_turns", self.max_turns, limits::MAX_TURNS)?.into(),
             ttl_millis: time::ttl_millis("ttl", self.ttl)?,
             keep_millis: keep.retention_millis(self.archive_for.unwrap_or_default())?,
@@ -249,7 +257,8 @@ impl<'a> Arrival<'a> {
             Record::numbered(&batch.into_records().concat(), turn.seq, turn.follows_reasoning)
         })
         .await?;
-        let pinnable = record.is(Kind::Human) || (record.is(Kind::System) && record.seq == 1);
+        let pinnable =
+            record.is(Kind::Human) || (record.is(Kind::System) && record.seq <= MOST_LEADING);
         if pinnable && next == first && (self.pinned + 1..first).contains(&record.seq) {
             self.pinned = record.seq;
             self.assembly.pin(&record);

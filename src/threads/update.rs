@@ -39,7 +39,7 @@ pub struct UpdateThread {
     #[serde(default, deserialize_with = "present_duration")]
     #[schemars(with = "Option<String>", extend("x-clearable" = true, "x-also" = "number"))]
     pub ttl: Option<Option<Duration>>,
-    /// The new cap. Turns past it go at once, unless the thread is archived.
+    /// The new cap. Turns past it go at once, unless an archive_for was asked for.
     #[serde(default, deserialize_with = "present")]
     #[schemars(extend("x-clearable" = true))]
     pub max_turns: Option<Option<u32>>,
@@ -133,9 +133,13 @@ impl Threadkeep {
         let cap = request.max_turns.map(|cap| {
             limits::check_count("max_turns", cap.unwrap_or(policy.max_turns), limits::MAX_TURNS)
         });
-        let keep = request
-            .archive_for
-            .map(|retention| self.retention_millis(retention.unwrap_or(policy.archive_for)));
+        let limits = request.ttl.flatten().is_some() || request.max_turns.flatten().is_some();
+        let by_default = self.default_retention().filter(|_| request.archive_for == Some(None));
+        let keep = request.archive_for.map(|retention| {
+            self.retention_millis(
+                retention.or(policy.archive_for).or(by_default).unwrap_or_default(),
+            )
+        });
         let most = policy.max_retention.map_or(u64::MAX, |most| most.as_millis() as u64);
         let [ttl, keep] = [ttl.transpose()?, keep.transpose()?]
             .map(|millis| millis.map(|millis| millis.min(most)));
@@ -158,7 +162,10 @@ impl Threadkeep {
                 .arg(context)
                 .optional(ttl)
                 .optional(cap)
-                .optional(keep);
+                .optional(keep)
+                .flag(limits)
+                .optional(by_default.map(|_| (policy.thread_ttl.as_millis() as u64).min(most)))
+                .number(policy.max_turns);
             let answer = place.write(call, &operation).await?;
             if answer.word != "stale" {
                 return Ok(Description::read(place.id, &mut accepted(answer)?.values)?.into());

@@ -43,7 +43,9 @@ impl Threadkeep {
         caller: &Caller,
         mut request: Export,
     ) -> Result<BoxStream<'static, Result<Bytes>>> {
-        let tenant = caller.administering(&request.user_id)?.tenant.clone();
+        let scope = caller.administering(&request.user_id)?;
+        let tenant = scope.tenant.clone();
+        request.user_id = scope.user.map(String::from);
         limits::check_names([("project_id", &request.project_id)])?;
         request.project_id.take_if(|project| project == EVERY_PROJECT);
         // An outage is better told before the stream has begun.

@@ -54,7 +54,12 @@ impl Threadkeep {
         caller: &Caller,
         body: impl Stream<Item = Result<Bytes, E>> + Send,
     ) -> Result<Imported> {
-        let tenant = caller.administering(&None)?.tenant;
+        let scope = caller.administering(&None)?;
+        if scope.user.is_some() {
+            let problem = "cannot confine an import, which adds every user's records; omit it";
+            return Err(Error::about(ErrorCode::Forbidden, "X-User-Id", problem));
+        }
+        let tenant = scope.tenant;
         // An outage is told as such, whatever the stream holds.
         self.store().check().await?;
         let body = body.map_err(|error| invalid(format!("It did not arrive whole: {error}.")));
@@ -63,17 +68,15 @@ impl Threadkeep {
             Importer { keep: self, tenant, open: Open::Nothing, done: Imported::default() };
         let outcome = importer.run(&mut reader).boxed().await;
         outcome.map(|()| importer.done.clone()).map_err(|error| {
-            let why = match error.code() {
-                ErrorCode::OutcomeUnknown => "The store did not confirm a write.".into(),
-                _ => error.cause(),
-            };
+            let why = error.cause();
             let Imported { threads, sessions, memories, docs, .. } = importer.done;
             let (line, added) = (reader.lines.number, threads + sessions + memories + docs);
             let message = format!(
                 "The import stopped at line {line}. {why} Records added before it: {added}. \
                  Importing again adds only the rest."
             );
-            Error::new(error.code(), message)
+            let is_midway = added > 0 && error.code() == ErrorCode::Unavailable;
+            Error::new(if is_midway { ErrorCode::OutcomeUnknown } else { error.code() }, message)
         })
     }
 }
@@ -84,7 +87,7 @@ impl Importer<'_> {
         // Several exports may be joined.
         loop {
             match first {
-                Some(Line::ThreadkeepExport { version: VERSION }) => {}
+                Some(Line::ThreadkeepExport { version: 1..=VERSION }) => {}
                 Some(Line::ThreadkeepExport { .. }) => {
                     return Err(invalid("The export is of another version; upgrade Threadkeep."));
                 }

@@ -9,7 +9,7 @@ use crate::sessions::{EventLine, SessionLine, StateLine};
 use crate::threads::{ThreadLine, TurnLine};
 use crate::workspace::ArtifactLine;
 
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 
 /// An object with one field, whose name says what it is.
 #[derive(Serialize, Deserialize)]

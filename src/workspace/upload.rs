@@ -151,8 +151,7 @@ impl<'a> Upload<'a> {
     ) -> Result<Self> {
         let call = conditions(place, request, place.call(&BEGIN, Some(&request.operation(None)?)));
         let call = call.number(LEASE_MILLIS).arg(uuid::Uuid::new_v4().as_bytes()[..6].to_vec());
-        // However this ends, nothing that a caller can see has changed.
-        let answer = place.keep.store().run(&call).await?;
+        let answer = place.keep.store().run(&call.replicated()).await?;
         let (subject, room, ttl) = if answer.word == "known" {
             (Subject::NONE, u64::MAX, u64::MAX)
         } else {
@@ -214,7 +213,7 @@ impl<'a> Upload<'a> {
 
     async fn hold(&self) -> Result<()> {
         let call = self.place.call(&HOLD, None).arg(self.subject.0.to_vec()).number(LEASE_MILLIS);
-        let call = call.arg(self.parts.get().cloned().unwrap_or_default());
+        let call = call.arg(self.parts.get().cloned().unwrap_or_default()).replicated();
         admitted(self.place, self.place.keep.store().run(&call).await?).map(drop)
     }
 
@@ -316,9 +315,10 @@ fn admitted(place: Place<'_>, answer: Answer) -> Result<Answer> {
                 ),
             ))
         }
-        "lost" => Err(Error::new(
+        "lost" => Err(Error::unchanged(
             ErrorCode::Conflict,
-            "The upload stalled, or its session ended meanwhile. Nothing was changed; send it again.",
+            "The upload stalled, or its session ended meanwhile.",
+            "send it again",
         )),
         _ => accepted(answer),
     }

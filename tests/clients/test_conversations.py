@@ -113,6 +113,39 @@ async def test_an_agent_goes_on_at_another_replica(start_replica):
     await second.clear_session()
 
 
+@pytest.mark.anyio
+async def test_a_header_makes_a_conversation_one_users(replica, rest):
+    def client(user):
+        headers = {"X-User-Id": user}
+        return openai.AsyncOpenAI(
+            base_url=f"{replica.url}/v1", api_key="unused", default_headers=headers
+        )
+
+    ada, bob = client("ada"), client("bob")
+    hello = [{"role": "user", "content": "Hello"}]
+    hers = await ada.conversations.create(items=hello)
+    his = await bob.conversations.create(items=hello)
+    session = agents.OpenAIConversationsSession(openai_client=ada)
+    with stand_in_model(answer) as model:
+        provider = openai.AsyncOpenAI(base_url=model.url, api_key="unused")
+        chat = agents.OpenAIChatCompletionsModel("m", provider)
+        agent = agents.Agent(name="Helper", model=chat, tools=[pool_size])
+        await agents.Runner.run(agent, "How large is read?", session=session)
+    assert len(await session.get_items()) == 4
+    for conversation in (hers.id, session.session_id):
+        with pytest.raises(openai.NotFoundError):
+            await bob.conversations.items.list(conversation)
+        with pytest.raises(openai.NotFoundError):
+            await bob.conversations.delete(conversation)
+    with pytest.raises(openai.BadRequestError):
+        await client("").conversations.retrieve(hers.id)
+
+    assert rest.delete("/v1/users/ada").json()["threads"] == 2
+    for conversation in (hers.id, session.session_id):
+        assert rest.get(f"/v1/conversations/{conversation}").status_code == 404
+    assert texts((await bob.conversations.items.list(his.id)).data) == ["Hello"]
+
+
 def test_the_sample_in_the_manual(replica, rest):
     page = (Path(__file__).parents[2] / "docs/openai.md").read_text()
     sample = page.split("```python\n")[1].split("```")[0]

@@ -92,10 +92,10 @@ async fn overwritten_values_are_damage_too_and_hide_no_other_thread() {
 #[tokio::test]
 async fn a_later_format_stops_an_old_process() {
     let (redis, server) = rig(&[]);
-    assert_eq!(redis.run::<String>(&["GET", "tk:{mm}:format"]), "\x001 64");
+    assert_eq!(redis.run::<String>(&["GET", "tk:{mm}:format"]), "\x002 64");
     let (id, keys) = thread_with_three_keys(&redis, &server).await;
     for partition in ["tk:{mm}:", &keys[0][..8]] {
-        redis.run::<()>(&["SET", &format!("{partition}format"), "\x002 64"]);
+        redis.run::<()>(&["SET", &format!("{partition}format"), "\x003 64"]);
     }
     for reply in [
         server.append(&id, user("x")).await,

@@ -115,7 +115,7 @@ impl Kept {
                     user_id: self.user.clone(),
                     idempotency_key: None,
                 };
-                Host { keep, caller, root: None, is_local: false }
+                Host { keep, caller, roots: None, is_local: false }
                     .upload_analysis(request, body)
                     .await
             }

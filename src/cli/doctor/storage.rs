@@ -67,12 +67,7 @@ fn of_server(server: &Server, config: &Config) -> Vec<Finding> {
             .unwrap_or_else(|| unchecked("memory", "Make sure that Redis is below its maxmemory.")),
         persistence(server)
             .unwrap_or_else(|| unchecked("persistence", "Make sure that appendonly is yes.")),
-        replication(server, config.redis.durability).unwrap_or_else(|| {
-            unchecked(
-                "replication",
-                "For --durability replicated, make sure that it has a replica.",
-            )
-        }),
+        replication(server, config.redis.durability),
     ]);
     findings
 }
@@ -137,47 +132,51 @@ fn persistence(server: &Server) -> Option<Finding> {
     })
 }
 
-fn replication(server: &Server, durability: Durability) -> Option<Finding> {
+fn replication(server: &Server, durability: Durability) -> Finding {
+    const CHECK: &str = "replication";
     if server.is_replica {
-        return Some(Failed.of(
-            "replication",
-            "this is a replica, which takes no writes",
-            "Point --redis-url at the primary or its Sentinels.",
-        ));
+        let remedy = "Point --redis-url at the primary or its Sentinels.";
+        return Failed.of(CHECK, "this is a replica, which takes no writes", remedy);
     }
-    Some(match (number(server, "connected_slaves")?, durability) {
-        (0, Durability::Replicated) => Failed.of(
-            "replication",
-            "no replica is connected, so no write can be confirmed",
-            "Add a replica, or use --durability primary.",
+    let alone = |why: &str| format!("the primary alone acknowledges writes, since {why}");
+    match (durability, server.waits, number(server, "connected_slaves")) {
+        (Durability::Replicated, ..) if !server.offers_wait => Failed.of(
+            CHECK,
+            "WAIT is refused, so no write can be confirmed",
+            "Allow WAIT, or use --durability auto.",
         ),
-        (0, _) => ok("replication", "no replica"),
-        (count, Durability::Primary) => Warning.of(
-            "replication",
-            format!(
-                "writes do not wait for its replicas ({count}), so a failover may lose the latest"
-            ),
-            "If that matters, use --durability replicated.",
+        (_, Some(true), Some(0)) => Failed.of(
+            CHECK,
+            "writes wait for a Redis replica, and none is connected",
+            "Add a replica. With --durability auto, writes go on without one after 30 seconds.",
         ),
-        (1, _) if said(server, "min_slaves_good_slaves").is_none() => Warning.of(
-            "replication",
-            "it takes writes while it has no replica, and those end as outcome_unknown",
-            "Set min-replicas-to-write 1.",
+        (_, Some(true), _) => ok(CHECK, "writes wait for a Redis replica"),
+        (_, None, _) => Unknown.of(CHECK, "its replicas could not be probed", "Run this again."),
+        (_, _, Some(0)) => ok(CHECK, alone("it has no replica")),
+        (Durability::Primary, ..) => Warning.of(
+            CHECK,
+            alone("--durability says so; a failover may lose the latest"),
+            "If it has replicas, use --durability auto.",
         ),
-        (1, _) => ok("replication", "writes wait for its one replica"),
-        (count, _) => Warning.of(
-            "replication",
-            format!("writes wait for one of {count} replicas, and a failover may promote another"),
-            "Only with one replica is the one that confirmed always the one that is promoted.",
+        _ if !server.offers_wait => Warning.of(
+            CHECK,
+            alone("WAIT is refused; a failover may lose the latest"),
+            "If it has replicas, allow WAIT.",
         ),
-    })
+        (_, _, None) => ok(CHECK, alone("no replica has answered")),
+        _ => Warning.of(
+            CHECK,
+            alone("no replica has answered; a failover may lose the latest"),
+            "Check the link to its replicas.",
+        ),
+    }
 }
 
 async fn objects(keep: &Threadkeep, store_answers: bool) -> Finding {
     let Some(objects) = keep.unchecked_objects() else {
         return Warning.of(
             "objects",
-            "none, so artifacts cannot be kept",
+            format!("none, so there are no artifacts, and for threads: {}", keep.what_is_kept()),
             "Set --objects-url, such as s3://bucket/prefix.",
         );
     };

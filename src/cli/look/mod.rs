@@ -51,10 +51,25 @@ struct Page {
 
 impl Looking {
     async fn reach(&self) -> Result<Reached, Stop> {
-        // The REST door takes a blank one for none, which would widen a delete.
         crate::limits::check_names([("user_id", &self.user)])?;
         self.target.reach_used().await
     }
+
+    /// The arguments that say whose records to list: everybody's, unless something names a user.
+    async fn whose(&self, reached: &Reached) -> Result<Value, Stop> {
+        if self.user.is_some() {
+            return Ok(json!({"user_id": self.user}));
+        }
+        let identity: Value = reached.call("whoami", &json!({})).await.map_err(Stop::said)?;
+        Ok(json!({"all_users": identity["user_id"].is_null()}))
+    }
+}
+
+fn joined(mut arguments: Value, more: &Value) -> Value {
+    for (name, value) in more.as_object().into_iter().flatten() {
+        arguments[name] = value.clone();
+    }
+    arguments
 }
 
 /// Follows cursors until there are `limit` items.
@@ -86,8 +101,10 @@ impl Listing {
         row: fn(&Value) -> [String; N],
     ) -> Result<(), Stop> {
         request["project_id"] = json!(super::settings::given(&self.project).unwrap_or("*"));
-        (request["user_id"], request["cursor"]) = (json!(looking.user), json!(self.cursor));
-        let page = pages(&looking.reach().await?, call, request, self.limit).await?;
+        request["cursor"] = json!(self.cursor);
+        let reached = looking.reach().await?;
+        let request = joined(request, &looking.whose(&reached).await?);
+        let page = pages(&reached, call, request, self.limit).await?;
         if looking.json {
             return print(
                 &Object::default()

@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::{Looking, cell, pages, text, time, value};
+use super::{Looking, cell, joined, pages, text, time, value};
 use crate::cli::settings::given;
 use crate::cli::target::Reached;
 use crate::cli::{Stop, output, project};
@@ -44,10 +44,11 @@ pub(in crate::cli) struct Search {
 impl Search {
     pub async fn run(self) -> Result<(), Stop> {
         let reached = self.looking.reach().await?;
-        let projects = self.projects(&reached).await?;
+        let whose = self.looking.whose(&reached).await?;
+        let projects = self.projects(&reached, &whose).await?;
         let (mut all, mut hits) = (json!({"mode": "keyword", "pending": 0}), Vec::new());
         for project in &projects {
-            let mut found = self.search(&reached, project).await?;
+            let mut found = self.search(&reached, &whose, project).await?;
             all["pending"] = json!(
                 [&all, &found].iter().filter_map(|reply| reply["pending"].as_u64()).sum::<u64>()
             );
@@ -90,13 +91,12 @@ impl Search {
         })
     }
 
-    async fn projects(&self, reached: &Reached) -> Result<Vec<String>, Stop> {
+    async fn projects(&self, reached: &Reached, whose: &Value) -> Result<Vec<String>, Stop> {
         let named = given(&self.project);
         if let Some(project) = named.filter(|project| *project != "*") {
             return Ok(vec![project.into()]);
         }
-        let listed =
-            pages(reached, "list_projects", json!({"user_id": self.looking.user}), 1_000).await?;
+        let listed = pages(reached, "list_projects", whose.clone(), 1_000).await?;
         let known: Vec<_> =
             listed.items.iter().map(|project| text(&value(project)["project_id"])).collect();
         if let Some(here) = project::here().filter(|here| named.is_none() && known.contains(here)) {
@@ -112,11 +112,12 @@ impl Search {
     }
 
     /// A search answers with what is indexed after a few seconds, and this process has begun with nothing.
-    async fn search(&self, reached: &Reached, project: &str) -> Result<Value, Stop> {
+    async fn search(&self, reached: &Reached, whose: &Value, project: &str) -> Result<Value, Stop> {
         let request = json!({
             "query": self.query.join(" "), "project_id": project, "kinds": self.kinds, "tags": self.tags,
-            "since": self.since, "limit": self.limit, "user_id": self.looking.user,
+            "since": self.since, "limit": self.limit,
         });
+        let request = joined(request, whose);
         let mut found = Value::Null;
         for _ in 0..ROUNDS {
             let before = found["pending"].clone();

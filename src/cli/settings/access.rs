@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use clap::Args;
 
-use super::{given, listed, read};
+use super::{given, listed, read, switch};
 use crate::auth::{Auth, Issuer, Keyring, Oidc};
 use crate::doors::http::{Guard, PublicUrl};
 use crate::{Error, Result};
@@ -133,15 +133,6 @@ impl Access {
             ));
         }
         Ok(addresses)
-    }
-}
-
-/// An unknown word must not count as yes.
-fn switch(text: &str) -> Result<bool, &'static str> {
-    match text.trim().to_ascii_lowercase().as_str() {
-        "true" | "yes" | "on" | "1" => Ok(true),
-        "false" | "no" | "off" | "0" | "" => Ok(false),
-        _ => Err("THREADKEEP_NO_AUTH must be true or false"),
     }
 }
 

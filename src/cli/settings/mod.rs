@@ -22,7 +22,7 @@ pub(super) use self::search::EMBEDDINGS_KEY;
 pub(super) use self::storage::{Storage, data_dir};
 pub(super) use self::telemetry::Reporting;
 use crate::doors::Toolset;
-use crate::repo::Root;
+use crate::repo::{Root, Roots};
 use crate::{Config, Error, Result};
 
 #[derive(Args)]
@@ -41,9 +41,10 @@ impl Tools {
         given(&self.toolsets).map(|names| listed(names).collect::<Vec<_>>().join(","))
     }
 
-    /// A default that cannot be opened is none.
-    pub fn root(&self, default: Option<&str>) -> Result<Option<Arc<Root>>> {
-        let open = |folder: &str| Root::open(folder.as_ref()).map(Arc::new);
+    /// A default that cannot be opened is none. Unless it `is_shared`, each tenant has a subfolder.
+    pub fn root(&self, default: Option<&str>, is_shared: bool) -> Result<Option<Arc<Roots>>> {
+        let open =
+            |folder: &str| Root::open(folder.as_ref()).map(|root| Roots::new(root, is_shared));
         Ok(given(&self.repo_root).map(open).transpose()?.or_else(|| open(default?).ok()))
     }
 
@@ -93,4 +94,13 @@ fn count(text: &str) -> Result<u32, &'static str> {
 
 fn size(text: &str) -> Result<u64, &'static str> {
     text.parse().map(|size: ByteSize| size.as_u64()).map_err(|_| "must be a size such as 500MiB")
+}
+
+/// An unknown word must not count as yes.
+pub(super) fn switch(text: &str) -> Result<bool, &'static str> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Ok(true),
+        "false" | "no" | "off" | "0" | "" => Ok(false),
+        _ => Err("its variable must be true or false"),
+    }
 }

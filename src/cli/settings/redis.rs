@@ -27,7 +27,8 @@ pub(super) struct Redis {
     /// That certificate's key, in PEM
     #[arg(long, env = "THREADKEEP_REDIS_KEY_FILE", value_name = "FILE")]
     redis_key_file: Option<String>,
-    /// primary, or replicated to acknowledge a write only once a Redis replica has it [default: primary]
+    /// When a write waits for a Redis replica: auto (while there is one), replicated (always) or
+    /// primary (never) [default: auto]
     #[arg(long, env = "THREADKEEP_DURABILITY", value_name = "MODE")]
     durability: Option<String>,
 }
@@ -58,9 +59,10 @@ impl Redis {
 
 fn durability(text: &str) -> Result<Durability, &'static str> {
     match text {
+        "auto" => Ok(Durability::Auto),
         "primary" => Ok(Durability::Primary),
         "replicated" => Ok(Durability::Replicated),
-        _ => Err("must be primary or replicated"),
+        _ => Err("must be auto, replicated or primary"),
     }
 }
 

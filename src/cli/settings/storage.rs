@@ -19,7 +19,7 @@ pub(in crate::cli) struct Storage {
     /// What every key starts with [default: tk]
     #[arg(long, env = "THREADKEEP_KEY_PREFIX", value_name = "PREFIX")]
     key_prefix: Option<String>,
-    /// How long a thread lives after its last use [default: 3h]
+    /// How long a thread lives after its last use, or if archived stays hot [default: 3h]
     #[arg(
         long,
         env = "THREADKEEP_THREAD_TTL",
@@ -27,10 +27,11 @@ pub(in crate::cli) struct Storage {
         allow_hyphen_values = true
     )]
     thread_ttl: Option<String>,
-    /// How many turns a thread keeps [default: 50]
+    /// How many turns a thread keeps, or if archived keeps hot [default: 50]
     #[arg(long, env = "THREADKEEP_MAX_TURNS", value_name = "COUNT", allow_hyphen_values = true)]
     max_turns: Option<String>,
-    /// Archive every thread, and keep it this long after its last use, or forever [default: off]
+    /// Keep every turn of a thread, for this long after its last use: a duration, forever or off
+    /// [default: 90d with object storage, unless a ttl or max_turns is set]
     #[arg(long, env = "THREADKEEP_ARCHIVE_FOR", value_name = "DURATION")]
     archive_for: Option<String>,
     /// How long threads from hooks, imports and the Conversations API are kept after their last use [default: 90d]

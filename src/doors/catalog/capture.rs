@@ -6,8 +6,9 @@ use tracing::Instrument;
 use crate::capture::{CaptureTurns, FindCapture, RecordEvents, Recorded, Standing};
 use crate::doors::endpoint::{About, Endpoint, Nature};
 use crate::doors::visit::Visit;
+use crate::effects::as_one_write;
 use crate::models::{NoteModels, NotedModels};
-use crate::{Error, ErrorCode, Result};
+use crate::{Error, Result};
 
 pub(super) fn endpoints() -> Vec<Endpoint> {
     let records =
@@ -43,8 +44,8 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
 /// A hook hangs up at its deadline, and what it has sent should still be recorded whole.
 async fn record_events(visit: Visit, request: RecordEvents) -> Result<Recorded> {
     let recording = async move { visit.keep.record_events(&visit.caller, request).await };
-    let stopped = |_| Err(Error::new(ErrorCode::Unavailable, "The server is stopping; try again."));
-    tokio::spawn(recording.in_current_span()).await.unwrap_or_else(stopped)
+    let stopped = |_| Err(Error::outcome_unknown(None));
+    tokio::spawn(as_one_write(recording).in_current_span()).await.unwrap_or_else(stopped)
 }
 
 async fn find_capture(visit: Visit, request: FindCapture) -> Result<Standing> {

@@ -12,9 +12,10 @@ use crate::doors::visit::Visit;
 use crate::doors::{body, input};
 use crate::json::Object;
 use crate::repo::{
-    AnalyzeRepo, Analyzed, DeleteDocs, DeletedDocs, Doc, DocContent, EditDocFile, Edited,
-    GetProcessingOrder, ListDocs, OfferDoc, Offered, PageText, ReadCodeComponents, ReadDoc,
-    ReadDocFile, SaveModuleTree, SavedTree, Sources, Step, UploadAnalysis, WriteDocFile, Written,
+    AnalyzeRepo, Analyzed, DeleteDocs, DeletedDocs, DocContent, EditDocFile, Edited,
+    GetProcessingOrder, ListDocs, ListedDoc, OfferDoc, Offered, PageText, ReadCodeComponents,
+    ReadDoc, ReadDocFile, SaveModuleTree, SavedTree, Sources, Step, UploadAnalysis, WriteDocFile,
+    Written,
 };
 use crate::{Page, RawJson, Result};
 
@@ -176,7 +177,7 @@ async fn get_processing_order(
     Ok(brief::shortened_page(&visit, page, true, 1_500, "call this with whole set"))
 }
 
-async fn list_docs(visit: Visit, request: ListDocs) -> Result<Page<Doc>> {
+async fn list_docs(visit: Visit, request: ListDocs) -> Result<Page<ListedDoc>> {
     visit.keep.list_docs(&visit.caller, request).await
 }
 

@@ -16,7 +16,7 @@ struct Nothing {}
 #[derive(Serialize, JsonSchema)]
 struct Identity {
     tenant: String,
-    /// The one user whose records it reaches, or null for the whole tenant.
+    /// The one user that it or X-User-Id confines the request to, or null for the whole tenant.
     user_id: Option<String>,
     role: Role,
 }

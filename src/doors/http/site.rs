@@ -9,12 +9,15 @@ use tokio::sync::Semaphore;
 
 use super::{Guard, PublicUrl, discovery, guard, header_text};
 use crate::auth::Auth;
+use crate::caller::no_user;
 use crate::doors::Failure;
 use crate::doors::report::Report;
 use crate::doors::visit::{Door, Visit};
 use crate::quota::{PerTenant, Rate, Throttle};
 use crate::telemetry::prometheus::Metrics;
 use crate::{Caller, Error, ErrorCode, Threadkeep};
+
+const USER_HEADER: &str = "X-User-Id";
 
 /// Who is served, and how much.
 pub(crate) struct Policy {
@@ -82,8 +85,19 @@ impl Site {
         {
             caller = caller.with_project(project)?;
         }
+        if let Some(user) = named_user(request)? {
+            caller = caller.pinned(USER_HEADER, user)?;
+        }
         let local = self.visit.local && guard::is_direct(request);
-        Ok(Visit { caller, door, local, brief: door == Door::Tool, ..self.visit.clone() })
+        let authenticated = self.policy.auth.is_on();
+        Ok(Visit {
+            caller,
+            authenticated,
+            door,
+            local,
+            brief: door == Door::Tool,
+            ..self.visit.clone()
+        })
     }
 
     pub(super) async fn identify(
@@ -124,4 +138,16 @@ impl Site {
     pub(super) fn is_stopping(&self) -> bool {
         self.stopping.load(Ordering::Relaxed)
     }
+}
+
+/// Unlike other headers, a blank one does not count as absent.
+fn named_user(request: &Parts) -> crate::Result<Option<&str>> {
+    let mut values = request.headers.get_all(USER_HEADER).into_iter();
+    let Some(first) = values.next() else { return Ok(None) };
+    if values.any(|other| other != first) {
+        return Err(Error::invalid(USER_HEADER, "is given twice, with different values"));
+    }
+    // That is how JavaScript writes a null into a header.
+    let user = header_text(request, USER_HEADER)?.filter(|user| *user != "null");
+    user.map(Some).ok_or_else(|| no_user(USER_HEADER))
 }

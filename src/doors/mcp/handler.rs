@@ -237,7 +237,7 @@ async fn call(handler: Handler, endpoint: &Endpoint, envelope: &Envelope) -> Res
     }
     let caller = arguments
         .string("user_id")
-        .filter(|user| !user.is_empty())
+        .filter(|user| !user.trim().is_empty())
         .into_iter()
         .try_fold(visit.caller.clone(), crate::Caller::with_user)?;
     let id = mcp::of_process(&visit.keep, &caller).boxed().await?;

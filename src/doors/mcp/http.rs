@@ -16,6 +16,7 @@ use crate::doors::http::{Site, trace_context};
 use crate::doors::report::Report;
 use crate::doors::visit::{Door, Toolset};
 use crate::doors::{Failure, body};
+use crate::{Error, ErrorCode};
 
 type Service = Arc<StreamableHttpService<Handler, NeverSessionManager>>;
 
@@ -44,6 +45,12 @@ pub(in crate::doors) async fn serve(
             return Err(refusal);
         }
     };
+    // Ignored, a `?user_id=` would leave its client with the whole tenant.
+    if parts.uri.query().is_some_and(|query| !query.is_empty()) {
+        body::dismiss(&parts.headers, body);
+        let message = "/mcp takes no query. Name a user or a project with the header X-User-Id or X-Project-Id.";
+        return Err(Error::new(ErrorCode::Invalid, message).into());
+    }
     if let Some(names) = parts.uri.path().strip_prefix("/mcp/") {
         let named =
             Toolset::parse_list(&percent_encoding::percent_decode_str(names).decode_utf8_lossy())?;

@@ -2,7 +2,7 @@
 -- time is the token: a worker whose job has since been leased or moved again holds a stale one.
 -- KEYS: format, jobs
 -- ARGV: the time and the lease's end in milliseconds, how many to take, the kinds that are wanted
--- Returns: ok, jobs
+-- Returns: ok or idle, jobs
 
 if format_changed() then
   return { 'format' }
@@ -15,4 +15,4 @@ for _, job in ipairs(call('ZRANGE', KEYS[2], '-inf', ARGV[1], 'BYSCORE', 'LIMIT'
     taken[#taken + 1] = job
   end
 end
-return { 'ok', taken }
+return { #taken > 0 and 'ok' or 'idle', taken }

@@ -57,8 +57,8 @@ end
 local function entries(row)
   local place = project_in(row) .. string.sub(row, 10, 17) .. ID
   local list = { row, 'c' .. claim_in(row) .. ID, '1' .. place }
-  list[#list + 1] = user_in(row) ~= '' and '2' .. user_in(row) .. place or nil
-  list[#list + 1] = is_shared(row) and '3' .. place or nil
+  list[4] = '2' .. (user_in(row) ~= '' and user_in(row) or string.rep('\0', 8)) .. place
+  list[5] = is_shared(row) and '3' .. place or nil
   return list
 end
 

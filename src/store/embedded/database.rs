@@ -1,11 +1,13 @@
 //! The SQLite file: opening it, transactions, and the life of a key.
 
-use std::path::Path;
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
 
+use super::disk::Reserve;
 use crate::store::Fault;
 
 const FILE: &str = "threadkeep.db";
@@ -14,6 +16,8 @@ const APPLICATION_ID: i64 = 0x544b_4550;
 const SCHEMA_VERSION: i64 = 1;
 /// How long to wait for another process to finish its transaction.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long other processes may keep the log from being emptied, before that is left for later.
+const LOG_PATIENCE: Duration = Duration::from_millis(200);
 const SWEEP_KEYS: usize = 256;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,14 +53,35 @@ impl Key {
 impl From<rusqlite::Error> for Fault {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
-            Some(ErrorCode::DiskFull) => Self::Full,
-            Some(ErrorCode::DatabaseCorrupt) | None => Self::Broken(error.to_string()),
+            _ if is_full(&error) => Self::Full,
+            None => Self::Broken(error.to_string()),
             Some(_) => Self::Unreachable(format!("the embedded store failed: {error}")),
         }
     }
 }
 
-pub(super) struct Database(Connection);
+fn is_full(error: &rusqlite::Error) -> bool {
+    let index_cannot_grow = rusqlite::ffi::SQLITE_IOERR_SHMSIZE;
+    error.sqlite_error().is_some_and(|error| {
+        error.code == ErrorCode::DiskFull || error.extended_code.get() == index_cannot_grow
+    })
+}
+
+thread_local! {
+    static PATIENCE: Cell<Duration> = const { Cell::new(BUSY_TIMEOUT) };
+}
+
+/// SQLite's own handler backs off to 100 ms, and so loses to a busy process every time.
+fn wait_while_busy(tries: i32) -> bool {
+    std::thread::sleep(Duration::from_micros(fastrand::u64(500..1_500)));
+    u128::from(tries.unsigned_abs()) < PATIENCE.get().as_millis()
+}
+
+pub(super) struct Database {
+    connection: Connection,
+    log: PathBuf,
+    pub reserve: Reserve,
+}
 
 impl Database {
     pub fn open(folder: &Path) -> Result<Self, String> {
@@ -74,28 +99,30 @@ impl Database {
         // Only a new file is opened here: closing any handle drops this process's locks on it.
         drop(options.write(true).create_new(true).open(&path));
 
-        let give_up = Instant::now() + BUSY_TIMEOUT;
-        loop {
-            // Switching to WAL does not wait for a process that is doing the same.
+        let reserve = Reserve::open(folder).map_err(|error| error.to_string())?;
+        let (give_up, mut has_released) = (Instant::now() + BUSY_TIMEOUT, false);
+        let connection = loop {
             match Self::prepare(&path) {
+                // Switching to WAL does not wait for a process that is doing the same.
                 Err(error)
                     if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
                         && Instant::now() < give_up =>
                 {
                     std::thread::sleep(Duration::from_millis(fastrand::u64(1..20)));
                 }
-                outcome => return outcome.map_err(|error| error.to_string())?,
+                Err(error) if is_full(&error) && !has_released => {
+                    reserve.release();
+                    has_released = true;
+                }
+                outcome => break outcome.map_err(|error| error.to_string())??,
             }
-        }
+        };
+        Ok(Self { connection, log: path.with_extension("db-wal"), reserve })
     }
 
-    fn prepare(path: &Path) -> rusqlite::Result<Result<Self, String>> {
+    fn prepare(path: &Path) -> rusqlite::Result<Result<Connection, String>> {
         let mut connection = Connection::open(path)?;
-        // SQLite's own handler backs off to 100 ms, and so loses to a busy process every time.
-        connection.busy_handler(Some(|tries: i32| {
-            std::thread::sleep(Duration::from_micros(fastrand::u64(500..1_500)));
-            u128::from(tries.unsigned_abs()) < BUSY_TIMEOUT.as_millis()
-        }))?;
+        connection.busy_handler(Some(wait_while_busy))?;
         connection.set_prepared_statement_cache_capacity(64);
         let identity = || {
             let sql = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) \
@@ -103,13 +130,15 @@ impl Database {
             connection.query_row(sql, [], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))
         };
         match identity()? {
-            (0, 0, 0_i64) | (APPLICATION_ID, SCHEMA_VERSION, _) => {}
+            (0, 0, 0_i64) => connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL")?,
+            (APPLICATION_ID, SCHEMA_VERSION, _) => {}
             (APPLICATION_ID, ..) => return Ok(Err("a later release wrote it; upgrade".into())),
             _ => return Ok(Err(format!("{FILE} belongs to another program"))),
         }
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-             PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY; BEGIN IMMEDIATE",
+             PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY;
+             PRAGMA secure_delete = ON; BEGIN IMMEDIATE",
         )?;
         if identity()? == (0, 0, 0) {
             connection.execute_batch(include_str!("schema.sql"))?;
@@ -117,7 +146,7 @@ impl Database {
             connection.pragma_update(None, "user_version", SCHEMA_VERSION)?;
         }
         connection.execute_batch("COMMIT")?;
-        Ok(Ok(Self(connection)))
+        Ok(Ok(connection))
     }
 
     pub fn begin(&self, writes: bool) -> Result<(), Fault> {
@@ -134,8 +163,22 @@ impl Database {
     }
 
     pub fn abandon(&self) {
-        if !self.0.is_autocommit() {
+        if !self.connection.is_autocommit() {
             let _ = self.execute("ROLLBACK", []);
+        }
+    }
+
+    /// Moves the log into the database, and cuts it to nothing.
+    pub fn empty_log(&self) -> Result<(), Fault> {
+        if self.log.metadata().is_ok_and(|log| log.len() == 0) {
+            return Ok(());
+        }
+        PATIENCE.set(LOG_PATIENCE);
+        let blocked = self.value::<bool>("PRAGMA wal_checkpoint(TRUNCATE)", []);
+        PATIENCE.set(BUSY_TIMEOUT);
+        match blocked? {
+            Some(true) => Err(Fault::Unreachable("another process is using the log".into())),
+            _ => Ok(()),
         }
     }
 
@@ -194,7 +237,7 @@ impl Database {
             self.remove(old)?;
         }
         self.execute("INSERT INTO keys (name, kind) VALUES (?, ?)", (name, kind as i64))?;
-        Ok(Key { id: self.0.last_insert_rowid(), kind: kind as i64, expires: None })
+        Ok(Key { id: self.connection.last_insert_rowid(), kind: kind as i64, expires: None })
     }
 
     pub fn remove(&self, key: Key) -> Result<(), Fault> {
@@ -213,16 +256,20 @@ impl Database {
 
     fn stored(&self, name: &[u8]) -> Result<Option<Key>, Fault> {
         let sql = "SELECT id, kind, expires FROM keys WHERE name = ?";
-        Ok(self.0.prepare_cached(sql)?.query_row([name], Key::read).optional()?)
+        Ok(self.connection.prepare_cached(sql)?.query_row([name], Key::read).optional()?)
+    }
+
+    pub fn batch(&self, sql: &str) -> Result<(), Fault> {
+        Ok(self.connection.execute_batch(sql)?)
     }
 
     /// Runs a statement and counts the rows that it changed.
     pub fn execute(&self, sql: &str, params: impl Params) -> Result<i64, Fault> {
-        Ok(self.0.prepare_cached(sql)?.execute(params)? as i64)
+        Ok(self.connection.prepare_cached(sql)?.execute(params)? as i64)
     }
 
     pub fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>, Fault> {
-        Ok(self.0.prepare_cached(sql)?.query_row(params, |row| row.get(0)).optional()?)
+        Ok(self.connection.prepare_cached(sql)?.query_row(params, |row| row.get(0)).optional()?)
     }
 
     pub fn rows<T>(
@@ -231,7 +278,7 @@ impl Database {
         params: impl Params,
         read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>, Fault> {
-        let mut statement = self.0.prepare_cached(sql)?;
+        let mut statement = self.connection.prepare_cached(sql)?;
         Ok(statement.query_map(params, read)?.collect::<Result<_, _>>()?)
     }
 }

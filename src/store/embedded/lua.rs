@@ -44,9 +44,7 @@ impl Interpreter {
         if let Some(fault) = run.fault.take().filter(|fault| !matches!(fault, Fault::Broken(_))) {
             return Err(fault);
         }
-        let ok = Reply::Bytes("ok".into());
-        if run.wrote.get() && !matches!(&reply, Reply::List(values) if values.first() == Some(&ok))
-        {
+        if run.wrote.get() && !reply.is_ok() {
             return Err(Fault::Broken(format!("{} refused after a write", call.script.name)));
         }
         Ok(reply)

@@ -17,9 +17,9 @@ local function put(fields, name, value)
   fields[#fields + 1] = value
 end
 
--- True once a later release has changed this partition's format. No marker means version 1.
+-- True once a later release has changed this partition's format. It may have no marker.
 local function format_changed()
   local marker = call('GET', KEYS[1])
-  return marker and string.sub(marker, 1, 3) ~= '\0' .. '1 '
+  return marker and not string.find(marker, '^%z[12] ')
 end
 

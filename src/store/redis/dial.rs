@@ -17,12 +17,13 @@ use tokio::task::JoinHandle;
 use super::Settings;
 use super::address::{Address, Endpoint, Topology};
 use super::setback::{self, password_refused};
-use crate::store::Fault;
+use crate::store::{Fault, Keyspace};
 use crate::{Durability, Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_millis(1_500);
 /// Half of a call's deadline, so that a stalled connection leaves time to try a fresh one.
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(2);
+const POOL_SIZE: usize = 4;
 
 #[derive(Clone)]
 pub(super) struct Link {
@@ -38,11 +39,13 @@ pub(super) struct Dialer {
     topology: Topology,
     #[cfg(feature = "tls")]
     tls: Option<super::tls::Tls>,
-    pool_size: usize,
+    pub durability: Durability,
+    /// A key that stands for each partition.
+    pub partitions: Arc<[String]>,
 }
 
 impl Dialer {
-    pub fn new(address: &Address, settings: &Settings) -> Result<Self> {
+    pub fn new(address: &Address, settings: &Settings, keyspace: &Keyspace) -> Result<Self> {
         if address.tls && !cfg!(feature = "tls") {
             return Err(Error::invalid(
                 "redis_url",
@@ -61,8 +64,8 @@ impl Dialer {
             topology: address.topology.clone(),
             #[cfg(feature = "tls")]
             tls: address.tls.then(|| super::tls::Tls::new(settings)).transpose()?,
-            // A write has its connection to itself while it waits for a replica.
-            pool_size: if settings.durability == Durability::Replicated { 32 } else { 4 },
+            durability: settings.durability,
+            partitions: keyspace.partitions().iter().map(|one| one.key("format")).collect(),
         })
     }
 
@@ -139,7 +142,7 @@ impl Dialer {
             None => info,
         };
         let builder = Pool::builder(Manager::new_with_config(info, config()).ok()?);
-        builder.max_size(self.pool_size).runtime(Runtime::Tokio1).build().ok()
+        builder.max_size(POOL_SIZE).runtime(Runtime::Tokio1).build().ok()
     }
 }
 
@@ -171,7 +174,11 @@ pub(super) async fn hello(
     connection: &mut MultiplexedConnection,
 ) -> Result<HashMap<String, String>, Fault> {
     let reply = redis::cmd("HELLO").query_async::<HashMap<String, Value>>(connection).await;
-    let fields = reply.map_err(|error| setback::classify(&error).into_fault().harmless())?;
+    let fields = reply.map_err(|error| setback::classify(&error).into_fault());
+    let fields = fields.map_err(|fault| match fault {
+        Fault::Unconfirmed(why) => Fault::Unreachable(why),
+        other => other,
+    })?;
     let text = |(name, value)| Some((name, redis::from_redis_value(value).ok()?));
     Ok(fields.into_iter().filter_map(text).collect())
 }

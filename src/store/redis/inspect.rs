@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use redis::aio::MultiplexedConnection;
 
 use super::{ALLOWED, Redis, dial};
-use crate::Durability;
 use crate::store::{Fault, Keyspace};
 
 /// What one primary says of itself.
@@ -15,6 +14,9 @@ pub(crate) struct Server {
     pub product: String,
     pub version: String,
     pub is_replica: bool,
+    /// Whether writes wait for one of its replicas, if that could be told.
+    pub waits: Option<bool>,
+    pub offers_wait: bool,
     /// The fields of `INFO`, unless that is denied.
     pub info: Option<HashMap<String, String>>,
     /// Commands that are needed and that the ACL denies.
@@ -30,13 +32,15 @@ impl Redis {
             if servers.iter().any(|server| server.address == node.at.to_string()) {
                 continue;
             }
+            // On a connection of its own, since some proxies hang up on it.
+            let wait = redis::cmd("WAIT").arg(0).arg(1).clone();
+            let offers_wait = match node.lease(true).await {
+                Ok(mut own) => wait.exec_async(own.connection()).await.is_ok(),
+                Err(_) => false,
+            };
             let mut lease = node.lease(false).await?;
             let connection = lease.connection();
-            let mut others = vec![&["EVAL", "return 1", "0"][..], &["PING"], &["UNWATCH"]];
-            others.extend(
-                (self.durability == Durability::Replicated).then_some(&["WAIT", "0", "1"][..]),
-            );
-            for words in others {
+            for words in [&["EVAL", "return 1", "0"][..], &["PING"], &["UNWATCH"]] {
                 if redis::cmd(words[0]).arg(&words[1..]).exec_async(connection).await.is_err() {
                     denied.push(words[0].into());
                 }
@@ -48,6 +52,8 @@ impl Redis {
                 product: said("server"),
                 version: said("version"),
                 is_replica: said("role") != "master",
+                waits: self.waits(partition).await,
+                offers_wait,
                 info: info(connection).await,
                 denied,
             });

@@ -1,6 +1,7 @@
 //! Runs scripts on Redis, repeating them within a deadline and saying honestly how they ended.
 
 mod address;
+mod confirm;
 mod dial;
 mod exchange;
 #[cfg(feature = "cli")]
@@ -12,10 +13,12 @@ mod setback;
 #[cfg(feature = "tls")]
 mod tls;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep, timeout_at};
+use futures_util::future::join_all;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use self::address::{Address, Topology};
 #[cfg(feature = "cli")]
@@ -23,7 +26,7 @@ pub(crate) use self::inspect::Server;
 use self::node::Lease;
 use self::routes::Routes;
 use self::setback::Setback;
-use super::{Answer, Call, Effect, Fault, Partition, Script, script};
+use super::{Answer, Call, Effect, Fault, Keyspace, PING, Partition, Promise, Script, script};
 use crate::{Durability, Result};
 
 static ALLOWED: LazyLock<Script> = script!("allowed", Reads, store: "allowed");
@@ -37,6 +40,8 @@ const FEW: usize = 2;
 const WARN_EVERY: Duration = Duration::from_secs(5);
 /// Redirections that are followed with no pause.
 const HOPS: usize = 4;
+/// Less than a probe of readiness waits.
+const PROBE_PATIENCE: Duration = Duration::from_millis(1_500);
 
 /// What is needed to reach Redis, besides its URL.
 #[derive(Clone, Default)]
@@ -61,18 +66,19 @@ impl Settings {
 pub(super) struct Redis {
     address: Address,
     routes: Routes,
-    durability: Durability,
+    /// Whether the primaries have been asked about their replicas.
+    probed: AtomicBool,
     /// When a failure was last logged.
     warned: Mutex<Option<Instant>>,
 }
 
 impl Redis {
-    pub fn new(url: &str, settings: &Settings) -> Result<Self> {
+    pub fn new(url: &str, settings: &Settings, keyspace: &Keyspace) -> Result<Self> {
         let address = Address::parse(url)?;
         Ok(Self {
-            routes: Routes::new(&address, settings)?,
+            routes: Routes::new(&address, settings, keyspace)?,
             address,
-            durability: settings.durability,
+            probed: AtomicBool::new(false),
             warned: Mutex::default(),
         })
     }
@@ -92,6 +98,27 @@ impl Redis {
         let denied =
             self.run(&ALLOWED.on(partition)).await.map_err(Fault::harmless)?.values.strings();
         Ok(denied.iter().flatten().map(|name| String::from_utf8_lossy(name).into()).collect())
+    }
+
+    /// The first time, waits until each primary that answers has been probed for replicas.
+    pub async fn await_probes(&self, keyspace: &Keyspace) {
+        if !self.probed.load(Ordering::Relaxed) {
+            let probes: Vec<_> = keyspace.partitions().iter().map(|one| self.waits(one)).collect();
+            join_all(probes).await;
+            self.probed.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// Whether writes to a partition wait for a Redis replica, if that can be told soon.
+    async fn waits(&self, partition: &Partition) -> Option<bool> {
+        let probing = async {
+            let ping = PING.on(partition);
+            self.run(&ping).await.ok()?;
+            let node = self.routes.find(ping.partition()).await.ok()?;
+            let confirmer = node.confirmer(&node.lease(false).await.ok()?).clone();
+            confirmer.waits().await
+        };
+        timeout(PROBE_PATIENCE, probing).await.ok()?
     }
 
     pub async fn run(&self, call: &Call) -> Result<Answer, Fault> {
@@ -135,7 +162,7 @@ impl Redis {
         match setback {
             Setback::Final(_) => 0,
             // A read has a way on that needs no write, and a job comes back by itself.
-            Setback::Wait(Fault::ReadOnly(_)) if !call.promised => 0,
+            Setback::Wait(Fault::ReadOnly(_)) if call.promise == Promise::None => 0,
             Setback::Leave(Fault::Misconfigured(_)) => FEW,
             _ if self.routes.fails_over() => PAUSES.len(),
             _ => FEW,
@@ -148,18 +175,28 @@ impl Redis {
         resent: bool,
         deadline: Instant,
     ) -> Result<Answer, Setback> {
-        let confirm = call.promised && self.durability == Durability::Replicated;
         let late = || Fault::Unreachable("no connection to Redis in time".into());
         let node = timeout_at(deadline, self.routes.find(call.partition())).await;
         let node = node.unwrap_or_else(|_| Err(late())).map_err(Setback::Leave)?;
-        let lease = timeout_at(deadline, node.lease(call.bulk || confirm)).await;
+        let lease = timeout_at(deadline, node.lease(call.bulk)).await;
         let mut lease = lease.unwrap_or_else(|_| Err(late())).map_err(|fault| {
             self.routes.doubt(&node);
             Setback::Leave(fault)
         })?;
-        let outcome = timeout_at(deadline, converse(&mut lease, call, resent, confirm)).await;
+        let outcome = timeout_at(deadline, converse(&mut lease, call, resent)).await;
         let silent = || Setback::Leave(Fault::Unconfirmed("Redis did not answer in time".into()));
-        let outcome = outcome.unwrap_or_else(|_| Err(silent()));
+        let mut outcome = outcome.unwrap_or_else(|_| Err(silent()));
+        if let Ok(answer) = &outcome {
+            let confirmer = node.confirmer(&lease);
+            // That there is nothing left to delete may be the work of an attempt that was not confirmed.
+            let counts =
+                resent || call.deletes() || matches!(answer.word.as_str(), "ok" | "replayed");
+            if counts && call.promise != Promise::None {
+                let confirmed = timeout_at(deadline, confirmer.confirm(call.partition())).await;
+                let late = || Setback::Wait(confirm::unconfirmed("none answered in time"));
+                outcome = confirmed.unwrap_or_else(|_| Err(late())).and(outcome);
+            }
+        }
         match &outcome {
             Err(Setback::Moved(to)) => {
                 let host = if to.host.is_empty() { &node.at.host } else { &to.host };
@@ -178,12 +215,7 @@ impl Redis {
     }
 }
 
-async fn converse(
-    lease: &mut Lease,
-    call: &Call,
-    resent: bool,
-    confirm: bool,
-) -> Result<Answer, Setback> {
+async fn converse(lease: &mut Lease, call: &Call, resent: bool) -> Result<Answer, Setback> {
     let connection = lease.connection();
     let mut answer = match exchange::evaluate(connection, call).await {
         Ok(reply) => Answer::new(reply, false).map_err(Setback::Final)?,
@@ -195,8 +227,5 @@ async fn converse(
         Err(setback) => return Err(setback),
     };
     answer.resent = resent;
-    if confirm && (resent || matches!(answer.word.as_str(), "ok" | "replayed")) {
-        exchange::replicate(connection, call).await?;
-    }
     Ok(answer)
 }

@@ -8,11 +8,19 @@ use futures_util::future::{BoxFuture, Shared};
 use redis::aio::MultiplexedConnection;
 
 use super::address::Endpoint;
+use super::confirm::Confirmer;
 use super::dial::{Dialer, Link};
 use crate::store::Fault;
 
 /// Callers that arrive during an attempt to connect share its outcome.
-type Attempt = Shared<BoxFuture<'static, Result<Link, Fault>>>;
+type Attempt = Shared<BoxFuture<'static, Result<Line, Fault>>>;
+
+/// The shared connection, and what confirms its writes. That starts with the first answer.
+#[derive(Clone)]
+struct Line {
+    link: Link,
+    confirmer: Arc<OnceLock<Confirmer>>,
+}
 
 pub(super) struct Node {
     pub at: Endpoint,
@@ -22,7 +30,7 @@ pub(super) struct Node {
 }
 
 pub(super) struct Lease {
-    shared: Link,
+    shared: Line,
     own: Option<Box<deadpool_redis::Connection>>,
 }
 
@@ -30,7 +38,7 @@ impl Lease {
     pub fn connection(&mut self) -> &mut MultiplexedConnection {
         match &mut self.own {
             Some(connection) => connection,
-            None => &mut self.shared.connection,
+            None => &mut self.shared.link.connection,
         }
     }
 }
@@ -53,10 +61,16 @@ impl Node {
         Ok(Lease { shared, own: Some(Box::new(own)) })
     }
 
+    pub fn confirmer<'a>(&self, lease: &'a Lease) -> &'a Confirmer {
+        let Line { link, confirmer } = &lease.shared;
+        confirmer
+            .get_or_init(|| Confirmer::start(self.dialer.clone(), self.at.clone(), link.clone()))
+    }
+
     /// Makes sure that no later call uses this connection, or an idle one that may share its fate.
     pub fn discard(&self, lease: Lease) {
         drop(lease.own.map(|own| deadpool_redis::Connection::take(*own)));
-        let same = |link: &Link| Arc::ptr_eq(&link.driver, &lease.shared.driver);
+        let same = |line: &Line| Arc::ptr_eq(&line.confirmer, &lease.shared.confirmer);
         let taken =
             self.shared().take_if(|attempt| matches!(attempt.peek(), Some(Ok(now)) if same(now)));
         if let (Some(_), Some(Some(pool))) = (taken, self.pool.get()) {
@@ -67,13 +81,14 @@ impl Node {
     fn attempt(&self) -> Attempt {
         let mut shared = self.shared();
         shared.take_if(|attempt| match attempt.peek() {
-            Some(Ok(link)) => link.driver.is_finished(),
+            Some(Ok(line)) => line.link.driver.is_finished(),
             Some(Err(_)) => true,
             None => false,
         });
         let start = || {
             let (dialer, at) = (self.dialer.clone(), self.at.clone());
-            async move { dialer.primary(&at).await }.boxed().shared()
+            let line = |link| Line { link, confirmer: Arc::default() };
+            async move { dialer.primary(&at).await.map(line) }.boxed().shared()
         };
         shared.get_or_insert_with(start).clone()
     }

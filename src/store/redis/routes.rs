@@ -13,7 +13,7 @@ use super::dial::Dialer;
 use super::node::Node;
 use super::sentinel::Watch;
 use crate::Result;
-use crate::store::Fault;
+use crate::store::{Fault, Keyspace};
 
 /// Nodes that are remembered besides the URL's.
 const LEARNED: usize = 128;
@@ -33,8 +33,8 @@ struct Known {
 }
 
 impl Routes {
-    pub fn new(address: &Address, settings: &Settings) -> Result<Self> {
-        let dialer = Arc::new(Dialer::new(address, settings)?);
+    pub fn new(address: &Address, settings: &Settings, keyspace: &Keyspace) -> Result<Self> {
+        let dialer = Arc::new(Dialer::new(address, settings, keyspace)?);
         let (seeds, watch) = match &address.topology {
             Topology::Sentinel(name) => {
                 let password = settings.sentinel_password.as_deref();

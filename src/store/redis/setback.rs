@@ -3,10 +3,12 @@
 use redis::RedisError;
 
 use super::address::Endpoint;
+use crate::error::excerpt;
 use crate::store::Fault;
 
 const DENIED: &str = "Redis's ACL refused a command or a key; `threadkeep doctor` says which";
 
+#[derive(Clone)]
 pub(super) enum Setback {
     /// Another node of the cluster has the partition. An empty host stands for the same host.
     Moved(Endpoint),
@@ -62,8 +64,22 @@ pub(super) fn classify(error: &RedisError) -> Setback {
         _ if detail.starts_with("unknown command") => wrong(
             "that server runs no scripts; if it is a Sentinel, start --redis-url with redis+sentinel://",
         ),
-        _ => Setback::Final(Fault::Broken(format!("{code} {detail}"))),
+        _ if is_about_data(code, detail) => {
+            Setback::Final(Fault::Broken(format!("{code} {detail}")))
+        }
+        // Such as a proxy's, which may come before or after Redis has run the script.
+        _ => Setback::Leave(Fault::Unconfirmed(format!("{}: {}", answered(), excerpt(detail)))),
     }
+}
+
+/// Whether a script stopped at a key that holds something else than it should. Redis ends the message
+/// with the script's line.
+fn is_about_data(code: &str, detail: &str) -> bool {
+    let is_of_lua = code == "ERR" && detail.starts_with("user_script:");
+    let is_of_value = ["not an integer", "not a valid float", "no such key", "index out of range"]
+        .iter()
+        .any(|words| detail.contains(words));
+    code == "WRONGTYPE" || is_of_lua || (is_of_value && detail.contains("@user_script:"))
 }
 
 /// Reads `slot host:port`.

@@ -10,7 +10,8 @@ use crate::threads::context::Description;
 use crate::threads::peek::{self, Peeked};
 use crate::threads::place::Place;
 use crate::threads::record::{self, Record};
-use crate::{Result, cpu, limits};
+use crate::threads::review::review;
+use crate::{ErrorCode, Result, cpu, limits};
 
 static REVIVE: LazyLock<Script> = script!("revive", Grows, threads: "thread" "revive");
 
@@ -36,7 +37,7 @@ impl<'a> Cold<'a> {
     pub async fn of(place: Place<'a>, stub: &Stub) -> Result<Self> {
         let folder = Folder::open(place, stub.description.state.incarnation()).await?;
         let mut head = Head::read(folder, &stub.tag).await?;
-        // A restore under a lower ceiling shortens these in the stub alone.
+        // A restore or a review changes these in the stub alone.
         let (state, listed) = (&mut head.state, &stub.description.state);
         (state.names, state.ttl_millis, state.keep_millis) =
             (listed.names.clone(), listed.ttl_millis, listed.keep_millis);
@@ -84,7 +85,7 @@ impl<'a> Cold<'a> {
         let fields = self.head.fields(state.first)?;
         let call = self.folder.place.call(&REVIVE).arg(self.stub.clone()).arg(state.encode());
         let call = call.number(fields.len()).number(turns.len()).args(fields).args(turns);
-        Ok(call.args(batch::path_arguments(&paths)).bulk())
+        Ok(call.args(batch::path_arguments(&paths)).bulk().unpromised())
     }
 }
 
@@ -96,8 +97,14 @@ pub(in crate::threads) async fn revive(place: Place<'_>) -> Result<()> {
             None => Ok(None),
         }
     };
-    if let Some(call) = super::twice_if_damaged(revival).await? {
-        place.keep.store().run(&call).await?;
+    // A use must not renew what the ceiling has ended, even if the review has not come by yet.
+    if let ceiling @ Some(_) = place.keep.policy().max_retention {
+        review(place, ceiling).await?;
     }
-    Ok(())
+    match super::twice_if_damaged(revival).await {
+        Ok(Some(call)) => Ok(place.keep.store().run(&call).await.map(drop)?),
+        // The caller's own script will say so.
+        Err(error) if error.code() == ErrorCode::NotFound => Ok(()),
+        outcome => outcome.map(drop),
+    }
 }

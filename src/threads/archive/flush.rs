@@ -117,7 +117,7 @@ impl Snapshot {
         let call =
             place.call(&ARCHIVE).arg(folder.incarnation.to_vec()).arg(base.unwrap_or_default());
         // What it replaces is removed later, so a failover must not undo it.
-        let call = call.arg(head.manifest.encode()).arg(was.encode()).arg(stub).promised();
+        let call = call.arg(head.manifest.encode()).arg(was.encode()).arg(stub).replicated();
         let ended = place.keep.store().run(&call).await?.word == "missing";
         // If it was deleted, its tombstone may not have outlasted so slow a flush. If the store was
         // lost, the generation before this one is still whole.
@@ -143,7 +143,8 @@ pub(in crate::threads) async fn catch_up(place: Place<'_>) -> Result<()> {
     flushing.await.map_err(|error| match error.code() {
         ErrorCode::Unavailable => {
             let message = "This thread has 10,000 turns or 32 MiB that wait for the archive, and takes no more until they are there.";
-            Error::new(ErrorCode::Unavailable, format!("{message} {}", error.message()))
+            let cause = format!("{message} {}", error.cause());
+            Error::unchanged(ErrorCode::Unavailable, cause, "try again shortly")
         }
         _ => error,
     })

@@ -10,9 +10,9 @@ use crate::threads::ThreadId;
 use crate::threads::place::Place;
 use crate::{Error, ErrorCode, RawJson, Result, cpu};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const EXTENSION: &str = ".jsonl.zst";
-/// Of an object's lines. A segment may end in the largest turn, and a head hold two.
+/// Of an object's lines. A segment may end in the largest turn, and a head holds the pinned ones.
 const LARGEST: usize = 128 << 20;
 
 /// Tells a thread's objects from those of an earlier thread with its id, as after an import.
@@ -109,7 +109,7 @@ pub(super) async fn read(objects: &Objects, folder: &Path, name: &str) -> Result
     crate::json::check_version(&lines[..end], "format", FORMAT, "archive")?;
     let label: Label = serde_json::from_slice(&lines[..end]).map_err(|_| damaged())?;
     lines.drain(..=end);
-    if label.format == FORMAT && label.name == name { Ok((label, lines)) } else { Err(damaged()) }
+    if label.format > 0 && label.name == name { Ok((label, lines)) } else { Err(damaged()) }
 }
 
 pub(super) fn damaged() -> Error {

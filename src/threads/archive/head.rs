@@ -47,6 +47,8 @@ impl Head {
     pub(super) fn fields(&self, first: u64) -> Result<Vec<Bytes>> {
         let viewer =
             |user: &String| [&[codec::PLAIN], &crate::index::viewer(Some(user))[..]].concat();
+        let pins = self.pins()?.into_iter().filter(|pin| pin.seq < first);
+        let pins: Vec<_> = pins.map(|pin| (self.state.pin_field(pin.seq), pin.packed())).collect();
         let mut fields = vec![
             ("context", codec::pack_json(&self.context)),
             ("manifest", self.manifest.encode().into()),
@@ -54,12 +56,7 @@ impl Head {
         fields.extend(self.context.user_id.as_ref().map(|user| ("owner", viewer(user))));
         fields.extend(self.summary.as_ref().map(|summary| ("summary", codec::pack(summary))));
         fields.extend((!self.preview.is_empty()).then(|| ("preview", codec::pack(&self.preview))));
-        for pin in self.pins()?.into_iter().filter(|pin| pin.seq < first) {
-            fields.push((
-                if pin.seq == self.state.human { "question" } else { "lead" },
-                pin.packed().into(),
-            ));
-        }
+        fields.extend(pins.iter().map(|(name, turn)| (name.as_str(), turn.to_vec())));
         for (name, value) in &self.remembered {
             fields.push((name, BASE64_STANDARD.decode(value).map_err(|_| damaged())?));
         }

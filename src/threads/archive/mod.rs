@@ -25,6 +25,7 @@ pub(super) use self::removal::ABANDON_JOB;
 pub use self::restore::Restored;
 pub(super) use self::stub::Stub;
 pub(crate) use self::tend::ARCHIVE_JOBS;
+pub(super) use self::tend::TEND_JOB;
 pub(super) use self::writer::Writer;
 use crate::{ErrorCode, Result};
 

@@ -19,6 +19,8 @@ use crate::threads::context::{Context, Description};
 use crate::threads::state::State;
 use crate::{Error, RawJson, Result};
 
+/// Those before the names.
+const FIXED_BYTES: usize = 18 + 8 + 1 + 4;
 const PREVIEW_CHARS: usize = 80;
 /// Of `metadata` and `initial_context` together. Larger ones are only in the head.
 const OWN_DATA_BYTES: usize = 512;
@@ -72,11 +74,18 @@ impl Stub {
             whole.into(),
         );
 
-        let mut entry = [&b"i"[..], id.as_bytes(), &[0]].concat();
-        entry.put_f64(state.indexed_micros as f64);
-        entry.put_u8(state.names.len() as u8);
-        entry.put_u32(owner.len() as u32);
-        [&entry[..], &state.names, owner.as_bytes(), &codec::pack_json(&facts)].concat().into()
+        entry(id, state, owner.as_bytes(), &facts)
+    }
+
+    /// This stub, and the same with the names, time to live and retention of `state`.
+    pub fn exchange(&self, state: &State) -> Result<[Bytes; 2]> {
+        let Description { id, context, .. } = &self.description;
+        let owner = context.user_id.as_deref().unwrap_or_default().as_bytes();
+        let packed = &self.entry[FIXED_BYTES + state.names.len() + owner.len()..];
+        let mut facts: Facts = codec::unpack_json(packed, "thread")?;
+        let [.., ttl_millis, keep_millis, _] = &mut facts.0;
+        (*ttl_millis, *keep_millis) = (state.ttl_millis, state.keep_millis);
+        Ok([self.entry.clone(), entry(*id, state, owner, &facts)])
     }
 
     pub fn decode(id: ThreadId, entry: Bytes) -> Result<Self> {
@@ -131,4 +140,12 @@ impl Stub {
         (context.metadata, context.initial_context) = (Some(mark.clone()), Some(mark));
         self.description
     }
+}
+
+fn entry(id: ThreadId, state: &State, owner: &[u8], facts: &Facts) -> Bytes {
+    let mut entry = [&b"i"[..], id.as_bytes(), &[0]].concat();
+    entry.put_f64(state.indexed_micros as f64);
+    entry.put_u8(state.names.len() as u8);
+    entry.put_u32(owner.len() as u32);
+    [&entry[..], &state.names, owner, &codec::pack_json(facts)].concat().into()
 }

@@ -15,8 +15,9 @@ use crate::{ErrorCode, Result, Threadkeep};
 static TEND: LazyLock<Script> =
     script!("tend_archive", Maintains, threads: "thread" "forget" "tend");
 
+pub(in crate::threads) const TEND_JOB: u8 = b'A';
 /// The kinds of job in the archive's queue. The scripts in `lua/` queue them.
-pub(crate) const ARCHIVE_JOBS: &[u8] = &[b'A', DELETE_JOB, ABANDON_JOB];
+pub(crate) const ARCHIVE_JOBS: &[u8] = &[TEND_JOB, DELETE_JOB, ABANDON_JOB];
 
 /// How long a write waits for the archive. `lua/thread.lua` has it too.
 const LAG_MILLIS: i64 = 10_000;

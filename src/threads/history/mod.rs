@@ -115,7 +115,12 @@ pub(super) async fn complete(place: Place<'_>, mut window: Window, plan: Plan) -
         match read(place, budget, false).await {
             Ok(longer) => window = longer,
             // A shorter history is still valid, and an append before this has already applied.
-            Err(_) => return Ok(built.history),
+            Err(_) => {
+                let mut history = built.history;
+                let cut_short = Repair::new(RepairKind::ArchiveUnavailable, history.from_seq, None);
+                history.repairs.push(cut_short);
+                return Ok(history);
+            }
         }
     }
 }

@@ -25,8 +25,7 @@ impl Window {
     pub(super) fn keep_to_cap(&mut self) {
         let mut live = self.turns.iter().enumerate().rev().filter(|(_, turn)| !turn.is_deleted());
         let Some((excess, _)) = live.nth(self.state.cap as usize) else { return };
-        let is_pinned =
-            |turn: &Record| turn.seq == self.state.human || (self.state.lead && turn.seq == 1);
+        let is_pinned = |turn: &Record| self.state.is_pinned(turn.seq);
         self.pins.extend(self.turns.drain(..=excess).filter(is_pinned));
     }
 

@@ -10,8 +10,9 @@ const PLACEHOLDER: &str = "(continued)";
 pub(super) struct Candidates {
     pub units: Vec<Unit>,
     pub format: HistoryFormat,
-    /// The places in `units` of the leading system turn, the summary and the latest human turn.
-    pub lead: Option<usize>,
+    /// How many of them, from the first, are the system turns that the thread starts with.
+    pub lead: usize,
+    /// The places in `units` of the summary and the latest human turn.
     pub summary: Option<usize>,
     pub question: Option<usize>,
     /// The place from which `units` run unbroken to the thread's end.
@@ -67,7 +68,7 @@ impl Candidates {
     }
 
     fn pinned(&self) -> Vec<usize> {
-        [self.lead, self.summary, self.question].into_iter().flatten().collect()
+        (0..self.lead).chain(self.summary).chain(self.question).collect()
     }
 
     /// The cost of the pinned units and the run from `start`.
@@ -97,7 +98,7 @@ impl Candidates {
 
     /// Where the budget cuts off a question, leaves out its answer too rather than make one up.
     fn opening_with_user(&self, start: usize) -> usize {
-        let opens = self.pinned().iter().all(|place| *place >= start || Some(*place) == self.lead);
+        let opens = self.pinned().iter().all(|place| *place >= start || *place < self.lead);
         match &self.units[start..] {
             [answer, next, ..]
                 if self.format == HistoryFormat::Anthropic
@@ -113,21 +114,26 @@ impl Candidates {
 
     /// For a budget that cannot hold the pinned units and the newest one whole.
     fn squeeze(self, costs: &[usize], budget: usize) -> Choice {
-        let hard: Vec<usize> = [self.lead, self.question].into_iter().flatten().collect();
+        let hard: Vec<usize> = (0..self.lead).chain(self.question).collect();
         let newest = self.newest().filter(|newest| !hard.contains(newest));
         let hard_cost: usize = hard.iter().map(|place| costs[*place]).sum();
         // The pinned turns come first: if they fit whole, only the rest is cut.
         let whole = if hard_cost <= budget { &hard[..] } else { &[] };
+        // Each has so many of the leading turns, and these others.
+        let first = self.lead.min(1);
+        let last_resort =
+            (if self.question.is_some() { 0 } else { first }, [self.question, None, None]);
         let plans = [
-            [self.lead, self.question, newest, self.summary],
-            [self.lead, self.question, newest, None],
-            [self.lead, self.question, None, self.summary],
-            [self.lead, self.question, None, None],
-            [None, self.question.or(self.lead), None, None],
+            (self.lead, [self.question, newest, self.summary]),
+            (self.lead, [self.question, newest, None]),
+            (self.lead, [self.question, None, self.summary]),
+            (self.lead, [self.question, None, None]),
+            (first, [self.question, None, None]),
+            last_resort,
         ];
-        let attempts = plans.iter().map(|plan| (plan, false)).chain([(&plans[4], true)]);
-        let mut attempts = attempts.filter_map(|(plan, flatten)| {
-            let mut places: Vec<usize> = plan.iter().copied().flatten().collect();
+        let attempts = plans.into_iter().map(|plan| (plan, false)).chain([(last_resort, true)]);
+        let mut attempts = attempts.filter_map(|((lead, others), flatten)| {
+            let mut places: Vec<usize> = (0..lead).chain(others.into_iter().flatten()).collect();
             places.sort_unstable();
             Some((self.cut(&places, whole, costs, budget, flatten)?, places))
         });

@@ -140,7 +140,7 @@ impl Window {
         let (grouped, orphans) = group::units(messages, format);
         left_out.extend(orphans);
 
-        let is_lead = |unit: &Unit| state.lead && unit.start() == 1;
+        let is_lead = |unit: &Unit| (1..=state.lead).contains(&unit.start());
         let is_question = |unit: &Unit| {
             unit.start() == state.human && unit.messages.iter().any(|message| message.human)
         };
@@ -150,7 +150,9 @@ impl Window {
         let mut run = Vec::new();
         for unit in grouped {
             let pinned = is_lead(&unit) || is_question(&unit);
-            match (summarised(&unit), pinned) {
+            // A summary stands after all the leading turns, even those that it does not cover.
+            let is_ahead = summarised(&unit) || (self.summary.is_some() && is_lead(&unit));
+            match (is_ahead, pinned) {
                 (true, false) => {}
                 (true, true) if run.is_empty() => units.push(unit),
                 _ => run.push(unit),
@@ -162,7 +164,7 @@ impl Window {
             units.retain(|unit| !is_question(unit));
         }
         let summary = self.summary.as_ref().map(|summary| {
-            let place = usize::from(units.first().is_some_and(is_lead));
+            let place = units.iter().take_while(|unit| is_lead(unit)).count();
             let message = Message::made_up(Role::User, [SUMMARY_HEADING, summary].concat());
             units.insert(place, Unit::of(message));
             place
@@ -172,7 +174,8 @@ impl Window {
         if format == HistoryFormat::Anthropic {
             group::trim_final_text(&mut units);
         }
-        let (lead, question) = (units.iter().position(is_lead), units.iter().position(is_question));
+        let lead = units.iter().take_while(|unit| is_lead(unit)).count();
+        let question = units.iter().position(is_question);
         Ok((Candidates { units, format, lead, summary, question, tail }, left_out))
     }
 }

@@ -20,13 +20,14 @@ if not word then
   if expected and expected ~= t.last then
     return { 'conflict', t.last }
   end
-  local refusal = no_room(t, BATCH, t.whole == 1)
+  local refusal = no_room(t, BATCH, t.keeping == WHOLE)
   if refusal then
     return refusal
   end
   local fields = {}
   lost = push(t, fields, BATCH)
-  word, last, room = 'ok', t.last, t.cap - (t.incarnation and 0 or counted(t))
+  local held = t.keeping == CAPPED and t.last - t.oldest + 1 or t.incarnation and 0 or counted(t)
+  word, last, room = 'ok', t.last, t.cap - held
   remember(t, fields, remembered, last, room, lost)
   save(t, fields)
 end

@@ -13,7 +13,8 @@ if (manifest or '') ~= ARGV[5] then
 end
 
 local was = decode(ARGV[7])
-if ARGV[8] ~= '' and t.revision == was.revision and t.activity == was.activity then
+if ARGV[8] ~= '' and t.revision == was.revision and t.activity == was.activity
+  and t.names == was.names then
   call('ZADD', INDEX, '0', ARGV[8])
   call('ZREM', INDEX, (entries(struct.pack('>d', t.indexed), t.names)))
   release_claim(find_row())

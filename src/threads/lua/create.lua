@@ -1,7 +1,8 @@
 -- Makes a thread, unless another holds its claim. The viewer becomes its owner.
 -- KEYS: the owner's fence
 -- ARGV: stamp, the id of a holder known to be gone, for a copy when its source was made, state,
---   context, summary, lead, question, manifest, the token of the lease on its objects, batch.
+--   context, the token of the lease on its objects, the number of values that are names and values of
+--   more fields, those, batch.
 --   A copy's state counts the turns that stage.lua has put in place.
 -- Returns: ok, description | held, id | exists | fenced | lost
 
@@ -24,25 +25,24 @@ end
 local staged = call('LINDEX', TURNS, '-1')
 if call('LLEN', TURNS) ~= t.last - t.first + 1 or call('EXISTS', FILES) ~= t.files
   or staged and struct.unpack('>d', staged, #staged - 8) ~= t.last
-  or ARGV[13] ~= ''
-    and tonumber(call('ZSCORE', ARCHIVE_JOBS, job('X', t.incarnation)) or '') ~= tonumber(ARGV[13])
+  or ARGV[9] ~= ''
+    and tonumber(call('ZSCORE', ARCHIVE_JOBS, job('X', t.incarnation)) or '') ~= tonumber(ARGV[9])
 then
   return { 'lost' }
 end
 
 local fields = { 'context', ARGV[8], 'origin', '\0' .. ARGV[4] .. struct.pack('>d', NOW) }
-for i, name in ipairs({ 'summary', 'lead', 'question', 'manifest' }) do
-  if ARGV[8 + i] ~= '' then
-    put(fields, name, ARGV[8 + i])
-  end
+local batch = 11 + tonumber(ARGV[10])
+for at = 11, batch - 1, 2 do
+  put(fields, ARGV[at], ARGV[at + 1])
 end
 if VIEWER ~= '' then
   put(fields, 'owner', '\0' .. VIEWER)
 end
-if t.last > 0 and ARGV[14] ~= '' then
-  put(fields, 'preview', ARGV[14])
+if t.last > 0 and ARGV[batch] ~= '' then
+  put(fields, 'preview', ARGV[batch])
 end
-push(t, fields, 14)
+push(t, fields, batch)
 t.saved = t.revision - 1
 save(t, fields, t.activity > 0 and t.activity)
 if held then

@@ -1,10 +1,11 @@
 -- Adds turns and applies the cap. record.rs describes a turn's bytes.
 
 local HUMAN, SYSTEM, REASONING, OUTPUT = 1, 2, 3, 4
+local MOST_LEADING = 100
 
 -- The turns that count against the cap. Where none may be dropped, tombstones do not.
 local function counted(t)
-  return t.last - t.first + 1 - (t.whole == 1 and not t.incarnation and t.removals or 0)
+  return t.last - t.first + 1 - (t.keeping == WHOLE and not t.incarnation and t.removals or 0)
 end
 
 -- Drops what is past the cap and needs no archiving, moving pinned turns into `fields`. Returns how
@@ -18,8 +19,8 @@ local function trim(t, fields)
     return 0
   end
   local first, lost = t.first + excess, excess
-  if t.lead == 1 and t.first == 1 then
-    put(fields, 'lead', call('LINDEX', TURNS, '0'))
+  for seq = t.first, math.min(t.lead, first - 1) do
+    put(fields, lead_field(seq), call('LINDEX', TURNS, int(seq - t.first)))
     lost = lost - 1
   end
   if t.human >= t.first and t.human < first then
@@ -33,6 +34,26 @@ local function trim(t, fields)
   end
   t.first = first
   return t.incarnation and 0 or lost
+end
+
+-- As `trim`, after a write. A thread that is CAPPED also drops turns that only its archive has, and
+-- the archive itself once it has no others.
+local function apply_cap(t, fields)
+  local lost = 0
+  if t.keeping == CAPPED then
+    local oldest = math.min(math.max(t.oldest, t.last - t.cap + 1), t.first)
+    lost = math.max(oldest - math.max(t.oldest, t.lead + 1), 0)
+      - (t.human >= t.oldest and t.human < oldest and 1 or 0)
+    t.oldest = oldest
+    if oldest == t.first then
+      call('HDEL', HASH, 'manifest', 'deleted')
+      call('ZREM', ARCHIVE_JOBS, job('A', t.incarnation))
+      schedule('D', t.incarnation, 0)
+      schedule('p', nil, t.ttl)
+      t.keeping, t.incarnation, t.names, t.backlog = AS_SET, false, string.sub(t.names, 1, -9), 0
+    end
+  end
+  return lost + trim(t, fields)
 end
 
 -- The reply for the caller if the thread cannot take the batch that starts at ARGV[at]. With
@@ -54,8 +75,8 @@ local function push(t, fields, at)
     local kind = string.byte(turn, 2)
     if kind == HUMAN then
       t.human = seq
-    elseif kind == SYSTEM and seq == 1 then
-      t.lead = 1
+    elseif kind == SYSTEM and seq == t.lead + 1 and seq <= MOST_LEADING then
+      t.lead = seq
     end
     local follows = kind == OUTPUT and t.reasoned or 0
     t.reasoned = kind == REASONING and 1 or follows
@@ -79,6 +100,6 @@ local function push(t, fields, at)
     released = call('HDEL', HASH, 'question')
     released = t.incarnation and question >= t.oldest and 0 or released
   end
-  return released + trim(t, fields)
+  return released + apply_cap(t, fields)
 end
 

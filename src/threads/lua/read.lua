@@ -15,11 +15,15 @@ end
 -- The pinned turns that come before turn `before`, oldest first.
 local function pins(t, before)
   local found = {}
-  for i, seq in ipairs({ t.lead, t.human }) do
-    if seq > 0 and seq < before then
-      found[#found + 1] = seq >= t.first and range(t, seq, seq)[1]
-        or call('HGET', HASH, i == 1 and 'lead' or 'question')
-    end
+  local function add(seq, field)
+    -- One that has been deleted may have no field.
+    found[#found + 1] = seq >= t.first and range(t, seq, seq)[1] or call('HGET', HASH, field) or nil
+  end
+  for seq = 1, math.min(t.lead, before - 1) do
+    add(seq, lead_field(seq))
+  end
+  if t.human > 0 and t.human < before then
+    add(t.human, 'question')
   end
   return found
 end

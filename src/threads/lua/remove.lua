@@ -32,9 +32,8 @@ if t.files == 1 then
   call('ZREMRANGEBYSCORE', FILES, int(seq * 1024), int(seq * 1024 + 1023))
   t.files = call('EXISTS', FILES)
 end
-if seq == 1 then
-  t.lead = 0
-  call('HDEL', HASH, 'lead')
+if seq <= t.lead then
+  call('HDEL', HASH, lead_field(seq))
 end
 if seq == t.human or t.human == 0 then
   call('HDEL', HASH, 'question', 'preview')

@@ -12,6 +12,7 @@ local LAG = 10000
 
 -- state.rs explains each field.
 local STATE = '>BdddddddddddddddddBBBB'
+local AS_SET, WHOLE, BY_DEFAULT, CAPPED = 0, 1, 2, 3
 
 -- Only an archived thread has one. Its names end in that and in how many seconds it lives.
 local function incarnation_of(names)
@@ -20,14 +21,14 @@ end
 
 local function decode(state)
   local _, first, last, revision, human, summary, cap, ttl, activity, indexed, largest, edits,
-    keep, oldest, archived, backlog, saved, removals, lead, files, reasoned, whole,
+    keep, oldest, archived, backlog, saved, removals, lead, files, reasoned, keeping,
     at = struct.unpack(STATE, state)
   local names = string.sub(state, at)
   return {
     first = first, last = last, revision = revision, human = human, summary = summary, cap = cap,
     ttl = ttl, activity = activity, indexed = indexed, largest = largest, edits = edits,
     keep = keep, oldest = oldest, archived = archived, backlog = backlog, saved = saved,
-    removals = removals, lead = lead, files = files, reasoned = reasoned, whole = whole,
+    removals = removals, lead = lead, files = files, reasoned = reasoned, keeping = keeping,
     names = names, listed = names, incarnation = incarnation_of(names),
   }
 end
@@ -35,7 +36,12 @@ end
 local function encode(t)
   return struct.pack(STATE, 0, t.first, t.last, t.revision, t.human, t.summary, t.cap, t.ttl,
     t.activity, t.indexed, t.largest, t.edits, t.keep, t.oldest, t.archived, t.backlog, t.saved,
-    t.removals, t.lead, t.files, t.reasoned, t.whole) .. t.names
+    t.removals, t.lead, t.files, t.reasoned, t.keeping) .. t.names
+end
+
+-- The field that holds one of the leading turns, once the cap has passed it.
+local function lead_field(seq)
+  return seq == 1 and 'lead' or 'lead' .. int(seq)
 end
 
 local function job(kind, incarnation)

@@ -1,6 +1,8 @@
 -- Changes a thread's context or policy.
 -- ARGV: stamp, an incarnation in case it needs one, the count of edits that the new context builds
---   on, the new context, the time to live, the cap, the retention; the last five may be empty
+--   on, the new context, the time to live, the cap, the retention, 1 if it asks for a limit; and if
+--   the retention is only the default one, the default time to live and cap. All but the first two may
+--   be empty.
 -- Returns: ok or replayed, description | stale | reused | missing | damaged | cold
 
 local t, bucket = open_whole(BUCKET)
@@ -22,7 +24,18 @@ if ARGV[7] ~= '' then
   put(fields, 'context', ARGV[7])
 end
 t.ttl, t.cap = tonumber(ARGV[8]) or t.ttl, tonumber(ARGV[9]) or t.cap
-t.keep = tonumber(ARGV[10]) or t.keep
+local keep, limits = tonumber(ARGV[10]), ARGV[11] == '1'
+if ARGV[12] ~= '' then
+  local applies = not limits and t.ttl == tonumber(ARGV[12]) and t.cap == tonumber(ARGV[13])
+  keep = applies and keep or 0
+  t.keeping = applies and t.keeping ~= WHOLE and BY_DEFAULT or t.keeping
+elseif keep and keep > 0 and t.keeping ~= WHOLE then
+  t.keeping = AS_SET
+end
+if limits and t.keeping == BY_DEFAULT then
+  t.keeping, keep = CAPPED, 0
+end
+t.keep = keep or t.keep
 if t.keep > 0 and not t.incarnation then
   t.incarnation, t.names = ARGV[5], t.names .. ARGV[5] .. struct.pack('>I4', 0)
   t.oldest, t.archived, t.saved = t.first, t.first - 1, t.revision
@@ -30,7 +43,7 @@ if t.keep > 0 and not t.incarnation then
 elseif ARGV[8] ~= '' and not t.incarnation then
   schedule('p', nil, t.ttl)
 end
-trim(t, fields)
+apply_cap(t, fields)
 remember(t, fields, remembered, 0, 0, 0)
 save(t, fields)
 return { 'ok', describe(t) }

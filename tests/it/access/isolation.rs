@@ -6,20 +6,25 @@ use serde_json::{Value, json};
 
 use crate::support::{Call, Client, Keys, Records, RedisServer, Replica, Rig, Workshop};
 
-const SECRET: &str = "the owner's secret";
+pub const SECRET: &str = "the owner's secret";
 
 /// A key's values and its deadline.
-type Stored = (Vec<Vec<u8>>, i64);
+pub type Stored = (Vec<Vec<u8>>, i64);
 
-struct World {
+pub struct World {
     shop: Workshop,
-    server: Replica,
+    pub server: Replica,
 }
 
 impl World {
     fn new(keys: &Keys) -> Self {
+        Self::with(&["--keys-file", &keys.path])
+    }
+
+    /// With no archive, whose job would change a thread's keys at any time.
+    pub fn with(flags: &[&str]) -> Self {
         let shop = Workshop::redis_and_folder();
-        Self { server: shop.replica_with(&["--keys-file", &keys.path]), shop }
+        Self { server: shop.replica_with(&[flags, &["--archive-for", "off"]].concat()), shop }
     }
 
     fn redis(&self) -> &RedisServer {
@@ -28,7 +33,7 @@ impl World {
     }
 
     /// The bytes and the deadline of every key of these records, and their objects.
-    fn stored(&self, records: &Records) -> (BTreeMap<String, Stored>, Vec<String>) {
+    pub fn stored(&self, records: &Records) -> (BTreeMap<String, Stored>, Vec<String>) {
         let theirs = |name: &String| {
             [&records.thread, &records.session, &records.memory, &records.repo]
                 .iter()
@@ -87,7 +92,7 @@ fn masked(value: &Value) -> Value {
     }
 }
 
-async fn victims(owner: &Client) -> Records {
+pub async fn victims(owner: &Client) -> Records {
     owner.create(json!({"title": SECRET, "idempotency_key": "once"})).await;
     owner.start(json!({"prompt_summary": SECRET, "idempotency_key": "once"})).await;
     Records::make(owner, Some("k"), SECRET).await

@@ -3,3 +3,4 @@
 mod isolation;
 mod keys;
 mod oidc;
+mod users;

@@ -1,5 +1,6 @@
 //! The archive, and what ends a thread in it.
 
+mod defaults;
 mod erasure;
 mod lifecycle;
 mod likeness;
@@ -69,7 +70,11 @@ impl Desk {
             "compact" => reply(keep.compact_thread(caller, request(id, fields)).await),
             "patch" => reply(keep.update_thread(caller, request(id, fields)).await),
             "delete" => reply(keep.delete_thread(caller, request(id, fields)).await),
-            "list" => reply(keep.list_threads(caller, request(id, fields)).await),
+            "list" => {
+                let mut request: threadkeep::threads::ListThreads = request(id, fields);
+                request.all_users = request.user_id.is_none();
+                reply(keep.list_threads(caller, request).await)
+            }
             _ => panic!("no call {name}"),
         }
     }

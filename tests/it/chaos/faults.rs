@@ -6,8 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::Duration;
 
-use super::writers::Clients;
-use crate::support::{self, Front, Group, Proxy, Replica, Seaweed, Topology, binary, wait_until};
+use super::writers::{Clients, Writers};
+use crate::support::{
+    self, Front, Group, Proxy, Replica, Seaweed, Topology, binary, eventually, wait_until,
+};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Fault {
@@ -21,6 +23,7 @@ pub enum Fault {
     RestartRedis,
     /// The old primary runs on.
     FailOver,
+    /// Its replica has heard nothing of it for the last few seconds.
     KillPrimary,
     MoveSlot,
     /// An object is written, and every replica dies before it hears so.
@@ -46,7 +49,7 @@ pub fn of(topology: Topology, archived: bool) -> Vec<Fault> {
     faults.extend(match topology {
         Topology::Single => &[][..],
         Topology::Sentinel => &[FailOver, KillPrimary],
-        Topology::Cluster => &[MoveSlot; 3],
+        Topology::Cluster => &[MoveSlot, MoveSlot, MoveSlot, KillPrimary],
     });
     faults.extend([KillArchivers, ObjectOutage, Idle, Idle].into_iter().filter(|_| archived));
     faults
@@ -63,10 +66,11 @@ pub struct Stage {
 
 impl Stage {
     pub fn new(topology: Topology, archived: bool) -> Self {
-        let group = Group::start(
+        let group = Group::replicated(
             topology,
             Front::Proxies,
             &["--appendonly", "yes", "--appendfsync", "always"],
+            (topology != Topology::Single).into(),
         );
         let objects =
             archived.then(Seaweed::start).map(|server| (Proxy::start(server.port()), server));
@@ -81,6 +85,7 @@ impl Stage {
     pub fn command(&self, name: &str) -> Command {
         let mut command = binary();
         command.arg(name).args(self.group.arguments());
+        command.envs(std::env::var("CHAOS_DURABILITY").map(|mode| ("THREADKEEP_DURABILITY", mode)));
         if let Some((proxy, server)) = &self.objects {
             command.args(["--objects-url", "s3://bucket"]).envs(server.variables());
             command.env("AWS_ENDPOINT", format!("http://127.0.0.1:{}", proxy.port));
@@ -98,7 +103,24 @@ impl Stage {
         wait_until("the threads are cold", || !self.group.keys().iter().any(hot));
     }
 
-    pub fn strike(&mut self, fault: Fault, random: &mut fastrand::Rng) {
+    /// Writes wait only for a Redis replica that has been heard of.
+    pub async fn await_confirmations(&self) {
+        let primaries = match self.group.topology {
+            _ if std::env::var("CHAOS_DURABILITY").is_ok() => return,
+            Topology::Single => 0,
+            Topology::Sentinel => 1,
+            Topology::Cluster => 3,
+        };
+        for replica in &self.replicas {
+            eventually("writes wait on every primary", async || {
+                let alone = replica.metric(r#"durability{mode="primary"}"#).await as usize;
+                replica.waits_on().await >= primaries && (primaries == 0 || alone == 0)
+            })
+            .await;
+        }
+    }
+
+    pub async fn strike(&mut self, fault: Fault, random: &mut fastrand::Rng, writers: &Writers) {
         let (group, thread) = (&mut self.group, random.choice(&self.threads).unwrap());
         let busy = match group.topology {
             Topology::Single => 0,
@@ -148,11 +170,16 @@ impl Stage {
             }
             Fault::FailOver => group.fail_over(),
             Fault::KillPrimary => {
+                group.proxies[busy].cut_replication(None);
+                linger(3_000..4_000);
                 group.hasten_failovers();
                 group.servers[busy].stop();
-                wait_until("the replica is promoted", || group.primary() != busy);
+                // With no operator, and with no replica left.
+                writers.all_advance().await;
+                group.proxies[busy].mend_replication();
+                group.slow_failovers(busy);
                 group.servers[busy].start_again();
-                group.tell_sentinels("down-after-milliseconds 30000");
+                wait_until("the old primary is a replica", || !group.servers[busy].is_primary());
             }
             Fault::MoveSlot => group.move_slot(thread),
             Fault::KillArchivers => {

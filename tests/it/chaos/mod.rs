@@ -1,7 +1,8 @@
 //! Writers go on through three replicas while things break, and a checker then reads what is there.
 //!
 //! `CHAOS_ROUNDS` is how often each fault strikes. `CHAOS_SEED` decides their order, their targets
-//! and the writers' choices, though not the timing.
+//! and the writers' choices, though not the timing. With `CHAOS_DURABILITY=primary`, it shows what a
+//! failover then loses.
 
 mod checker;
 mod deleters;
@@ -39,7 +40,8 @@ async fn run(topology: Topology, archived: bool) {
         random.shuffle(&mut faults);
         for fault in &faults {
             println!("seed {seed}: {fault:?}");
-            stage.strike(*fault, &mut random);
+            stage.await_confirmations().await;
+            stage.strike(*fault, &mut random, &writers).await;
             writers.all_advance().await;
         }
     }

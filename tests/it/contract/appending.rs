@@ -32,7 +32,7 @@ async fn the_cap_drops_the_oldest_turn(rig: Rig) {
 async fn a_question_outlasts_a_hundred_tool_calls(rig: Rig) {
     let server = rig.replica();
     let system = json!({"role": "system", "content": "Be brief."});
-    let id = server.create(json!({"turns": [system, user("Why?")]})).await;
+    let id = server.create(json!({"max_turns": 50, "turns": [system, user("Why?")]})).await;
     for call in (0..100).map(|number| format!("c{number}")) {
         server.append(&id, json!({"turns": [calls(&[&call]), result(&call, "found")]})).await.ok();
     }

@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Reply, Rig, Workshop, eventually, numbered, on_all_objects, on_every_store, user,
+    Reply, Rig, Workshop, eventually, numbered, on_all_objects, on_every_store, racing, user,
 };
 
 on_every_store!(
@@ -54,7 +54,7 @@ async fn an_expired_thread_is_gone_and_its_key_is_free(rig: Rig) {
     server.append(&id, user("late")).await.error(404, "not_found");
     assert_eq!(server.list("").await.ok()["items"], json!([]));
 
-    let next = server.post("/v1/threads", json!({"key": "k"})).await.ok();
+    let next = server.post("/v1/threads", json!({"key": "k", "ttl": "1h"})).await.ok();
     assert!(next["created"] == true && next["thread_id"] != id && next["last_seq"] == 0);
     // Pruning the old thread must not take the key from the new one.
     eventually("the old thread is pruned", async || rig.key_count() == 3).await;
@@ -79,9 +79,12 @@ async fn nothing_remains_of_expired_threads(rig: Rig) {
         let _ = request.timeout(Duration::from_micros(n as u64 * 250)).send().await;
     }
     server.act(&id, "fork", "").await;
-    let deleted = server.create(json!({"ttl": "2s", "idempotency_key": "b"})).await;
-    server.delete(&deleted, "idempotency_key=c").await;
-    assert!(rig.key_count() > 0);
+    racing(2, async |_| {
+        let deleted = server.create(json!({"ttl": "2s", "idempotency_key": "b"})).await;
+        server.delete(&deleted, "idempotency_key=c").await.ok();
+        assert!(rig.key_count() > 0);
+    })
+    .await;
     drop(server);
 
     let _another = rig.replica();
@@ -102,7 +105,7 @@ async fn nothing_remains_of_items_sessions_and_memories_whose_writers_hung_up(sh
         }
     };
 
-    let id = server.create(json!({"project_id": "p", "user_id": "u"})).await;
+    let id = server.create(json!({"project_id": "p", "user_id": "u", "ttl": "1h"})).await;
     let item = json!({"role": "user", "content": "x", "id": "own"});
     for (method, rest, body) in [
         (Method::POST, "/items", json!({"items": [item]})),
@@ -127,18 +130,25 @@ async fn nothing_remains_of_items_sessions_and_memories_whose_writers_hung_up(sh
         (Method::POST, "/close", json!({})),
     ] {
         // A session for each, so that none has to last long.
-        let id = server.start(about.clone()).await;
-        server.set(&id, "k", json!(1)).await.ok();
-        server.upload(&id, "a", "x").await.ok();
-        write(method, format!("/v1/sessions/{id}{rest}"), body).await;
+        racing(2, async |_| {
+            let id = server.start(about.clone()).await;
+            server.set(&id, "k", json!(1)).await.ok();
+            server.upload(&id, "a", "x").await.ok();
+            write(method.clone(), format!("/v1/sessions/{id}{rest}"), body.clone()).await;
+        })
+        .await;
     }
 
-    let deleted = server.remember("deleted", about.clone()).await;
-    write(Method::DELETE, format!("/v1/memories/{deleted}?idempotency_key=d"), Value::Null).await;
-    let mut memory = about;
-    (memory["content"], memory["idempotency_key"]) = (json!("expired"), json!("k"));
-    write(Method::POST, "/v1/memories".into(), memory).await;
-    assert!(shop.rig.key_count() > 0);
+    racing(2, async |_| {
+        let deleted = server.remember("deleted", about.clone()).await;
+        write(Method::DELETE, format!("/v1/memories/{deleted}?idempotency_key=d"), Value::Null)
+            .await;
+        let mut memory = about.clone();
+        (memory["content"], memory["idempotency_key"]) = (json!("expired"), json!("k"));
+        write(Method::POST, "/v1/memories".into(), memory).await;
+        assert!(shop.rig.key_count() > 0);
+    })
+    .await;
 
     eventually("no object remains", async || shop.contents().is_empty()).await;
     eventually("no key remains", async || shop.rig.key_count() == 0).await;
@@ -146,14 +156,17 @@ async fn nothing_remains_of_items_sessions_and_memories_whose_writers_hung_up(sh
 
 async fn a_thread_in_use_outlives_its_first_deadline(rig: Rig) {
     let server = rig.replica();
-    let id = server.create(json!({"ttl": "3s", "turns": [user("x")]})).await;
-    // By then the job that was queued for the first deadline has run.
-    let until = Instant::now() + Duration::from_secs(7);
-    eventually("twice its time to live has passed", async || {
-        server.history(&id, "").await.ok();
-        Instant::now() > until
+    racing(3, async |renewed| {
+        let id = server.create(json!({"ttl": "3s", "turns": [user("x")]})).await;
+        // By then the job that was queued for the first deadline has run.
+        let until = Instant::now() + Duration::from_secs(7);
+        eventually("twice its time to live has passed", async || {
+            renewed.by(async { server.history(&id, "").await.ok() }).await;
+            Instant::now() > until
+        })
+        .await;
+        assert_eq!(server.list("").await.ok()["items"][0]["thread_id"], id);
     })
     .await;
-    assert_eq!(server.list("").await.ok()["items"][0]["thread_id"], id);
     eventually("no key remains", async || rig.key_count() == 0).await;
 }

@@ -64,7 +64,10 @@ async fn someone_elses_thread_answers_like_an_unknown_one(rig: Rig) {
     let ownerless = start(&keep, &tenant).await;
     assert_eq!(errors(&keep, &owner, ownerless).await, unknown);
     assert_eq!(listed(&keep, &owner).await, [id]);
-    assert_eq!(listed(&keep, &tenant).await.len(), 3);
+    assert_eq!(listed(&keep, &tenant).await, [ownerless]);
+    let mut all = ListThreads::default();
+    all.all_users = true;
+    assert_eq!(keep.list_threads(&tenant, all).await.unwrap().items.len(), 3);
 
     let mut as_another = ListThreads::default();
     as_another.user_id = Some("u10".into());
@@ -102,7 +105,7 @@ async fn a_replica_whose_clock_is_behind_corrupts_nothing(rig: Rig) {
     let (clock, caller) = (ManualClock::new(), Caller::local());
     clock.advance(-600);
     let behind = Threadkeep::open(rig.config().clock(clock)).await.unwrap();
-    let keep = rig.library().await;
+    let keep = Threadkeep::open(rig.config().max_turns(50)).await.unwrap();
     let id = start(&keep, &caller).await;
     let activity = async || {
         keep.list_threads(&caller, ListThreads::default()).await.unwrap().items[0]

@@ -98,7 +98,9 @@ async fn a_deleted_thread_leaves_nothing(rig: Rig) {
     let server = rig.replica();
     let turn = json!({"role": "user", "content": "x", "files": ["a.rs"]});
     let id = server
-        .create(json!({"key": "k", "project_id": "p", "user_id": "u", "turns": [turn]}))
+        .create(
+            json!({"key": "k", "project_id": "p", "user_id": "u", "ttl": "3h", "turns": [turn]}),
+        )
         .await;
     server.append(&id, user("more")).await.ok();
     assert!(rig.key_count() >= 3);

@@ -189,7 +189,7 @@ async fn files_threads_and_progress_belong_to_the_call() {
         .take();
     assert_eq!(
         (&opened["remaining_turns"], &continued["remaining_turns"]),
-        (&json!(49), &json!(48))
+        (&json!(50), &json!(50))
     );
     let id = continued["continuation_id"].as_str().unwrap().parse().unwrap();
     let thread = keep

@@ -253,8 +253,8 @@ async fn a_blank_user_widens_no_tools_delete() {
         ("delete_artifact", json!({"session_id": session, "name": "a"})),
         ("close_session", json!({"session_id": session})),
     ] {
-        for blank in ["", " "] {
-            arguments["user_id"] = json!(blank);
+        for blank in [json!(""), json!(" "), json!(null)] {
+            arguments["user_id"] = blank;
             let error = server.tool(name, &arguments).await["error"].take();
             assert_eq!([&error["code"], &error["field"]], ["invalid", "user_id"], "{name}");
         }

@@ -4,19 +4,28 @@ use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{Backend, Reply, Rig, each, eventually, on_every_store};
+use crate::support::{Backend, Reply, Rig, each, eventually, on_every_store, racing};
 
 on_every_store!(what_ends_leaves_no_key, an_erased_user_is_in_no_list_or_search);
 
 async fn what_ends_leaves_no_key(rig: Rig) {
     let server = rig.replica();
-    let brief = json!({"ttl": "1s", "user_id": "ada", "shared": true, "idempotency_key": "k"});
-    let (short, saved) = (
-        server.remember("short lived", brief).await,
-        server.remember("long lived", json!({"ttl": 1})).await,
-    );
-    assert_eq!(server.remember("long lived", json!({})).await, saved);
-    assert!(server.memory(&short).await["expires_at"].is_string());
+    let (short, saved) = racing(1, async |_| {
+        // What an attempt before has left is gone first.
+        for memory in
+            server.get("/v1/memories?project_id=p").await.ok()["items"].as_array().unwrap()
+        {
+            server.forget(memory["memory_id"].as_str().unwrap(), "").await;
+        }
+        let key = fastrand::u64(..).to_string();
+        let brief = json!({"ttl": "1s", "user_id": "ada", "shared": true, "idempotency_key": key});
+        let short = server.remember("short lived", brief).await;
+        let saved = server.remember("long lived", json!({"ttl": 1})).await;
+        assert_eq!(server.remember("long lived", json!({})).await, saved);
+        assert!(server.memory(&short).await["expires_at"].is_string());
+        (short, saved)
+    })
+    .await;
     eventually("one has expired", async || server.memory(&short).await.is_null()).await;
     assert_eq!(server.found("short lived", json!({})).await, json!(["long lived"]));
     server.forget(&short, "").await.error(404, "not_found");
@@ -47,7 +56,10 @@ async fn an_erased_user_is_in_no_list_or_search(rig: Rig) {
         assert_eq!(server.found("secret", json!({})).await, json!(["another's secret"]));
         assert_eq!(server.memories("").await, json!(["another's secret"]));
     }
-    assert_eq!(each(&b.get("/v1/projects").await.ok()["items"], "project_id"), json!(["p"]));
+    assert_eq!(
+        each(&b.get("/v1/projects?all_users").await.ok()["items"], "project_id"),
+        json!(["p"])
+    );
 }
 
 #[tokio::test]
@@ -55,8 +67,9 @@ async fn memories_and_summaries_move_to_another_store_whole_and_in_order() {
     let (from, to) = (Rig::new(Backend::Embedded), Rig::new(Backend::Redis));
     let (old, new) = (from.replica(), to.replica());
     for n in 0..80 {
-        let about = json!({"user_id": ([Some("ada"), None][n % 2]), "shared": n % 3 == 0, "tags": ["会话", n.to_string()], "ttl": (n == 7).then_some("1d"), "origin": {"branch": "main"}});
-        old.remember(&format!("note {n} \"\u{0}\n"), about).await;
+        let owner = if n % 2 == 0 { old.pinned("ada") } else { (*old).clone() };
+        let about = json!({"shared": n % 3 == 0, "tags": ["会话", n.to_string()], "ttl": (n == 7).then_some("1d"), "origin": {"branch": "main"}});
+        owner.remember(&format!("note {n} \"\u{0}\n"), about).await;
     }
     old.remember("elsewhere", json!({"project_id": "q"})).await;
     old.send(
@@ -75,7 +88,7 @@ async fn memories_and_summaries_move_to_another_store_whole_and_in_order() {
         assert_eq!((&done["memories"], &done["present"]), (&json!(added), &json!(present)));
     }
     assert_eq!(new.get("/v1/export").await.text, export);
-    let list = "/v1/memories?project_id=p&limit=100";
+    let list = "/v1/memories?project_id=p&limit=100&all_users";
     assert_eq!(new.get(list).await.ok(), old.get(list).await.ok());
     assert_eq!(new.found("pools", json!({})).await, json!(["pools"]));
     assert_eq!(new.store("elsewhere", json!({"project_id": "q"})).await.ok()["deduplicated"], true);

@@ -78,9 +78,8 @@ fn under_an_acl_it_says_what_is_denied_and_what_it_could_not_check() {
     let redis = RedisServer::start(&[]);
     let url = redis.url().replace("//", "//app:secret@");
     redis.say("ACL SETUSER app on >secret ~tk:* +@all -config -keys -module -info");
-    let unknown = ["eviction", "memory", "persistence", "replication"]
-        .map(|check| format!("unknown {check}"));
-    assert_eq!(examine(&["--redis-url", &url]).0[..4], unknown);
+    let unknown = ["eviction", "memory", "persistence"].map(|check| format!("unknown {check}"));
+    assert_eq!(examine(&["--redis-url", &url]).0[..3], unknown);
 
     redis.say("ACL SETUSER app -ltrim");
     let (flaws, report) = examine(&["--redis-url", &url]);

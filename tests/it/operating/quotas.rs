@@ -1,6 +1,6 @@
 //! What one tenant may use, over all replicas.
 
-use std::time::Duration;
+use std::time::Instant;
 
 use futures_util::future::join_all;
 use serde_json::json;
@@ -18,12 +18,20 @@ async fn a_rate_holds_across_replicas(rig: Rig) {
     });
     let mut served = 0;
     for server in replicas.iter().cycle().take(36) {
-        served += u32::from(server.with(&small).get("/v1/whoami").await.status == 200);
-        server.with(&large).get("/v1/whoami").await.ok();
-        tokio::time::sleep(Duration::from_millis(40)).await;
+        let reports = async || {
+            server.with(&other).metric(r#"store_calls_total{script="spend",outcome="ok"}"#).await
+        };
+        let before = reports().await;
+        if server.with(&small).get("/v1/whoami").await.status == 200 {
+            served += 1;
+            eventually("it has told the others", async || reports().await > before).await;
+        }
     }
-    // Each replica learns of the others a moment late.
-    assert!((20..=26).contains(&served), "{served}");
+    // A replica learns of the others when it reports, so each but the last to do so admits one more.
+    assert_eq!(served, 22);
+    for server in replicas.iter().cycle().take(36) {
+        server.with(&large).get("/v1/whoami").await.ok();
+    }
     let server = replicas[0].with(&small);
     for reply in [server.post("/v1/threads", "").await, server.call("create_thread", "{}").await] {
         reply.error(429, "rate_limited");
@@ -82,7 +90,13 @@ async fn a_quota_holds_across_replicas(rig: Rig) {
 async fn a_tenant_that_waits_is_served_again_and_leaves_no_key() {
     let rig = Rig::new(Backend::Redis);
     let server = rig.replica_with(&["--rate-limit", "2/s"]);
-    eventually("it is refused", async || server.list("").await.status == 429).await;
+    eventually("it is refused", async || {
+        join_all((0..8).map(|_| server.get("/v1/whoami")))
+            .await
+            .iter()
+            .any(|reply| reply.status == 429)
+    })
+    .await;
     eventually("it is served", async || server.list("").await.status == 200).await;
     eventually("the debt is gone", async || rig.key_count() == 0).await;
 }
@@ -91,21 +105,15 @@ async fn a_tenant_that_waits_is_served_again_and_leaves_no_key() {
 async fn limits_add_no_round_trip_to_an_append() {
     let rig = Rig::new(Backend::Redis);
     let server = rig.replica_with(&["--rate-limit", "10000/h", "--thread-quota", "5"]);
-    let id = server.create(json!({})).await;
-    let calls = async |script: &str| -> u32 {
-        let line = format!("threadkeep_store_calls_total{{script=\"{script}\",outcome=\"ok\"}} ");
-        server
-            .get("/metrics")
-            .await
-            .text
-            .lines()
-            .find_map(|found| found.strip_prefix(&line))
-            .unwrap()
-            .parse()
-            .unwrap()
+    let (began, id) = (Instant::now(), server.create(json!({})).await);
+    let calls = async |script: &str| {
+        server.metric(&format!(r#"store_calls_total{{script="{script}",outcome="ok"}}"#)).await
+            as u128
     };
     let counts = calls("count").await;
+    assert!(counts > 0);
     join_all((0..200).map(async |_| server.append(&id, user("x")).await.ok())).await;
     assert_eq!((calls("append").await, calls("count").await), (200, counts));
-    assert!(calls("spend").await < 100, "requests are reported in batches");
+    let reports = calls("spend").await;
+    assert!(reports <= 1 + began.elapsed().as_millis() / 100, "requests are reported in batches");
 }

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::support::{Backend, Repo, Rig, each};
+use crate::support::{Backend, Keys, Repo, Rig, each};
 
 fn names(repo: &Repo) -> Vec<String> {
     let mut names: Vec<_> = std::fs::read_dir(&repo.path)
@@ -180,4 +180,45 @@ async fn nothing_that_a_repository_configures_is_run() {
     assert!(!trace.exists());
     repo.git("status");
     assert!(trace.exists());
+}
+
+#[tokio::test]
+async fn with_authentication_a_tenant_reaches_only_the_subfolder_of_its_name() {
+    let (rig, keys, root) =
+        (Rig::new(Backend::Embedded), Keys::new(), tempfile::tempdir().unwrap());
+    for tenant in ["acme", "globex"] {
+        std::fs::create_dir_all(root.path().join(tenant).join("app")).unwrap();
+        std::fs::write(root.path().join(tenant).join("app/a.py"), format!("class {tenant}: pass"))
+            .unwrap();
+    }
+    let theirs = root.path().join("globex/app");
+    std::os::unix::fs::symlink(&theirs, root.path().join("acme/link")).unwrap();
+    let (acme, flags) = (
+        keys.add("acme", &[]),
+        ["--keys-file", &keys.path, "--repo-root", root.path().to_str().unwrap()],
+    );
+    let [apart, shared] = [&[][..], &["--repo-root-shared"]]
+        .map(|more| rig.replica_with(&[&flags[..], more].concat()));
+    let refused = async |key: &str, arguments: Value| {
+        let reply = apart.with(key).tool("analyze_repo", &arguments).await;
+        assert_eq!(reply["error"]["code"], "forbidden", "{arguments} {reply}");
+    };
+    for path in [json!(theirs), json!("../globex/app"), json!("link"), json!(root.path())] {
+        refused(&acme, json!({"repo_path": path})).await;
+        refused(&acme, json!({"repo_path": "app", "output_dir": format!("../{}", path.as_str().unwrap()).replace("..//", "/")})).await;
+    }
+    for tenant in
+        [".", "..", "globex/app", "globex/", "GLOBEX", "nobody", root.path().to_str().unwrap()]
+    {
+        refused(&keys.add(tenant, &[]), json!({"repo_path": "."})).await;
+    }
+    for path in [json!("app"), json!(root.path().join("acme/app"))] {
+        let visit = apart.with(&acme).analyze(json!({"repo_path": path})).await;
+        assert_eq!(visit.components().await[0]["id"], "a.py::acme");
+    }
+    // A session that reached another's checkout does not do so where tenants are kept apart.
+    let visit = shared.with(&acme).analyze(json!({"repo_path": theirs})).await;
+    assert_eq!(visit.components().await[0]["id"], "a.py::globex");
+    visit.on(&apart.with(&acme)).write("page", "text").await;
+    assert!(!theirs.join("docs/page.md").exists());
 }

@@ -171,7 +171,7 @@ async fn a_broken_upload_is_refused_and_leaves_no_live_session() {
     ] {
         server.post("/v1/analyses", body).await.invalid("analysis");
     }
-    assert_eq!(server.get("/v1/sessions?status=active").await.ok()["items"], json!([]));
+    assert_eq!(server.get("/v1/sessions?all_users&status=active").await.ok()["items"], json!([]));
     assert_eq!(found(&server, "class", json!({})).await, json!([]));
     server.post("/v1/analyses?idempotency_key=k", heading).await.invalid("analysis");
     server

@@ -7,8 +7,8 @@ use threadkeep::search::{Embeddings, Mode, SearchMemory};
 use threadkeep::{Caller, Threadkeep};
 
 use crate::support::{
-    Backend, Model, Mood, Outcome, Replica, Rig, Workshop, binary, each, eventually, numbered,
-    on_all_objects, user,
+    Backend, ManualClock, Model, Mood, Outcome, Replica, Rig, Workshop, binary, each, eventually,
+    numbered, on_all_objects, user,
 };
 
 on_all_objects!(each_text_is_embedded_once_for_all_replicas_and_its_vector_ends_with_it);
@@ -88,7 +88,6 @@ async fn while_the_model_is_away_writes_work_and_search_says_keyword() {
     };
     by_keyword("the car is red").await;
     server.remember("a poison that the model refuses", json!({})).await;
-    server.remember("venom", json!({})).await;
     model.set(Mood::Working);
     assert_eq!(server.settled("automobile", "hybrid").await[0]["preview"], "the car is red");
     assert_eq!(
@@ -176,4 +175,32 @@ async fn a_model_that_cannot_be_had_is_told_by_the_doctor_and_stops_no_search() 
         let refusal = Outcome::of(&mut command("serve", more)).refusal();
         assert!(refusal.contains(flag) && !refusal.contains("hunter2"), "{refusal}");
     }
+}
+
+#[tokio::test]
+async fn only_a_refusal_that_names_its_length_shortens_a_text() {
+    let (rig, model, clock) = (Rig::new(Backend::Embedded), Model::start(), ManualClock::new());
+    let config =
+        rig.config().clock(clock.clone()).embeddings(Embeddings::endpoint(&model.url, "m", None));
+    let (keep, caller) =
+        (Threadkeep::open(config).await.unwrap(), Caller::local().with_project("p").unwrap());
+    let store =
+        async |text: &str| keep.store_memory(&caller, StoreMemory::new(text)).await.unwrap();
+    let [first, second] = ["a", "b"].map(|letter| letter.repeat(1_200));
+    model.set(Mood::Overloaded);
+    for text in [&first, "venom", "short"] {
+        store(text).await;
+    }
+    keep.run_due_jobs().await.unwrap_err();
+    assert_eq!([&first[..300], &first, "short"].map(|text| model.count("m", text)), [0, 0, 1]);
+
+    model.set(Mood::Working);
+    clock.advance(11);
+    keep.run_due_jobs().await.unwrap_err();
+    assert_eq!([&first[..300], &first].map(|text| model.count("m", text)), [0, 1]);
+
+    model.set(Mood::Small);
+    store(&second).await;
+    keep.run_due_jobs().await.unwrap();
+    assert_eq!(model.count("m", &second[..300]), 1);
 }

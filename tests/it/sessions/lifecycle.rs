@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{Backend, Client, Rig, each, eventually, on_every_store};
+use crate::support::{Backend, Client, Rig, each, eventually, on_every_store, racing};
 
 on_every_store!(
     another_replica_picks_a_session_up_and_closes_it,
@@ -85,12 +85,16 @@ async fn an_unused_session_expires_and_says_so(rig: Rig) {
 
 async fn a_session_in_use_outlives_its_first_deadline(rig: Rig) {
     let server = rig.replica();
-    let id = server.start(json!({"ttl": "3s"})).await;
-    server.set(&id, "k", json!(1)).await.ok();
-    let until = Instant::now() + Duration::from_secs(7);
-    eventually("twice its time to live has passed", async || {
-        server.session(&id, "/state/k").await.ok();
-        Instant::now() > until
+    let id = racing(3, async |renewed| {
+        let id = server.start(json!({"ttl": "3s"})).await;
+        server.set(&id, "k", json!(1)).await.ok();
+        let until = Instant::now() + Duration::from_secs(7);
+        eventually("twice its time to live has passed", async || {
+            renewed.by(async { server.session(&id, "/state/k").await.ok() }).await;
+            Instant::now() > until
+        })
+        .await;
+        id
     })
     .await;
     eventually("it expires", async || server.status(&id).await == "expired").await;
@@ -149,6 +153,7 @@ async fn a_key_finds_a_live_session_and_reopens_an_ended_one(rig: Rig) {
 pub async fn listed(server: &Client, query: &str) -> Value {
     let (mut ids, mut cursor) = (Vec::new(), String::new());
     loop {
+        let query = server.widened(query);
         let page = server.get(&format!("/v1/sessions?{query}&limit=7&cursor={cursor}")).await.ok();
         ids.extend(each(&page["items"], "session_id").as_array().unwrap().clone());
         match page["next_cursor"].as_str() {
@@ -191,17 +196,21 @@ async fn nothing_remains_after_the_history(rig: Rig) {
         "--max-sessions",
         "2",
     ]);
-    for n in 0..4 {
-        let id =
-            server.start(json!({"key": n.to_string(), "project_id": "p", "user_id": "u"})).await;
-        server.set(&id, "k", json!(1)).await.ok();
-        server.send(Method::PUT, &id, "/summary", json!({"topics": ["t"]})).await.ok();
-        server.send(Method::POST, &id, "/tool-calls", json!({"tool_name": "t"})).await.ok();
-        if n == 0 {
-            server.close(&id).await;
+    racing(3, async |_| {
+        for n in 0..4 {
+            let id = server
+                .start(json!({"key": n.to_string(), "project_id": "p", "user_id": "u"}))
+                .await;
+            server.set(&id, "k", json!(1)).await.ok();
+            server.send(Method::PUT, &id, "/summary", json!({"topics": ["t"]})).await.ok();
+            server.send(Method::POST, &id, "/tool-calls", json!({"tool_name": "t"})).await.ok();
+            if n == 0 {
+                server.close(&id).await;
+            }
         }
-    }
-    assert!(rig.key_count() > 6);
+        assert!(rig.key_count() > 6);
+    })
+    .await;
     drop(server);
     // With no replica running, the records expire before any job has seen their sessions end.
     if let Rig::Redis(redis) = &rig {

@@ -111,6 +111,10 @@ pub struct Call {
     fields: Vec<String>,
     /// An optional argument by which a record might be reached.
     pub extra: Option<String>,
+    /// Every argument that it lists.
+    listed: Vec<String>,
+    /// Arguments that the test has chosen.
+    given: Map<String, Value>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -194,9 +198,40 @@ impl Call {
                 && !fields.contains(field)
         };
         let extras = listed.iter().filter(may_refer).cloned().map(Some);
-        let form =
-            |extra| Self { door: door.clone(), writes, by_id, fields: fields.clone(), extra };
+        let form = |extra| Self {
+            door: door.clone(),
+            writes,
+            by_id,
+            fields: fields.clone(),
+            extra,
+            listed: listed.into(),
+            given: Map::new(),
+        };
         std::iter::once(None).chain(extras).map(form).collect()
+    }
+
+    pub fn with(&self, name: &str, value: Value) -> Self {
+        let mut call = self.clone();
+        call.given.insert(name.into(), value);
+        call
+    }
+
+    pub fn takes(&self, argument: &str) -> bool {
+        let is_unlisted = argument == "user_id" && self.is_tool();
+        is_unlisted || self.listed.iter().any(|listed| listed == argument)
+    }
+
+    pub fn is_tool(&self) -> bool {
+        matches!(self.door, Door::Tool(_))
+    }
+
+    /// The tool's name, or the route's method and path.
+    pub fn name(&self) -> String {
+        match &self.door {
+            Door::Rest { method, path, .. } => format!("{method} {path}"),
+            Door::Tool(name) | Door::Resource(name) => name.clone(),
+            Door::Listing(method) => method.to_string(),
+        }
     }
 
     pub fn needs_admin(&self) -> bool {
@@ -235,12 +270,18 @@ impl Call {
                 fields.insert("expected_seq".into(), json!(2));
             }
         }
+        fields.extend(self.given.clone());
         let reply = match &self.door {
             Door::Rest { method, path, json } => {
                 let pairs = fields.iter().filter(|_| !json);
-                let query: Vec<_> = pairs
-                    .map(|(name, value)| format!("{name}={}", value.as_str().unwrap()))
-                    .collect();
+                // A query has no null, and a program that is given one leaves the value out.
+                let text = |value: &Value| match value {
+                    Value::Null => String::new(),
+                    Value::String(text) => super::encoded(text),
+                    other => other.to_string(),
+                };
+                let query: Vec<_> =
+                    pairs.map(|(name, value)| format!("{name}={}", text(value))).collect();
                 let request = server.request(
                     method.clone(),
                     &format!("{}?{}", fill(path, target), query.join("&")),

@@ -9,6 +9,7 @@ pub struct Client {
     pub base: String,
     http: reqwest::Client,
     token: Option<String>,
+    user: Option<String>,
 }
 
 #[derive(Debug)]
@@ -65,12 +66,17 @@ impl Client {
     pub fn new(base: &str) -> Self {
         // It speaks no TLS, and loading the system's certificates is slow.
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        Self { base: base.into(), http, token: None }
+        Self { base: base.into(), http, token: None, user: None }
     }
 
     /// The same server, called with this credential.
     pub fn with(&self, token: &str) -> Self {
         Self { token: Some(token.into()), ..self.clone() }
+    }
+
+    /// The same, with this in the header `X-User-Id`.
+    pub fn pinned(&self, user: &str) -> Self {
+        Self { user: Some(user.into()), ..self.clone() }
     }
 
     /// For tests that write HTTP by hand.
@@ -80,6 +86,8 @@ impl Client {
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let request = self.http.request(method, format!("{}{path}", self.base));
+        let request =
+            self.user.iter().fold(request, |request, user| request.header("X-User-Id", user));
         self.token.iter().fold(request, RequestBuilder::bearer_auth)
     }
 
@@ -113,7 +121,18 @@ impl Client {
     }
 
     pub async fn list(&self, query: &str) -> Reply {
-        self.get(&format!("/v1/threads?{query}")).await
+        self.get(&format!("/v1/threads?{}", self.widened(query))).await
+    }
+
+    /// Whether to ask for everybody's records, so that a record that should be gone is not merely unseen.
+    pub fn sees_all(&self, arguments: &str) -> bool {
+        self.token.is_none()
+            && self.user.is_none()
+            && !["user_id", "all_users"].iter().any(|name| arguments.contains(name))
+    }
+
+    pub fn widened(&self, query: &str) -> String {
+        if self.sees_all(query) { format!("all_users&{query}") } else { query.into() }
     }
 
     pub async fn patch(&self, id: &str, body: Value) -> Reply {
@@ -122,6 +141,19 @@ impl Client {
 
     pub async fn delete(&self, id: &str, query: &str) -> Reply {
         Reply::of(self.request(Method::DELETE, &format!("/v1/threads/{id}?{query}"))).await
+    }
+
+    /// A metric's value, by its name and labels. One that has not been set is 0.
+    pub async fn metric(&self, name: &str) -> f64 {
+        let (text, start) = (self.get("/metrics").await.text, format!("threadkeep_{name} "));
+        text.lines()
+            .find_map(|line| line.strip_prefix(&start))
+            .map_or(0.0, |value| value.parse().unwrap())
+    }
+
+    /// On how many of Redis's primaries writes wait for a replica.
+    pub async fn waits_on(&self) -> usize {
+        self.metric(r#"durability{mode="replicated"}"#).await as usize
     }
 
     /// Every turn of a thread, over as many pages as it takes.

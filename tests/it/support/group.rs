@@ -36,13 +36,23 @@ pub struct Group {
 
 impl Group {
     pub fn start(topology: Topology, front: Front<'_>, options: &[&str]) -> Self {
+        Self::replicated(topology, front, options, (topology == Topology::Sentinel).into())
+    }
+
+    /// With so many replicas of each primary.
+    pub fn replicated(
+        topology: Topology,
+        front: Front<'_>,
+        options: &[&str],
+        replicas: usize,
+    ) -> Self {
         let scheme = if matches!(front, Front::Tls(_)) { "rediss" } else { "redis" };
         let (servers, sentinels, proxies, ports) = Default::default();
         let mut group = Self { topology, servers, sentinels, proxies, ports, scheme };
         match topology {
             Topology::Single => drop(group.add_server(front, options)),
-            Topology::Sentinel => group.start_sentinels(front, options),
-            Topology::Cluster => group.start_cluster(front, options),
+            Topology::Sentinel => group.start_sentinels(front, options, replicas),
+            Topology::Cluster => group.start_cluster(front, options, replicas),
         }
         group
     }
@@ -62,10 +72,8 @@ impl Group {
         }
     }
 
-    /// Under Sentinel, with the durability that a failover needs.
     pub fn arguments(&self) -> Vec<String> {
-        let durability = if self.topology == Topology::Sentinel { "replicated" } else { "primary" };
-        ["--redis-url", &self.url(), "--durability", durability].map(String::from).into()
+        vec!["--redis-url".into(), self.url()]
     }
 
     pub fn replica(&self, more: &[&str]) -> Replica {
@@ -121,12 +129,13 @@ impl Group {
         *port
     }
 
-    fn start_sentinels(&mut self, front: Front<'_>, options: &[&str]) {
-        let options = [options, &["--min-replicas-to-write", "1"]].concat();
-        let primary = self.add_server(front, &options);
-        self.add_server(front, &options);
-        self.servers[1].say(&format!("REPLICAOF 127.0.0.1 {primary}"));
-        self.servers[1].say("CONFIG REWRITE");
+    fn start_sentinels(&mut self, front: Front<'_>, options: &[&str], replicas: usize) {
+        let primary = self.add_server(front, options);
+        for replica in 1..=replicas {
+            self.add_server(front, options);
+            self.servers[replica].say(&format!("REPLICAOF 127.0.0.1 {primary}"));
+            self.servers[replica].say("CONFIG REWRITE");
+        }
         for _ in 0..3 {
             let sentinel = self.launch(front, &["--sentinel"]);
             sentinel.say("SENTINEL DEBUG info-period 200 publish-period 200 ping-period 200 tilt-trigger 30000");
@@ -134,6 +143,11 @@ impl Group {
             self.sentinels.push(sentinel);
         }
         self.await_sentinels();
+        // A Sentinel demotes a replica that has called itself a primary for four of these periods. The
+        // one that has promoted it asks only once a second, and must be the first to tell the others.
+        self.sentinels
+            .iter()
+            .for_each(|sentinel| sentinel.say("SENTINEL DEBUG publish-period 1000"));
     }
 
     /// Sets one of the primary's options on every Sentinel.
@@ -143,9 +157,20 @@ impl Group {
         }
     }
 
-    /// Has the Sentinels replace a primary that is silent for a second, and not for half a minute.
+    /// Has a primary replaced that is silent for a second or two, and not for half a minute.
     pub fn hasten_failovers(&self) {
         self.tell_sentinels("down-after-milliseconds 1000 failover-timeout 2000");
+        for server in self.servers.iter().filter(|_| self.topology == Topology::Cluster) {
+            server.say("CONFIG SET cluster-node-timeout 2000");
+        }
+    }
+
+    /// Undoes that, while one server is down.
+    pub fn slow_failovers(&self, down: usize) {
+        self.tell_sentinels("down-after-milliseconds 30000");
+        for node in (0..self.servers.len()).filter(|node| *node != down) {
+            self.servers[node].say("CONFIG SET cluster-node-timeout 15000");
+        }
     }
 
     /// Which server the first Sentinel names.
@@ -155,20 +180,19 @@ impl Group {
         self.ports.iter().position(|known| *known == port).unwrap()
     }
 
-    /// Waits until all know of each other, and the primary has its replica.
+    /// Waits until all know of each other, and the primary has its replicas.
     fn await_sentinels(&self) {
         wait_until("the Sentinels agree on a primary with a replica", || {
             let primary = self.primary();
-            let port = self.ports[primary].to_string();
+            let (port, replicas) = (self.ports[primary].to_string(), self.servers.len() - 1);
             let agrees = |sentinel: &RedisServer| {
                 let state: HashMap<String, String> =
                     sentinel.run(&["SENTINEL", "MASTER", PRIMARY_NAME]);
                 ["port", "flags", "num-slaves", "num-other-sentinels"]
                     .map(|field| &state[field][..])
-                    == [&port, "master", "1", "2"]
+                    == [&port, "master", &replicas.to_string(), "2"]
             };
-            let info: String = self.servers[primary].run(&["INFO", "replication"]);
-            self.sentinels.iter().all(agrees) && info.contains("min_slaves_good_slaves:1")
+            self.sentinels.iter().all(agrees) && self.servers[primary].replicas_online() == replicas
         });
     }
 
@@ -182,10 +206,15 @@ impl Group {
         });
     }
 
-    fn start_cluster(&mut self, front: Front<'_>, options: &[&str]) {
+    fn start_cluster(&mut self, front: Front<'_>, options: &[&str], replicas: usize) {
         for slots in ["0 5460", "5461 10922", "10923 16383"] {
             let node = self.add_node(front, options);
             self.servers[node].say(&format!("CLUSTER ADDSLOTSRANGE {slots}"));
+        }
+        let spares: Vec<_> = (0..3 * replicas).map(|_| self.add_node(front, options)).collect();
+        self.await_cluster();
+        for spare in spares {
+            self.servers[spare].say(&format!("CLUSTER REPLICATE {}", self.node_id(spare % 3)));
         }
         self.await_cluster();
     }
@@ -209,26 +238,36 @@ impl Group {
             info.contains("cluster_state:ok")
                 && nodes.lines().count() == self.servers.len()
                 && !nodes.contains("handshake")
+                && !nodes.contains("fail")
+                && nodes.matches("slave").count() == self.servers.len() - self.primaries().len()
         };
-        wait_until("the cluster is whole", || self.servers.iter().all(whole));
+        wait_until("the cluster is whole", || {
+            let online: usize = self.servers.iter().map(RedisServer::replicas_online).sum();
+            self.servers.iter().all(whole) && online == self.servers.len() - self.primaries().len()
+        });
+    }
+
+    fn primaries(&self) -> Vec<usize> {
+        (0..self.servers.len()).filter(|node| self.servers[*node].is_primary()).collect()
     }
 
     pub fn node_id(&self, node: usize) -> String {
         self.servers[node].run(&["CLUSTER", "MYID"])
     }
 
-    /// The server that has a key ending in `end`, and that key.
+    /// The primary that has a key ending in `end`, and that key.
     pub fn holder(&self, end: &str) -> (usize, String) {
-        let held = |(node, server): (usize, &RedisServer)| {
-            Some((node, server.keys().into_iter().find(|key| key.ends_with(end))?))
+        let held = |node: usize| {
+            Some((node, self.servers[node].keys().into_iter().find(|key| key.ends_with(end))?))
         };
-        self.servers.iter().enumerate().find_map(held).expect("a server has that key")
+        self.primaries().into_iter().find_map(held).expect("a server has that key")
     }
 
     /// Moves the slot of a key to the next node as `redis-cli` does, but key by key.
     pub fn move_slot(&self, key_end: &str) {
         let (from, key) = self.holder(key_end);
-        let to = (from + 1) % self.servers.len();
+        let primaries = self.primaries();
+        let to = *primaries.iter().find(|node| **node > from).unwrap_or(&primaries[0]);
         let (source, target) = (&self.servers[from], &self.servers[to]);
         let slot = source.run::<u16>(&["CLUSTER", "KEYSLOT", &key]).to_string();
         target.say(&format!("CLUSTER SETSLOT {slot} IMPORTING {}", self.node_id(from)));
@@ -238,7 +277,9 @@ impl Group {
             source.say(&format!("MIGRATE 127.0.0.1 {} {key} 0 10000", target.port));
             std::thread::sleep(std::time::Duration::from_millis(60));
         }
-        for server in [target, source].into_iter().chain(&self.servers) {
+        for server in
+            [target, source].into_iter().chain(primaries.iter().map(|node| &self.servers[*node]))
+        {
             server.say(&format!("CLUSTER SETSLOT {slot} NODE {}", self.node_id(to)));
         }
     }

@@ -27,7 +27,7 @@ impl Client {
     /// The contents of one page.
     pub async fn memories(&self, query: &str) -> Value {
         each(
-            &self.get(&format!("/v1/memories?project_id=p&{query}")).await.ok()["items"],
+            &self.get(&format!("/v1/memories?project_id=p&{}", self.widened(query))).await.ok()["items"],
             "content",
         )
     }
@@ -37,7 +37,12 @@ impl Client {
     }
 
     pub async fn search(&self, query: &str, more: Value) -> Reply {
-        self.post("/v1/search", with(json!({"project_id": "p", "query": query}), more)).await
+        let all_users = self.sees_all(&more.to_string());
+        self.post(
+            "/v1/search",
+            with(json!({"project_id": "p", "query": query, "all_users": all_users}), more),
+        )
+        .await
     }
 
     /// The previews of the hits.
@@ -57,6 +62,9 @@ impl Client {
     }
 
     pub async fn context(&self, more: Value) -> Value {
-        self.post("/v1/context", with(json!({"project_id": "p"}), more)).await.ok()
+        let all_users = self.sees_all(&more.to_string());
+        self.post("/v1/context", with(json!({"project_id": "p", "all_users": all_users}), more))
+            .await
+            .ok()
     }
 }

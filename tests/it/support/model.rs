@@ -15,6 +15,10 @@ pub enum Mood {
     #[default]
     Working,
     Failing,
+    /// As `Failing`, but only for requests with a long text.
+    Overloaded,
+    /// It answers those with a 500 that says so.
+    Small,
     Hanging,
 }
 
@@ -82,21 +86,27 @@ async fn embed(
     State(shared): State<Arc<Mutex<Shared>>>,
     headers: HeaderMap,
     body: String,
-) -> Result<String, StatusCode> {
+) -> Result<String, (StatusCode, &'static str)> {
     let mood = shared.lock().unwrap().mood;
     match mood {
+        Mood::Overloaded | Mood::Small if body.len() < 600 => {}
         Mood::Working => {}
-        Mood::Failing => return Err(StatusCode::INTERNAL_SERVER_ERROR),
+        Mood::Failing | Mood::Overloaded => {
+            return Err((StatusCode::INTERNAL_SERVER_ERROR, "out of memory"));
+        }
+        Mood::Small => {
+            return Err((StatusCode::INTERNAL_SERVER_ERROR, "input is too large to process"));
+        }
         Mood::Hanging => std::future::pending().await,
     }
     let body: Value = serde_json::from_str(&body).unwrap();
     let (model, texts) = (body["model"].as_str().unwrap(), body["input"].as_array().unwrap());
     let texts: Vec<_> = texts.iter().map(|text| text.as_str().unwrap()).collect();
     if texts.iter().any(|text| text.is_empty() || text.contains("poison")) {
-        return Err(StatusCode::BAD_REQUEST);
+        return Err((StatusCode::BAD_REQUEST, ""));
     }
     if texts.iter().any(|text| text.contains("venom")) {
-        return Err(StatusCode::INTERNAL_SERVER_ERROR);
+        return Err((StatusCode::INTERNAL_SERVER_ERROR, ""));
     }
     let mut shared = shared.lock().unwrap();
     shared.authorization = headers.get("authorization").map(|value| value.to_str().unwrap().into());

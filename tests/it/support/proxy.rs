@@ -20,6 +20,8 @@ pub enum Fault {
 struct Plan {
     fault: Option<(Fault, Vec<u8>)>,
     times: usize,
+    /// Nothing passes on a connection whose first requests hold this.
+    cut: Option<String>,
 }
 
 pub struct Proxy {
@@ -54,7 +56,20 @@ impl Proxy {
 
     /// Applies `fault` to the next `times` requests that hold `text`.
     pub fn inject(&self, fault: Fault, text: &str, times: usize) {
-        *self.plan.lock().unwrap() = Plan { fault: Some((fault, text.into())), times };
+        let mut plan = self.plan.lock().unwrap();
+        (plan.fault, plan.times) = (Some((fault, text.into())), times);
+    }
+
+    /// Silently cuts the link of the Redis replica that announces this port, or of all.
+    pub fn cut_replication(&self, port: Option<u16>) {
+        let port = port.map(|port| format!("${}\r\n{port}\r\n", port.to_string().len()));
+        self.plan.lock().unwrap().cut =
+            Some(format!("listening-port\r\n{}", port.unwrap_or_default()));
+    }
+
+    /// Links that have lost bytes then close.
+    pub fn mend_replication(&self) {
+        self.plan.lock().unwrap().cut = None;
     }
 
     /// How many of those faults have not happened yet.
@@ -63,23 +78,47 @@ impl Proxy {
     }
 }
 
+/// One connection.
+#[derive(Default)]
+struct Line {
+    /// Its first requests.
+    start: String,
+    doomed: Option<Fault>,
+    has_lost_bytes: bool,
+}
+
+impl Line {
+    /// As `pump` takes it.
+    fn passes(&mut self, plan: &Plan) -> Option<bool> {
+        let is_cut = plan.cut.as_ref().is_some_and(|text| self.start.contains(text));
+        self.has_lost_bytes |= is_cut;
+        (is_cut || !self.has_lost_bytes).then_some(!is_cut)
+    }
+}
+
 fn relay(client: TcpStream, server: TcpStream, plan: Arc<Mutex<Plan>>) {
-    let doomed: Arc<Mutex<Option<Fault>>> = Arc::default();
-    let requests = doomed.clone();
+    let line: Arc<Mutex<Line>> = Arc::default();
+    let shared = (plan.clone(), line.clone());
     pump(&client, &server, move |bytes| {
-        let mut plan = plan.lock().unwrap();
+        let (mut plan, mut line) = (shared.0.lock().unwrap(), shared.1.lock().unwrap());
+        if line.start.len() < 256 {
+            line.start += &String::from_utf8_lossy(bytes);
+        }
         let hit = plan.fault.as_ref().filter(|(_, text)| {
             plan.times > 0 && bytes.windows(text.len()).any(|window| window == text)
         });
-        let Some(&(fault, _)) = hit else { return Some(true) };
+        let Some(&(fault, _)) = hit else { return line.passes(&plan) };
         plan.times -= 1;
-        *requests.lock().unwrap() = Some(fault);
+        line.doomed = Some(fault);
         (fault != Fault::DropRequest).then_some(true)
     });
-    pump(&server, &client, move |_| match *doomed.lock().unwrap() {
-        None => Some(true),
-        Some(Fault::Stall) => Some(false),
-        Some(_) => None,
+    pump(&server, &client, move |_| {
+        let (plan, mut line) = (plan.lock().unwrap(), line.lock().unwrap());
+        match line.doomed {
+            None => line.passes(&plan),
+            Some(Fault::Stall) => Some(false),
+            Some(_) => None,
+        }
     });
 }
 

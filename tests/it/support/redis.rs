@@ -87,10 +87,18 @@ impl RedisServer {
         self.run(&line.split(' ').collect::<Vec<_>>())
     }
 
-    /// Every key but the two markers, in order.
+    pub fn is_primary(&self) -> bool {
+        self.run::<String>(&["INFO", "replication"]).contains("role:master")
+    }
+
+    pub fn replicas_online(&self) -> usize {
+        self.run::<String>(&["INFO", "replication"]).matches("state=online").count()
+    }
+
+    /// Every key but the markers, in order.
     pub fn keys(&self) -> Vec<String> {
         let mut keys: Vec<String> = self.run(&["KEYS", "*"]);
-        keys.retain(|key| !key.ends_with(":format") && !key.ends_with("}:objects"));
+        keys.retain(|key| !key.contains("}:format") && !key.ends_with("}:objects"));
         keys.sort();
         keys
     }

@@ -27,7 +27,11 @@ impl Outcome {
     pub fn of(command: &mut Command) -> Self {
         let [stdout, stderr] = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
         let command = command.stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap());
-        let mut running = Replica { child: command.spawn().unwrap(), client: Client::new("") };
+        let mut running = Replica {
+            child: command.spawn().unwrap(),
+            client: Client::new(""),
+            banner: String::new(),
+        };
         let deadline = Instant::now() + Duration::from_secs(60);
         while running.exit_status().is_none() {
             assert!(Instant::now() < deadline, "the command does not exit");
@@ -62,6 +66,8 @@ impl Outcome {
 pub struct Replica {
     child: Child,
     client: Client,
+    /// What it printed at its start.
+    pub banner: String,
 }
 
 impl Replica {
@@ -73,10 +79,14 @@ impl Replica {
         let command =
             command.env("THREADKEEP_LISTEN", "127.0.0.1:0").env("THREADKEEP_LOG", "error");
         let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
-        let mut line = String::new();
-        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        let base = line.split_once("listening on ").expect("the server starts").1;
-        Self { client: Client::new(base.trim()), child }
+        let lines = BufReader::new(child.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
+        let lines: Vec<_> = lines.take_while(|line| !line.starts_with("Start a thread")).collect();
+        let base = lines.first().and_then(|line| line.split_once("listening on "));
+        Self {
+            client: Client::new(base.expect("the server starts").1),
+            child,
+            banner: lines.join("\n"),
+        }
     }
 
     /// As `kill -9`.

@@ -1,14 +1,13 @@
 //! One empty store, and the ways to reach it.
 
 use tempfile::TempDir;
-use threadkeep::{Config, Durability, Threadkeep};
+use threadkeep::{Config, Threadkeep};
 
 use super::{Front, Group, RedisServer, Replica, Topology, binary};
 
 pub enum Backend {
     Redis,
     Embedded,
-    /// With `--durability replicated`.
     Sentinel,
     Cluster,
 }
@@ -51,9 +50,6 @@ impl Rig {
         match self {
             Self::Redis(redis) => Config::redis(redis.url()),
             Self::Embedded(folder) => Config::embedded(folder.path()),
-            Self::Group(group) if group.topology == Topology::Sentinel => {
-                Config::redis(group.url()).durability(Durability::Replicated)
-            }
             Self::Group(group) => Config::redis(group.url()),
         }
     }

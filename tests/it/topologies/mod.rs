@@ -1,6 +1,7 @@
 //! Redis under Sentinel, as a cluster, over TLS and behind an ACL.
 
 mod cluster;
+mod durability;
 mod outage;
 mod security;
 mod sentinel;

@@ -13,8 +13,9 @@ fn refusal(arguments: &[&str]) -> String {
 
 #[tokio::test]
 async fn it_goes_on_through_failovers_whether_the_old_primary_runs_or_not() {
-    let mut group = Group::start(Topology::Sentinel, Front::Plain, &[]);
-    let server = group.replica(&[]);
+    let mut group =
+        Group::start(Topology::Sentinel, Front::Plain, &["--min-replicas-to-write", "1"]);
+    let server = group.replica(&["--durability", "replicated"]);
     let id = server.create(json!({"turns": [user("first")]})).await;
     group.fail_over();
     persist(&server, &id, "second").await;
@@ -42,11 +43,8 @@ async fn it_goes_on_through_failovers_whether_the_old_primary_runs_or_not() {
 #[tokio::test]
 async fn a_replaced_primary_that_still_takes_writes_is_left() {
     let group = Group::start(Topology::Sentinel, Front::Plain, &[]);
-    let server = Replica::start(&["--redis-url", &group.url()]);
-    let id = group.replica(&[]).create(json!({})).await;
-    for redis in &group.servers {
-        redis.say("CONFIG SET min-replicas-to-write 0");
-    }
+    let server = group.replica(&["--durability", "primary"]);
+    let id = group.replica(&["--durability", "replicated"]).create(json!({})).await;
     group.servers[0].say("ACL SETUSER default -slaveof -replicaof");
     group.fail_over();
     eventually("writes reach the new primary", async || {

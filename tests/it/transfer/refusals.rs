@@ -18,7 +18,7 @@ async fn a_flaw_is_refused_by_its_line_and_the_mended_stream_then_imports() {
     for (stream, line) in [
         (String::new(), 1),
         ("title,text".into(), 1),
-        (sound.replace(r#""version":1"#, r#""version":2"#), 1),
+        (sound.replace(r#""version":2"#, r#""version":3"#), 1),
         (sound.replace("max_turns", "max_turn"), 2),
         (sound.replace(r#""first_seq":1"#, r#""first_seq":0"#), 2),
         (sound.replace(r#""last_seq":3"#, r#""last_seq":18446744073709551615"#), 2),

@@ -50,7 +50,10 @@ async fn an_export_of_the_embedded_store_is_imported_whole(shop: Workshop) {
     }
     assert_eq!(target.download(&session, "large").await, noise(9 << 20));
     assert_eq!(
-        each(&target.get("/v1/sessions?status=failed").await.ok()["items"], "result_summary"),
+        each(
+            &target.get("/v1/sessions?all_users&status=failed").await.ok()["items"],
+            "result_summary"
+        ),
         json!(["no"])
     );
     target.close(&session).await;

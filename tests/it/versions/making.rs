@@ -295,8 +295,9 @@ async fn reads(server: &Client, ids: &Map<String, Value>) -> Map<String, Value> 
     for (kind, field, parts) in
         [("threads", "thread_id", ["", "/history"]), ("sessions", "session_id", ["", "/events"])]
     {
-        for record in
-            read(server, &format!("/v1/{kind}?project_id=*")).await["items"].as_array().unwrap()
+        for record in read(server, &format!("/v1/{kind}?project_id=*&all_users")).await["items"]
+            .as_array()
+            .unwrap()
         {
             paths.extend(
                 parts.map(|part| {
@@ -306,7 +307,7 @@ async fn reads(server: &Client, ids: &Map<String, Value>) -> Map<String, Value> 
         }
     }
     let mut reads = Map::new();
-    for path in paths {
+    for path in paths.iter().map(|path| super::breaks::upgraded(path)) {
         let reply = read(server, &path).await;
         assert!(path.contains("/events") || reply["items"] != json!([]), "{path} shows nothing");
         reads.insert(path, reply);

@@ -2,6 +2,7 @@
 //!
 //! `tests/fixtures/README.md` says how a release's fixtures are made.
 
+mod breaks;
 mod contracts;
 mod making;
 mod opening;
@@ -75,7 +76,7 @@ async fn read(server: &Client, path: &str) -> Value {
     value
 }
 
-fn copy(from: &Path, to: &Path) {
+pub fn copy(from: &Path, to: &Path) {
     if from.is_dir() {
         std::fs::create_dir_all(to).unwrap();
         for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {

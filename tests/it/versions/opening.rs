@@ -53,7 +53,7 @@ pub async fn check(fixture: &Path) {
     assert_eq!(read(&replica.with(&witness.reader), &torn).await["items"], json!([]));
     replica.with(&witness.reader).post("/v1/threads", "").await.error(403, "forbidden");
     for (path, then) in &witness.reads {
-        assert_holds(&read(&server, path).await, then, path);
+        assert_holds(&read(&server, &super::breaks::upgraded(path)).await, then, path);
     }
     assert_exports(&server, &export).await;
     go_on(&replica.with(&witness.ada), &witness).await;
@@ -84,7 +84,7 @@ pub async fn check(fixture: &Path) {
     }
 }
 
-fn open(fixture: &Path) -> Workshop {
+pub fn open(fixture: &Path) -> Workshop {
     let folder = tempfile::tempdir().unwrap();
     let shop = if fixture.join("dump.rdb").exists() {
         copy(&fixture.join("dump.rdb"), &folder.path().join("dump.rdb"));

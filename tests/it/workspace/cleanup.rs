@@ -36,7 +36,7 @@ async fn fifty_sessions_under_a_cap_of_ten_leave_ten(shop: Workshop) {
         }
     }
     assert_eq!(live.len(), 10);
-    let listed = replicas[1].get("/v1/sessions?status=active").await.ok();
+    let listed = replicas[1].get("/v1/sessions?all_users&status=active").await.ok();
     assert_eq!(each(&listed["items"], "session_id").as_array().unwrap().len(), 10);
     eventually("ten objects are left", async || shop.contents().len() == 10).await;
     for (id, size) in live {

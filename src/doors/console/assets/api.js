@@ -63,6 +63,10 @@ export const get = (route, query) => call("GET", route, { query });
 export const post = (route, body) => call("POST", route, { body });
 export const remove = (route, query) => call("DELETE", route, { query });
 
+/** Lists and searches are of everybody's records, unless the credential is one user's. */
+export const everybody = () => ({ all_users: !viewer.user_id });
+export const list = (route, query) => get(route, { ...query, ...everybody() });
+
 /** A read that would otherwise renew its record. */
 export const peek = (route, query) => get(route, { ...query, peek: true });
 

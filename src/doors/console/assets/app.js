@@ -1,6 +1,6 @@
 // Signs in, and shows the page that the address names.
 
-import { credential, get, viewer } from "./api.js";
+import { credential, get, list, viewer } from "./api.js";
 import { el, fill, focus } from "./dom.js";
 import { bar, brand } from "./header.js";
 import { historyPage } from "./history.js";
@@ -39,8 +39,8 @@ async function build() {
   const { route, query } = here();
   let top = brand();
   try {
-    const [identity, listed] = await Promise.all([get("whoami"), get("projects", { limit: 200 })]);
-    Object.assign(viewer, identity);
+    Object.assign(viewer, await get("whoami"));
+    const listed = await list("projects", { limit: 200 });
     const projects = listed.items.map((project) => project.project_id);
     top = bar(projects);
     const [pattern, page] = PAGES.find(([pattern]) => pattern.test(route)) ?? [];

@@ -1,6 +1,6 @@
 // The tree of sessions that handed work to each other, around one of them.
 
-import { get, orNothing, path, peek } from "./api.js";
+import { list, orNothing, path, peek } from "./api.js";
 import { el } from "./dom.js";
 import { clip } from "./format.js";
 import { badge, meta } from "./parts.js";
@@ -15,7 +15,7 @@ const read = async (id) => (isSessionId(id) ? peek(path`sessions/${id}`).catch(o
 /** Those that name it as their parent, then those that only its log names. */
 async function childrenOf({ session_id: id, delegations_count: logged }) {
   const filter = { parent_session_id: id, project_id: "*", limit: SESSIONS };
-  const children = (await get("sessions", filter)).items.reverse();
+  const children = (await list("sessions", filter)).items.reverse();
   const events = logged ? (await peek(path`sessions/${id}/events`, { limit: 1000 })).items : [];
   const known = new Set(children.map((child) => child.session_id));
   for (const event of events.filter((event) => event.type === "delegation")) {

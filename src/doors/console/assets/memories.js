@@ -1,6 +1,6 @@
 // Memories on a timeline: a project's, or those around one.
 
-import { get, path, remove, viewer } from "./api.js";
+import { list, path, remove, viewer } from "./api.js";
 import { destructive } from "./confirm.js";
 import { el } from "./dom.js";
 import { clip, clock, day, prose, when, words } from "./format.js";
@@ -70,7 +70,7 @@ export async function memoriesPage({ query: { project: chosen, type, tag }, proj
   const options = [["", "Any"], ...TYPES.map((name) => [name, words(name)])];
   const change = (event) => go("memories", { type: event.target.value, tag });
   const filter = { project_id: project, memory_types: type, tags: tag && JSON.stringify([tag]) };
-  const read = (cursor) => get("memories", { ...filter, limit: 50, cursor });
+  const read = (cursor) => list("memories", { ...filter, limit: 50, cursor });
   const nothing = empty(type || tag ? "No memory matches." : "This project has no memories.");
   return [
     heading(
@@ -83,7 +83,8 @@ export async function memoriesPage({ query: { project: chosen, type, tag }, proj
 }
 
 export async function memoryPage({ id }) {
-  const { items } = await get(path`memories/${id}/timeline`, { depth_before: 10, depth_after: 10 });
+  const depths = { depth_before: 10, depth_after: 10 };
+  const { items } = await list(path`memories/${id}/timeline`, depths);
   const project = items[0].project_id;
   return [
     heading("Around one memory", link(["All of ", el("bdi", project)], "memories", { project })),

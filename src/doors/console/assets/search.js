@@ -1,6 +1,6 @@
 // Search. The server's works within a project, and reads no titles, so this adds to it.
 
-import { get, orNothing, path, peek, post } from "./api.js";
+import { everybody, get, list, orNothing, path, peek, post } from "./api.js";
 import { el } from "./dom.js";
 import { clip, number, when, words } from "./format.js";
 import { badge, empty, heading, meta, problem, section } from "./parts.js";
@@ -36,7 +36,7 @@ function hitRow(hit, thread) {
 async function inProject(project, query, limit, recent) {
   const title = ["In ", el("bdi", project)];
   try {
-    const found = await post("search", { project_id: project, query, limit });
+    const found = await post("search", { project_id: project, query, limit, ...everybody() });
     const notes = [
       found.mode === "hybrid" && "By words and by meaning.",
       found.pending > 0 && `Still to be indexed: ${number(found.pending)}.`,
@@ -78,7 +78,7 @@ async function byId(id) {
 export async function searchPage({ query: { q, project }, projects }) {
   if (!q) return [heading("Search"), empty("Type some words above, or paste an id.")];
   const searched = project ? [project] : projects.slice(0, PROJECTS);
-  const recent = await get("threads", { project_id: project ?? "*", limit: TITLES });
+  const recent = await list("threads", { project_id: project ?? "*", limit: TITLES });
   const sections = await Promise.all([
     byId(q),
     byTitle(recent, q),

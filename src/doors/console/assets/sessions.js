@@ -1,6 +1,6 @@
 // The list of sessions.
 
-import { get } from "./api.js";
+import { list } from "./api.js";
 import { el } from "./dom.js";
 import { clip, count, when } from "./format.js";
 import { badge, choice, empty, field, heading, meta, paged } from "./parts.js";
@@ -48,7 +48,7 @@ export async function sessionsPage({ query: { project, status } }) {
   const options = [["", "Any"], ...Object.keys(TONES).map((name) => [name, name])];
   const change = (event) => go("sessions", { status: event.target.value });
   const read = (cursor) =>
-    get("sessions", { project_id: project ?? "*", status, limit: 50, cursor });
+    list("sessions", { project_id: project ?? "*", status, limit: 50, cursor });
   const nothing = empty(
     project || status
       ? "No session matches."

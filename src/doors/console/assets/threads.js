@@ -1,6 +1,6 @@
 // The list of threads.
 
-import { credential, get } from "./api.js";
+import { credential, list } from "./api.js";
 import { el } from "./dom.js";
 import { clip, count, when } from "./format.js";
 import { badge, empty, heading, meta, paged } from "./parts.js";
@@ -37,7 +37,7 @@ export function threadRow(thread) {
 
 /** Of every project, unless the filter names one. */
 export function threadList(filter, nothing) {
-  const read = (cursor) => get("threads", { project_id: "*", ...filter, limit: 50, cursor });
+  const read = (cursor) => list("threads", { project_id: "*", ...filter, limit: 50, cursor });
   return paged("ul.rows", read, threadRow, nothing);
 }
 

@@ -1,0 +1,12 @@
+-- Notes that a Redis replica has just confirmed a WAIT. The note is not replicated, so a replica that
+-- is promoted has none.
+-- KEYS: the note
+-- ARGV: for how many milliseconds it holds
+-- Returns: ok
+
+-- A replica that has copied this server's whole memory has the note after all, and now loses it.
+call('SET', KEYS[1], '\0')
+call('UNLINK', KEYS[1])
+redis.set_repl(redis.REPL_AOF)
+call('SET', KEYS[1], '\0', 'PX', ARGV[1])
+return { 'ok' }
