@@ -25,7 +25,6 @@ pub(crate) fn note_key(key: &str) {
 }
 
 /// Runs a call. Its writes count only if they are made in this task.
-#[cfg(feature = "cli")]
 pub(crate) async fn as_one_write<T>(
     call: impl Future<Output = crate::Result<T>>,
 ) -> crate::Result<T> {

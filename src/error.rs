@@ -172,7 +172,6 @@ impl Error {
     }
 
     /// The same failure, for a call whose earlier steps have changed something.
-    #[cfg(feature = "cli")]
     pub(crate) fn midway(self, key: Option<String>) -> Self {
         let code = match self.code {
             ErrorCode::Unavailable => ErrorCode::OutcomeUnknown,

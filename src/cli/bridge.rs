@@ -78,10 +78,13 @@ impl Bridge {
             message.get("id").filter(|_| message.has("method")),
         );
         if let (Err(error), Some(id)) = (outcome, id) {
+            let is_tool = message.string("method").as_deref() == Some("tools/call");
+            let tool = message.object("params").and_then(|params| params.string("name"));
+            let error = server::of_call(&tool.filter(|_| is_tool).unwrap_or_default(), error);
             let failure = Object::default().with("error", &error).to_json();
             let reply = Object::default().with("jsonrpc", "2.0").with("id", id);
             // A model reads a tool's result, and may never see a protocol's error.
-            let reply = if message.string("method").as_deref() == Some("tools/call") {
+            let reply = if is_tool {
                 let content =
                     [Object::default().with("type", "text").with("text", failure.as_str())];
                 let is_recent = revision_of(&message).is_some();

@@ -9,7 +9,7 @@ use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 use reqwest::Method;
 
-use super::server::{Server, unreached};
+use super::server::{Server, of_read, unreached};
 use super::signals::Signals;
 use super::target::{Reached, Target};
 use super::{Stop, output};
@@ -132,11 +132,12 @@ impl Export {
                 let query =
                     form_urlencoded::Serializer::new(String::new()).extend_pairs(filters).finish();
                 let path = format!("/v1/export?{query}");
-                let response = server.exchange(|| server.request(Method::GET, &path)).await?;
-                Server::accepted(response)
-                    .await?
+                let response = server.exchange(|| server.request(Method::GET, &path)).await;
+                Server::accepted(response.map_err(of_read)?)
+                    .await
+                    .map_err(of_read)?
                     .bytes_stream()
-                    .map_err(|error| unreached(error).into())
+                    .map_err(|error| of_read(unreached(error)).into())
                     .boxed()
             }
         })

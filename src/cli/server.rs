@@ -70,15 +70,38 @@ pub(super) struct Server {
     http: reqwest::Client,
 }
 
-pub(super) fn unreached(error: reqwest::Error) -> Error {
-    Error::new(
-        ErrorCode::Unavailable,
-        format!("the server could not be reached: {}.", explain(&error.without_url())),
+/// For a request that may have arrived. A read passes it through [`of_read`].
+fn in_doubt(cause: String) -> Error {
+    Error::new(ErrorCode::OutcomeUnknown, cause).advising(
+        "The request may or may not have applied. Check before you repeat it, unless it has an idempotency_key.",
     )
 }
 
+/// What changes nothing is never in doubt.
+pub(super) fn of_read(error: Error) -> Error {
+    match error.code() {
+        ErrorCode::OutcomeUnknown => Error::new(ErrorCode::Unavailable, error.cause()),
+        _ => error,
+    }
+}
+
+pub(super) fn of_call(name: &str, error: Error) -> Error {
+    if direct::writes(name) { error } else { of_read(error) }
+}
+
+pub(super) fn unreached(error: reqwest::Error) -> Error {
+    let is_unsent = error.is_connect() || error.is_builder();
+    let why = explain(&error.without_url());
+    match is_unsent {
+        true => {
+            Error::new(ErrorCode::Unavailable, format!("the server could not be reached: {why}."))
+        }
+        false => in_doubt(format!("the server's answer did not arrive: {why}.")),
+    }
+}
+
 pub(super) fn foreign() -> Error {
-    Error::new(ErrorCode::Unavailable, "the server did not answer as Threadkeep does.")
+    in_doubt("the server did not answer as Threadkeep does.".into())
 }
 
 /// A server's URL without the path of either door.
@@ -155,19 +178,19 @@ impl Server {
     pub fn refusal(status: reqwest::StatusCode, body: &[u8]) -> Error {
         let mut reply: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
         let error = reply.get_mut("error").map(serde_json::Value::take).unwrap_or_default();
-        // A proxy may answer in its place.
-        let code = serde_json::from_value(error["code"].clone()).unwrap_or(match status.as_u16() {
-            401 => ErrorCode::Unauthorized,
-            403 => ErrorCode::Forbidden,
-            413 => ErrorCode::TooLarge,
+        let said = error["message"]
+            .as_str()
+            .map_or_else(|| format!("the server answered {status}."), printable);
+        // A proxy may answer in its place, also after it has passed the request on.
+        let code = match (serde_json::from_value(error["code"].clone()), status.as_u16()) {
+            (Ok(code), _) => code,
+            (_, 401) => ErrorCode::Unauthorized,
+            (_, 403) => ErrorCode::Forbidden,
+            (_, 413) => ErrorCode::TooLarge,
+            (_, 500..) => return in_doubt(said),
             _ => ErrorCode::Unavailable,
-        });
-        Error::new(
-            code,
-            error["message"]
-                .as_str()
-                .map_or_else(|| format!("the server answered {status}."), printable),
-        )
+        };
+        Error::new(code, said)
     }
 
     pub async fn call(&self, name: &str, arguments: &RawJson) -> Result<RawJson> {

@@ -133,7 +133,9 @@ impl Reached {
         let arguments = RawJson::encode(arguments);
         match self {
             Self::Store(keep, caller) => direct::call(keep, caller, name, &arguments).await,
-            Self::Server(server) => server.call(name, &arguments).await,
+            Self::Server(server) => {
+                server.call(name, &arguments).await.map_err(|error| server::of_call(name, error))
+            }
         }
     }
 
@@ -142,7 +144,10 @@ impl Reached {
         name: &str,
         arguments: &impl Serialize,
     ) -> Result<Reply> {
-        self.raw(name, arguments).await?.decode().map_err(|_| server::foreign())
+        self.raw(name, arguments)
+            .await?
+            .decode()
+            .map_err(|_| server::of_call(name, server::foreign()))
     }
 
     /// Gives each turn of a thread in order, and returns the thread without them. It renews nothing.

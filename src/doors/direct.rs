@@ -4,7 +4,7 @@ use axum::http::Method;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::catalog::ENDPOINTS;
-use super::endpoint::Endpoint;
+use super::endpoint::{Endpoint, Nature};
 use super::visit::{Door, Visit};
 use super::{Bounds, rest};
 use crate::json::{self, Object};
@@ -13,6 +13,11 @@ use crate::{Caller, Error, RawJson, Result, Threadkeep};
 fn endpoint(name: &str) -> Result<&'static Endpoint> {
     let found = ENDPOINTS.iter().find(|endpoint| endpoint.about.name == name);
     found.ok_or_else(|| Error::invalid(name, "is no call"))
+}
+
+/// Whether the route or tool of this name may change something.
+pub(crate) fn writes(name: &str) -> bool {
+    ENDPOINTS.iter().any(|one| one.about.name == name && one.about.nature != Nature::Reads)
 }
 
 pub(crate) async fn call(

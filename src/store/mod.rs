@@ -129,6 +129,15 @@ impl Store {
         }
     }
 
+    /// Runs `work` with the room that the embedded store keeps on its disk for deletes.
+    pub async fn with_reserve<T>(&self, work: impl Future<Output = T>) -> T {
+        match &self.backend {
+            Backend::Redis(_) => work.await,
+            #[cfg(feature = "embedded")]
+            Backend::Embedded(embedded) => embedded.reserve.lend(work).await,
+        }
+    }
+
     /// A fact about the whole store. If it has none by this name and takes writes, `proposal`
     /// becomes it.
     pub async fn marker(

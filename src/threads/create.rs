@@ -113,6 +113,7 @@ impl Threadkeep {
             ttl_millis: time::ttl_millis("ttl", request.ttl.unwrap_or(policy.thread_ttl))?,
             keep_millis: self.retention_millis(retention)?,
             keeping,
+            unlimited: !is_limited,
             activity_micros: began.map_or(0, |time| time.timestamp_micros() as u64),
             ..State::default()
         };

@@ -86,6 +86,7 @@ async fn copy(parent: Place<'_>, child: Place<'_>, at_seq: Option<u64>) -> Resul
         ttl_millis: from.ttl_millis,
         keep_millis: from.keep_of_a_copy(),
         keeping: from.keeping_of_a_copy(),
+        unlimited: from.unlimited,
         ..State::default()
     };
     let summary = summary.filter(|_| state.summary > 0);

@@ -66,7 +66,7 @@ impl<'a> Place<'a> {
                 let answer = self.send(&call, operation).await?;
                 resent |= answer.resent;
                 match answer.word.as_str() {
-                    "cold" => archive::revive(*self).boxed().await?,
+                    "cold" => archive::revive_for(*self, call.script.effect).boxed().await?,
                     "backlog" => archive::catch_up(*self).boxed().await?,
                     _ => return Ok(Answer { resent, ..answer }),
                 }

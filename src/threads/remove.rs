@@ -11,10 +11,10 @@ use super::place::{Place, accepted};
 use super::record::{Kind, Record};
 use super::walk::{Kept, Walk};
 use super::{Order, ThreadContext, archive};
-use crate::Result;
 use crate::json::Object;
 use crate::operation::{Fingerprint, Operation};
 use crate::store::{Script, script};
+use crate::{ErrorCode, Result};
 
 static REMOVE: LazyLock<Script> =
     script!("remove", Maintains, operation: "replay", threads: "thread" "remove");
@@ -40,7 +40,14 @@ impl Walk<'_> {
         let changed = Description::read(place.id, &mut accepted(answer)?.values)?;
         if changed.state.incarnation().is_some() && seq <= changed.state.archived {
             // Until the archive has the tombstone, a restore could undo this. Its job writes one too.
-            archive::catch_up(place).boxed().await.map_err(|_| operation.unknown())?;
+            let flush = || archive::catch_up(place).boxed();
+            let flushed = match flush().await {
+                Err(error) if error.code() == ErrorCode::StoreFull => {
+                    place.keep.store().with_reserve(flush()).await
+                }
+                flushed => flushed,
+            };
+            flushed.map_err(|_| operation.unknown())?;
         }
         Ok(Some(changed.into()))
     }

@@ -13,6 +13,9 @@ use crate::{Error, Result};
 /// are Lua's own numbers, and exact for whole numbers up to 2^53.
 const FIXED_BYTES: usize = 1 + 17 * 8 + 4;
 
+/// A bit in the byte of [`Keeping`].
+const UNLIMITED: u8 = 4;
+
 /// How many system turns at a thread's start are pinned. `lua/push.lua` has it too.
 pub(super) const MOST_LEADING: u64 = 100;
 
@@ -27,7 +30,7 @@ pub(super) enum Keeping {
     Whole = 1,
     /// The thread is archived only because nobody has asked for a limit.
     ByDefault = 2,
-    /// Someone has asked for one since. It drops the oldest turns, and the archive goes as soon as
+    /// Someone has asked for one since, or for no archive. It drops the oldest turns, and the archive goes as soon as
     /// Redis has all that are left.
     Capped = 3,
 }
@@ -111,6 +114,9 @@ pub(super) struct State {
     pub reasoned: bool,
     #[serde(alias = "whole")]
     pub keeping: Keeping,
+    /// Nobody has asked for its time to live or its cap. That is not known of older threads.
+    #[serde(default)]
+    pub unlimited: bool,
     /// The thread's claim and facets, from which a script derives its index entries. Those of
     /// an archived thread end in its incarnation, and in the seconds from `indexed_micros` to its end.
     #[serde(with = "as_list")]
@@ -143,7 +149,8 @@ impl State {
             lead: bytes.get_u8().into(),
             files: bytes.get_u8() == 1,
             reasoned: bytes.get_u8() == 1,
-            keeping: Small::Number(bytes.get_u8()).into(),
+            unlimited: bytes[0] & UNLIMITED != 0,
+            keeping: Small::Number(bytes.get_u8() & !UNLIMITED).into(),
             names: bytes,
         })
     }
@@ -200,7 +207,7 @@ impl State {
             self.lead as u8,
             self.files.into(),
             self.reasoned.into(),
-            self.keeping.into(),
+            u8::from(self.keeping) | if self.unlimited { UNLIMITED } else { 0 },
         ]);
         bytes.extend_from_slice(&self.names);
         bytes

@@ -217,6 +217,7 @@ impl ThreadLine {
                 (_, true) => Keeping::ByDefault,
                 _ => Keeping::AsSet,
             },
+            unlimited: self.archived_by_default,
             cap: limits::check_count("max_turns", self.max_turns, limits::MAX_TURNS)?.into(),
             ttl_millis: time::ttl_millis("ttl", self.ttl)?,
             keep_millis: keep.retention_millis(self.archive_for.unwrap_or_default())?,

@@ -164,8 +164,7 @@ impl Threadkeep {
                 .optional(cap)
                 .optional(keep)
                 .flag(limits)
-                .optional(by_default.map(|_| (policy.thread_ttl.as_millis() as u64).min(most)))
-                .number(policy.max_turns);
+                .flag(by_default.is_some());
             let answer = place.write(call, &operation).await?;
             if answer.word != "stale" {
                 return Ok(Description::read(place.id, &mut accepted(answer)?.values)?.into());

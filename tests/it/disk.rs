@@ -188,6 +188,35 @@ async fn deletes_work_on_a_full_disk_and_make_room() {
 
 #[tokio::test]
 #[ignore = "needs Linux's user namespaces: scripts/test disk"]
+async fn an_item_of_a_cold_conversation_is_deleted_on_a_full_disk() {
+    let disk = Disk::new("6m");
+    let server = Replica::spawn(&mut disk.command(&["serve"]));
+    let turns = [user("first"), user("second")];
+    let id = server.create(json!({"turns": turns, "ttl": "2s", "archive_for": "1d"})).await;
+    let items = format!("/v1/conversations/{id}/items");
+    let item = server.get(&format!("{items}?order=asc")).await.ok()["data"][0]["id"].take();
+    let segments = || -> HashSet<_> {
+        let files = ignore::WalkBuilder::new(disk.path().join("objects")).build().flatten();
+        files
+            .map(|file| file.file_name().to_string_lossy().into_owned())
+            .filter(|name| name.starts_with("1-2."))
+            .collect()
+    };
+    eventually("it is archived", async || !segments().is_empty()).await;
+    let before = segments();
+    disk.fill();
+    while server.post("/v1/threads", "{}").await.status == 201 {}
+    disk.fill();
+
+    let path = format!("{items}/{}", item.as_str().unwrap());
+    Reply::of(server.request(Method::DELETE, &path)).await.ok();
+    assert_eq!(server.history(&id, "").await.ok()["messages"], json!([turns[1]]));
+    disk.fill();
+    eventually("its segment has been replaced", async || segments().is_disjoint(&before)).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Linux's user namespaces: scripts/test disk"]
 async fn a_thread_that_is_larger_than_the_reserve_is_deleted_on_a_full_disk() {
     let disk = Disk::new("44m");
     let server = Replica::spawn(&mut disk.command(&["serve"]));

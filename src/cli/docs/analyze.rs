@@ -115,9 +115,8 @@ impl Kept {
                     user_id: self.user.clone(),
                     idempotency_key: None,
                 };
-                Host { keep, caller, roots: None, is_local: false }
-                    .upload_analysis(request, body)
-                    .await
+                let host = Host { keep, caller, roots: None, is_local: false };
+                crate::effects::as_one_write(host.upload_analysis(request, body)).await
             }
             Reached::Server(server) => {
                 // A stream is sent once, so a token that has expired meanwhile is renewed by a smaller call.

@@ -4,6 +4,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::{Looking, cell, joined, pages, text, time, value};
+use crate::cli::server;
 use crate::cli::settings::given;
 use crate::cli::target::Reached;
 use crate::cli::{Stop, output, project};
@@ -126,6 +127,6 @@ impl Search {
                 break;
             }
         }
-        if found.is_object() { Ok(found) } else { Err(crate::cli::server::foreign().into()) }
+        if found.is_object() { Ok(found) } else { Err(server::of_read(server::foreign()).into()) }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rusqlite::types::FromSql;
@@ -80,7 +81,7 @@ fn wait_while_busy(tries: i32) -> bool {
 pub(super) struct Database {
     connection: Connection,
     log: PathBuf,
-    pub reserve: Reserve,
+    pub reserve: Arc<Reserve>,
 }
 
 impl Database {
@@ -117,7 +118,7 @@ impl Database {
                 outcome => break outcome.map_err(|error| error.to_string())??,
             }
         };
-        Ok(Self { connection, log: path.with_extension("db-wal"), reserve })
+        Ok(Self { connection, log: path.with_extension("db-wal"), reserve: Arc::new(reserve) })
     }
 
     fn prepare(path: &Path) -> rusqlite::Result<Result<Connection, String>> {

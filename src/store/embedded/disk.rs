@@ -8,34 +8,54 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 
+use tokio::sync::RwLock;
+
 use super::database::Database;
 use crate::store::Fault;
 
 const RESERVE: &str = "threadkeep.reserve";
-/// The reserve is as large as the database, up to this, and one step more.
+/// The reserve is as large as the database, up to this, and has room for a segment of the archive.
 const LARGEST_RESERVE: u64 = 16 << 20;
+const SEGMENT: u64 = 640 << 10;
 const STEP: u64 = 128 << 10;
 
-pub(super) struct Reserve(File);
+pub(crate) struct Reserve {
+    file: File,
+    /// It is shared among loans, and nothing fills the file meanwhile.
+    lent: RwLock<()>,
+}
 
 impl Reserve {
     pub fn open(folder: &Path) -> io::Result<Self> {
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        options.create(true).append(true).open(folder.join(RESERVE)).map(Self)
+        let file = options.create(true).append(true).open(folder.join(RESERVE))?;
+        Ok(Self { file, lent: RwLock::default() })
     }
 
     pub fn release(&self) {
-        let _ = self.0.set_len(0);
+        let _ = self.file.set_len(0);
+    }
+
+    /// Leaves the room to `work`, which writes other files on the disk.
+    pub async fn lend<T>(&self, work: impl Future<Output = T>) -> T {
+        let loan = self.lent.read().await;
+        let bytes = self.file.metadata().map_or(0, |about| about.len());
+        self.release();
+        let outcome = work.await;
+        drop(loan);
+        let _ = self.fill(bytes);
+        outcome
     }
 
     fn fill(&self, bytes: u64) -> io::Result<()> {
-        while self.0.metadata()?.len() < bytes {
+        let _own = self.lent.try_write().map_err(|_| io::ErrorKind::StorageFull)?;
+        while self.file.metadata()?.len() < bytes {
             // Some file systems would compress zeros to nothing.
             let mut noise = vec![0; STEP as usize];
             fastrand::fill(&mut noise);
-            (&self.0).write_all(&noise)?;
+            (&self.file).write_all(&noise)?;
         }
         Ok(())
     }
@@ -47,7 +67,7 @@ impl Database {
         let bytes = self.number("page_count")? * self.number("page_size")?;
         match self
             .reserve
-            .fill((bytes as u64).min(LARGEST_RESERVE) + STEP)
+            .fill((bytes as u64).min(LARGEST_RESERVE) + SEGMENT)
             .map_err(|error| error.kind())
         {
             Err(io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => Err(Fault::Full),

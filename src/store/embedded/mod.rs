@@ -22,6 +22,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 
 use self::database::Database;
+use self::disk::Reserve;
 use self::lua::Interpreter;
 use super::{Call, Effect, Fault, Reply};
 use crate::{Clock, Error, Result};
@@ -44,6 +45,7 @@ struct Request {
 }
 
 pub(super) struct Embedded {
+    pub reserve: Arc<Reserve>,
     requests: SyncSender<Request>,
     /// It is dropped after `requests`, whose end stops the worker.
     ending: Ending,
@@ -70,22 +72,23 @@ impl Embedded {
         let shown = folder.display().to_string();
         let work = move || match Worker::open(&folder, clock) {
             Ok(worker) => {
-                let _ = report.send(Ok(()));
+                let _ = report.send(Ok(worker.database.reserve.clone()));
                 worker.serve(&queue);
             }
             Err(why) => drop(report.send(Err(why))),
         };
         let thread = std::thread::Builder::new().name("embedded-store".into());
         let outcome = match thread.spawn(work) {
-            Ok(worker) => {
-                opened.await.unwrap_or_else(|error| Err(error.to_string())).map(|()| worker)
-            }
+            Ok(worker) => opened
+                .await
+                .unwrap_or_else(|error| Err(error.to_string()))
+                .map(|reserve| (worker, reserve)),
             Err(error) => Err(error.to_string()),
         };
         let ending = |worker| Ending { worker: Some(worker), has_deleted: AtomicBool::new(false) };
-        outcome.map(|worker| Self { requests, ending: ending(worker) }).map_err(|why| {
-            Error::invalid("data_dir", format!("cannot hold the store at {shown}: {why}"))
-        })
+        outcome.map(|(worker, reserve)| Self { reserve, requests, ending: ending(worker) }).map_err(
+            |why| Error::invalid("data_dir", format!("cannot hold the store at {shown}: {why}")),
+        )
     }
 
     pub async fn run(&self, call: &Call) -> Result<Reply, Fault> {

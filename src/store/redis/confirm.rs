@@ -4,6 +4,7 @@
 //! task writes there and waits, which confirms all that the server had done before. Writes that are
 //! answered meanwhile share its next round.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -21,11 +22,10 @@ use crate::store::{Fault, Script, script};
 static BARRIER: LazyLock<Script> = script!("barrier", Maintains, store: "barrier");
 static CONFIRMED: LazyLock<Script> = script!("confirmed", Maintains, store: "confirmed");
 
-/// Less than a connection waits for a reply.
-const WAIT_MILLIS: u32 = 1_000;
-/// How long a probe waits where no replica is known. The first write of a process waits for it.
-const PROBE_MILLIS: u32 = 100;
-const PROBE_EVERY: Duration = Duration::from_secs(1);
+/// How long a write or a probe waits, and how often one probes. Less than a connection waits for a reply.
+const WAIT_MILLIS: u64 = 1_000;
+/// The first probe is short, since the first write of a process waits for it.
+const FIRST_PROBE_MILLIS: u64 = 100;
 /// Under `auto`, writes wait for this long after a replica has confirmed anything.
 const EXPECTED_FOR: Duration = Duration::from_secs(30);
 
@@ -95,6 +95,7 @@ struct Task {
 impl Task {
     async fn run(mut self, mut asks: mpsc::UnboundedReceiver<Ask>) {
         let (probes, mut due) = (self.dialer.durability == Durability::Auto, Instant::now());
+        let mut is_first = true;
         while !self.link.driver.is_finished() {
             let mut waiting = Vec::new();
             tokio::select! {
@@ -105,8 +106,9 @@ impl Task {
             let waits = *self.waits.borrow();
             let outcome = match waiting.last() {
                 _ if probes && (waits.is_none() || Instant::now() >= due) => {
-                    due = Instant::now() + PROBE_EVERY;
-                    self.probe().await
+                    let millis = if is_first { FIRST_PROBE_MILLIS } else { WAIT_MILLIS };
+                    (due, is_first) = (Instant::now() + Duration::from_millis(millis), false);
+                    self.probe(millis).await
                 }
                 Some((partition, _)) if waits == Some(true) => self.wait(partition).await,
                 _ => Ok(()),
@@ -119,7 +121,7 @@ impl Task {
     }
 
     /// As `wait`, but it also decides whether writes wait from now on.
-    async fn probe(&mut self) -> Result<(), Setback> {
+    async fn probe(&mut self, millis: u64) -> Result<(), Setback> {
         let (home, is_noted) = self.read_note().await?;
         let is_expected =
             is_noted || self.confirmed.is_some_and(|time| time.elapsed() < EXPECTED_FOR);
@@ -127,14 +129,16 @@ impl Task {
             self.tell(Some(true));
         }
         // Where there is no replica, an idle store is not written to.
-        if is_expected || self.has_replica().await? {
+        if is_expected || self.has_replica(millis).await? {
             match self.wait(&home).await {
                 Ok(()) => {
                     self.tell(Some(true));
-                    let mut note = redis::cmd("EVAL");
-                    note.arg(&CONFIRMED.source).arg(1).arg(note_key(&home));
-                    let note = note.arg(EXPECTED_FOR.as_millis() as u64);
-                    let _ = note.exec_async(self.connection().await?).await;
+                    if self.dialer.is_writer.load(Relaxed) {
+                        let mut note = redis::cmd("EVAL");
+                        note.arg(&CONFIRMED.source).arg(1).arg(note_key(&home));
+                        let note = note.arg(EXPECTED_FOR.as_millis() as u64);
+                        let _ = note.exec_async(self.connection().await?).await;
+                    }
                     return Ok(());
                 }
                 Err(setback) if is_expected => return Err(setback),
@@ -166,9 +170,9 @@ impl Task {
     }
 
     /// A server that refuses `WAIT`, or hangs up on it, has none that could confirm.
-    async fn has_replica(&mut self) -> Result<bool, Setback> {
+    async fn has_replica(&mut self, millis: u64) -> Result<bool, Setback> {
         let mut wait = redis::cmd("WAIT");
-        let count = wait.arg(1).arg(PROBE_MILLIS).query_async(self.connection().await?).await;
+        let count = wait.arg(1).arg(millis).query_async(self.connection().await?).await;
         match self.watched::<u32>(count) {
             Err(error) if error.is_timeout() => Err(failed(error)),
             count => Ok(count.is_ok_and(|count| count > 0)),

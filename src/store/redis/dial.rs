@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use deadpool_redis::{Manager, Pool, Runtime};
@@ -40,6 +41,8 @@ pub(super) struct Dialer {
     #[cfg(feature = "tls")]
     tls: Option<super::tls::Tls>,
     pub durability: Durability,
+    /// Whether the process has written. One that only looks, as `doctor` does, leaves no key.
+    pub is_writer: AtomicBool,
     /// A key that stands for each partition.
     pub partitions: Arc<[String]>,
 }
@@ -65,6 +68,7 @@ impl Dialer {
             #[cfg(feature = "tls")]
             tls: address.tls.then(|| super::tls::Tls::new(settings)).transpose()?,
             durability: settings.durability,
+            is_writer: AtomicBool::new(false),
             partitions: keyspace.partitions().iter().map(|one| one.key("format")).collect(),
         })
     }

@@ -124,6 +124,10 @@ impl Redis {
     pub async fn run(&self, call: &Call) -> Result<Answer, Fault> {
         let deadline = Instant::now() + DEADLINE;
         let (mut pauses, mut hops, mut resent) = (0, 0, false);
+        self.routes
+            .dialer
+            .is_writer
+            .fetch_or(call.script.effect != Effect::Reads, Ordering::Relaxed);
         let fault = loop {
             let setback = match self.attempt(call, resent, deadline).await {
                 Ok(answer) => return Ok(answer),

@@ -19,7 +19,7 @@ use crate::store::{Fault, Keyspace};
 const LEARNED: usize = 128;
 
 pub(super) struct Routes {
-    dialer: Arc<Dialer>,
+    pub dialer: Arc<Dialer>,
     seeds: Vec<Endpoint>,
     watch: Option<Watch>,
     known: Mutex<Known>,

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::head::Head;
 use super::{Folder, Stub};
-use crate::store::{Call, Script, script};
+use crate::store::{Call, Effect, Script, script};
 use crate::threads::batch;
 use crate::threads::context::Description;
 use crate::threads::peek::{self, Peeked};
@@ -14,6 +14,9 @@ use crate::threads::review::review;
 use crate::{ErrorCode, Result, cpu, limits};
 
 static REVIVE: LazyLock<Script> = script!("revive", Grows, threads: "thread" "revive");
+/// For a delete, which must work where the store is full.
+static REVIVE_ANYWAY: LazyLock<Script> =
+    script!("revive_anyway", Maintains, threads: "thread" "revive");
 
 /// At most this much returns to Redis, in one script. Older turns are read from the archive.
 const WINDOW_TURNS: u64 = 500;
@@ -58,7 +61,7 @@ impl<'a> Cold<'a> {
     }
 
     /// The call that puts it back, unless someone else does so first.
-    pub async fn revival(&self) -> Result<Call> {
+    async fn revival(&self, script: &'static Script) -> Result<Call> {
         let (mut state, mut bytes) = (self.head.state.clone(), 0);
         state.limit(self.folder.place.keep.policy().max_retention);
         let from = (state.last + 1).saturating_sub(state.cap.min(WINDOW_TURNS)).max(state.oldest);
@@ -83,7 +86,7 @@ impl<'a> Cold<'a> {
         state.files = !paths.is_empty();
         state.largest = turns.iter().map(|turn| turn.len() as u64).max().unwrap_or(0);
         let fields = self.head.fields(state.first)?;
-        let call = self.folder.place.call(&REVIVE).arg(self.stub.clone()).arg(state.encode());
+        let call = self.folder.place.call(script).arg(self.stub.clone()).arg(state.encode());
         let call = call.number(fields.len()).number(turns.len()).args(fields).args(turns);
         Ok(call.args(batch::path_arguments(&paths)).bulk().unpromised())
     }
@@ -91,9 +94,18 @@ impl<'a> Cold<'a> {
 
 /// Nothing that a caller can see changes, except that it counts as a use.
 pub(in crate::threads) async fn revive(place: Place<'_>) -> Result<()> {
+    revive_with(place, &REVIVE).await
+}
+
+/// As `revive`, before a write that has this effect.
+pub(in crate::threads) async fn revive_for(place: Place<'_>, effect: Effect) -> Result<()> {
+    revive_with(place, if effect == Effect::Grows { &REVIVE } else { &REVIVE_ANYWAY }).await
+}
+
+async fn revive_with(place: Place<'_>, script: &'static Script) -> Result<()> {
     let revival = || async move {
         match Cold::open(place).await? {
-            Some(cold) => cold.revival().await.map(Some),
+            Some(cold) => cold.revival(script).await.map(Some),
             None => Ok(None),
         }
     };

@@ -62,7 +62,7 @@ impl Snapshot {
         let (place, was) = (folder.place, self.description.state);
         let began = place.keep.now().timestamp_millis();
         let (mut writer, mut after) = (Writer::new(folder, self.manifest), was.archived);
-        writer.scrub().await?;
+        writer.scrub(was.oldest).await?;
         while after < was.last {
             let limit = STEP_TURNS.min(was.last - after) as u32;
             let Some((page, _)) = get::hot(place, after, limit, Purpose::Copy).await? else {

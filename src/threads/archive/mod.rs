@@ -16,7 +16,7 @@ mod stub;
 mod tend;
 mod writer;
 
-pub(super) use self::cold::{Cold, revive};
+pub(super) use self::cold::{Cold, revive, revive_for};
 pub(super) use self::flush::catch_up;
 pub(super) use self::folder::{Folder, Incarnation};
 pub(super) use self::head::Head;

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::head::Head;
 use super::{Folder, Stub, folder, manifest, removal};
 use crate::caller::Scope;
+use crate::effects::as_one_write;
 use crate::index::Fence;
 use crate::objects::{Objects, Path};
 use crate::store::{Script, script};
@@ -47,7 +48,11 @@ enum Found {
 impl Threadkeep {
     /// Lists every thread of every tenant that is in the archive and not in the store. It may be
     /// repeated, and run while replicas serve. `progress` is told after each thread.
-    pub async fn restore(&self, mut progress: impl FnMut(&Restored) + Send) -> Result<Restored> {
+    pub async fn restore(&self, progress: impl FnMut(&Restored) + Send) -> Result<Restored> {
+        as_one_write(self.restore_all(progress)).await
+    }
+
+    async fn restore_all(&self, mut progress: impl FnMut(&Restored) + Send) -> Result<Restored> {
         let (objects, mut tally) = (self.objects().await?, Restored::default());
         for tenant in objects.top_folders().await? {
             let erased = &crate::index::erasures(objects, &tenant).await?;

@@ -66,7 +66,14 @@ async fn tend(folder: Folder<'_>, lease: &mut Lease<'_>, now: i64) -> Result<i64
     };
     if let Some(hot) = snapshot.take_if(needs_flush) {
         let cool = now >= hot.description.state.idle_from();
-        hot.flush(folder, cool, Some(lease)).await?;
+        let before = hot.manifest.clone();
+        if let Err(error) = hot.flush(folder, cool, Some(lease)).await {
+            // What has been replaced may hold deleted text, and takes room.
+            if error.code() == ErrorCode::StoreFull {
+                before.collect_garbage(folder).await?;
+            }
+            return Err(error);
+        }
         snapshot = Snapshot::take(folder.place).await?;
     }
     let (manifest, times) = match snapshot {

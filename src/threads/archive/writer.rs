@@ -36,12 +36,15 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Writes each segment that holds a deleted turn again, with a tombstone in its place.
-    pub async fn scrub(&mut self) -> Result<()> {
+    /// Rids the segments of the turns before `oldest`, and puts a tombstone in each deleted turn's place.
+    pub async fn scrub(&mut self, oldest: u64) -> Result<()> {
         let (deleted, tag) = (std::mem::take(&mut self.manifest.deleted), &self.manifest.tag);
+        let dropped = self.manifest.segments.extract_if(.., |segment| segment.last < oldest);
+        self.replaced.extend(dropped.map(|segment| segment.name()));
         for segment in &mut self.manifest.segments {
-            let span = segment.first..=segment.last;
-            if !deleted.iter().any(|seq| span.contains(seq)) {
+            let first = segment.first.max(oldest);
+            let span = first..=segment.last;
+            if first == segment.first && !deleted.iter().any(|seq| span.contains(seq)) {
                 continue;
             }
             let turns = match segment.turns(self.folder, span, &deleted).await {
@@ -51,7 +54,7 @@ impl<'a> Writer<'a> {
             };
             let lines: String = encode(turns).await?.into_iter().map(|(_, line)| line).collect();
             self.replaced.push(segment.name());
-            (segment.bytes, segment.tag) = (lines.len(), tag.clone());
+            (segment.first, segment.bytes, segment.tag) = (first, lines.len(), tag.clone());
             self.folder.write(&segment.name(), lines.into_bytes()).await?;
         }
         Ok(())

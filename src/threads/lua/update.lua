@@ -1,8 +1,7 @@
 -- Changes a thread's context or policy.
 -- ARGV: stamp, an incarnation in case it needs one, the count of edits that the new context builds
---   on, the new context, the time to live, the cap, the retention, 1 if it asks for a limit; and if
---   the retention is only the default one, the default time to live and cap. All but the first two may
---   be empty.
+--   on, the new context, the time to live, the cap, the retention, 1 if it asks for a limit, 1 if
+--   the retention is only the default one. All but the first two may be empty.
 -- Returns: ok or replayed, description | stale | reused | missing | damaged | cold
 
 local t, bucket = open_whole(BUCKET)
@@ -25,14 +24,14 @@ if ARGV[7] ~= '' then
 end
 t.ttl, t.cap = tonumber(ARGV[8]) or t.ttl, tonumber(ARGV[9]) or t.cap
 local keep, limits = tonumber(ARGV[10]), ARGV[11] == '1'
-if ARGV[12] ~= '' then
-  local applies = not limits and t.ttl == tonumber(ARGV[12]) and t.cap == tonumber(ARGV[13])
-  keep = applies and keep or 0
-  t.keeping = applies and t.keeping ~= WHOLE and BY_DEFAULT or t.keeping
+t.unlimited = not limits and (t.unlimited or ARGV[8] ~= '' and ARGV[9] ~= '')
+if ARGV[12] == '1' then
+  keep = t.unlimited and keep or 0
+  t.keeping = t.unlimited and t.keeping ~= WHOLE and BY_DEFAULT or t.keeping
 elseif keep and keep > 0 and t.keeping ~= WHOLE then
   t.keeping = AS_SET
 end
-if limits and t.keeping == BY_DEFAULT then
+if t.keeping == BY_DEFAULT and (limits or keep == 0) then
   t.keeping, keep = CAPPED, 0
 end
 t.keep = keep or t.keep

@@ -130,7 +130,15 @@ async fn only_an_archive_that_nobody_asked_for_gives_way_to_a_limit() {
             json!([null, 56]),
         ),
         (json!({"archive_for": "off"}), json!([]), json!([null, 11])),
-        (json!({"max_turns": 5}), json!([{"archive_for": null}]), json!([null, 56])),
+        (json!({}), json!([{"archive_for": "off"}]), json!([null, 11])),
+        (json!({}), json!([{"archive_for": "off"}, {"archive_for": null}]), json!(["90d", 11])),
+        (json!({"max_turns": 50}), json!([{"archive_for": null}]), json!([null, 11])),
+        (json!({}), json!([{"ttl": "3h"}, {"archive_for": null}]), json!([null, 11])),
+        (
+            json!({"ttl": "3h"}),
+            json!([{"ttl": null, "max_turns": null, "archive_for": null}]),
+            json!(["90d", 11]),
+        ),
     ] {
         let id = make(start.clone()).await;
         for patch in patches.as_array().unwrap() {
@@ -208,7 +216,31 @@ async fn after_a_limit_a_thread_is_like_one_that_was_never_archived() {
     for _ in 0..3 {
         desk.pass(4 * 3_600).await;
     }
-    assert_eq!((desk.shop.contents(), desk.shop.rig.key_count()), (vec![], 0));
+    assert_eq!(desk.shop.contents(), [""; 0]);
+    eventually("no key is left", async || desk.shop.rig.key_count() == 0).await;
+}
+
+#[tokio::test]
+async fn turns_that_a_later_cap_drops_leave_object_storage() {
+    let desk = Desk::new(Workshop::embedded()).await;
+    let id = desk.create(json!({"ttl": null, "max_turns": null, "archive_for": null})).await;
+    let turns: Vec<_> = (0..400).map(|number| user(format!("{number:4000}"))).collect();
+    for turns in turns.chunks(100) {
+        desk.call("append", &id, json!({"turns": turns})).await;
+    }
+    desk.pass(11).await;
+    let first_stored = || {
+        let first = |path: &String| path.rsplit('/').next()?.split_once('-')?.0.parse().ok();
+        desk.shop.contents().iter().filter_map(first).min()
+    };
+    assert_eq!(first_stored(), Some(1));
+    desk.call("patch", &id, json!({"max_turns": 200, "ttl": "365d"})).await;
+    for _ in 0..2 {
+        desk.pass(11).await;
+    }
+    assert_eq!(first_stored(), Some(201));
+    let thread = desk.call("get", &id, json!({"limit": 1_000})).await;
+    assert_eq!(each(&thread["turns"], "content"), each(&json!(turns[200..]), "content"));
 }
 
 async fn a_lower_ceiling_reaches_threads_that_are_cold_or_hot(shop: Workshop) {

@@ -59,6 +59,20 @@ async fn a_restore_brings_back_what_was_archived_and_nothing_that_ended(shop: Wo
     assert!([deleted, expired, erased].iter().all(|id| !left.contains(id)), "{left}");
 }
 
+#[tokio::test]
+async fn a_restore_that_stops_midway_says_so() {
+    let desk = Desk::new(Workshop::redis_and_folder()).await;
+    for _ in 0..40 {
+        desk.create(json!({})).await;
+    }
+    desk.pass(11).await;
+    desk.shop.rig.wipe();
+    let Rig::Redis(redis) = &desk.shop.rig else { unreachable!() };
+    let keep = desk.shop.library(desk.clock.clone()).await;
+    let error = keep.restore(|_| redis.say("CONFIG SET maxmemory 1")).await.unwrap_err();
+    assert!(error.message().ends_with("has applied. Repeat it to finish."), "{error}");
+}
+
 async fn the_command_restores_every_tenant(shop: Workshop) {
     let keys = Keys::new();
     let tenants = ["acme", "Ünusual/../{tenant}"].map(|tenant| keys.add(tenant, &[]));

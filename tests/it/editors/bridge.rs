@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Laptop;
-use crate::support::{Backend, Keys, Outcome, Rig, free_port};
+use crate::support::{Backend, Fault, Keys, Outcome, Proxy, Rig, free_port};
 
 /// The replies, in the order of their ids.
 fn replies(laptop: &Laptop, lines: &[String]) -> Vec<Value> {
@@ -64,4 +64,27 @@ fn every_request_is_answered_while_the_server_is_down() {
         ]),
         json!([true, "unavailable"])
     );
+}
+
+#[tokio::test]
+async fn a_write_whose_answer_is_lost_is_in_doubt_and_a_read_is_not() {
+    let rig = Rig::new(Backend::Embedded);
+    let server = rig.replica();
+    let proxy = Proxy::start(server.base.rsplit(':').next().unwrap().parse().unwrap());
+    let laptop = Laptop::new(&["--server", &format!("http://127.0.0.1:{}", proxy.port)]);
+    proxy.inject(Fault::DropReply, "HTTP/1.1", usize::MAX);
+    let search = json!({"name": "search_memory", "arguments": {"query": "pool"}});
+    let search = json!({"jsonrpc": "2.0", "id": 3, "method": "tools/call", "params": search});
+    let replies = replies(&laptop, &[requests()[3].clone(), search.to_string()]);
+    let code = |reply: &Value| reply["result"]["structuredContent"]["error"]["code"].clone();
+    assert_eq!(replies.iter().map(code).collect::<Vec<_>>(), ["outcome_unknown", "unavailable"]);
+    let stored = server.get("/v1/memories?project_id=shop").await.ok();
+    assert_eq!(stored["items"][0]["content"], "One pool.");
+
+    let id = server.create(json!({})).await;
+    for (verb, is_in_doubt) in [("show", false), ("delete", true)] {
+        let said = Outcome::of(&mut laptop.command(&["threads", verb, &id])).stderr;
+        assert!(said.contains("did not arrive"), "{said}");
+        assert_eq!(said.contains("may or may not"), is_in_doubt, "{said}");
+    }
 }

@@ -20,7 +20,8 @@ async fn a_user_sees_their_own_and_what_is_shared(rig: Rig) {
         ("tenant private", None, false),
         ("ada shared", Some("ada"), true),
     ] {
-        ids.push(server.remember(content, json!({"user_id": user, "shared": shared})).await);
+        let more = user.map_or(json!({}), |user| json!({"user_id": user, "shared": shared}));
+        ids.push(server.remember(content, more).await);
     }
     let hers = json!(["ada private", "bob shared", "ada shared"]);
     assert_eq!(

@@ -74,5 +74,7 @@ async fn a_listing_asks_each_partition_once_and_then_reads_its_page() {
         server.create(json!({})).await;
     }
     server.list("").await.ok();
-    assert_eq!(commands(redis, server.list("")).await, 64 + 10);
+    assert_eq!(commands(redis, server.get("/v1/threads")).await, 64 + 10);
+    // Once for the threads that have a user, and once for the others.
+    assert_eq!(commands(redis, server.list("all_users")).await, 2 * 64 + 10);
 }

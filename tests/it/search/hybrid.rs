@@ -26,7 +26,7 @@ async fn each_text_is_embedded_once_for_all_replicas_and_its_vector_ends_with_it
     let cold = a
         .create(json!({"project_id": "p", "archive_for": "1d", "ttl": "1s", "turns": turns}))
         .await;
-    let hot = a.create(json!({"project_id": "p"})).await;
+    let hot = a.create(json!({"project_id": "p", "archive_for": "off"})).await;
     a.append(&hot, user("a cat in a car")).await.ok();
     let texts = ["the car is red", "see a doctor", "feed the cat", "t140", "a cat in a car"];
     eventually("jobs embed them unasked", async || {

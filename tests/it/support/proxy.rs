@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 /// What happens to a request that holds a given text.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -22,6 +23,8 @@ struct Plan {
     times: usize,
     /// Nothing passes on a connection whose first requests hold this.
     cut: Option<String>,
+    /// How long each read of requests is held up.
+    delay: Duration,
 }
 
 pub struct Proxy {
@@ -72,6 +75,10 @@ impl Proxy {
         self.plan.lock().unwrap().cut = None;
     }
 
+    pub fn delay(&self, delay: Duration) {
+        self.plan.lock().unwrap().delay = delay;
+    }
+
     /// How many of those faults have not happened yet.
     pub fn pending(&self) -> usize {
         self.plan.lock().unwrap().times
@@ -100,6 +107,8 @@ fn relay(client: TcpStream, server: TcpStream, plan: Arc<Mutex<Plan>>) {
     let line: Arc<Mutex<Line>> = Arc::default();
     let shared = (plan.clone(), line.clone());
     pump(&client, &server, move |bytes| {
+        let delay = shared.0.lock().unwrap().delay;
+        std::thread::sleep(delay);
         let (mut plan, mut line) = (shared.0.lock().unwrap(), shared.1.lock().unwrap());
         if line.start.len() < 256 {
             line.start += &String::from_utf8_lossy(bytes);

@@ -1,5 +1,8 @@
 //! `--durability auto`: when a write waits for a Redis replica, and when it does not.
 
+use std::sync::mpsc;
+use std::time::Duration;
+
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
@@ -83,6 +86,20 @@ async fn writes_wait_while_a_replica_is_expected_and_go_on_when_it_stays_away() 
     primary.say("CLIENT KILL TYPE replica");
     eventually("they wait again", async || first.waits_on().await == 1).await;
     assert_eq!(each(&first.turns(&id).await, "content"), json!(["first", "second"]));
+}
+
+#[tokio::test]
+async fn a_distant_replica_is_found_while_others_write() {
+    let (primary, _replica, link) = pair();
+    link.delay(Duration::from_millis(200));
+    let (mut other, (_going_on, ended)) = (primary.connect(), mpsc::channel::<()>());
+    std::thread::spawn(move || {
+        while ended.recv_timeout(Duration::from_millis(5)) == Err(mpsc::RecvTimeoutError::Timeout) {
+            let _ = redis::cmd("INCR").arg("other").exec(&mut other);
+        }
+    });
+    let server = serve(&primary);
+    eventually("a replica has confirmed", async || server.waits_on().await == 1).await;
 }
 
 #[tokio::test]

@@ -10,7 +10,7 @@ use crate::support::{ManualClock, Workshop, numbered};
 async fn a_flaw_is_refused_by_its_line_and_the_mended_stream_then_imports() {
     let (origin, shop) = (Workshop::embedded(), Workshop::redis_and_folder());
     let (source, target) = (origin.replica(), shop.replica());
-    source.create(json!({"key": "k", "turns": numbered(1..=3)})).await;
+    source.create(json!({"key": "k", "max_turns": 50, "turns": numbered(1..=3)})).await;
     let sound = export(&source, "").await;
     let without = |text: &str| {
         sound.lines().filter(|line| !line.contains(text)).collect::<Vec<_>>().join("\n")

@@ -62,7 +62,7 @@ async fn a_store_of_version_1_is_marked_before_the_first_write() {
             .collect::<Vec<String>>()
     };
     // Looking at it stops no replica of version 1.
-    assert!(shop.run("export", &[]).success().contains(witness.id("cold")));
+    assert!(shop.run("export", &["--tenant", "Acme Inc"]).success().contains(witness.id("cold")));
     assert_eq!(markers(), ["\x001 64"]);
 
     redis.say("CONFIG SET min-replicas-to-write 1");
@@ -89,7 +89,7 @@ async fn what_version_1_stored_is_listed_by_its_user_before_and_after_its_review
         let listed = async |all_users: bool| {
             let mut request = threadkeep::threads::ListThreads::default();
             request.all_users = all_users;
-            let caller = threadkeep::Caller::local();
+            let caller = threadkeep::Caller::new("Acme Inc".parse().unwrap());
             each(&json!(keep.list_threads(&caller, request).await.unwrap().items), "thread_id")
         };
         let all = each(&witness.reads["/v1/threads?project_id=*"]["items"], "thread_id");
