@@ -130,6 +130,7 @@ impl Store {
     }
 
     /// Runs `work` with the room that the embedded store keeps on its disk for deletes.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub async fn with_reserve<T>(&self, work: impl Future<Output = T>) -> T {
         match &self.backend {
             Backend::Redis(_) => work.await,

@@ -55,7 +55,8 @@ def sessions(api):
 
     end = {"status": "failed", "result_summary": "Still slow."}
     assert api.call("close_session", session, body=end)["ended_at"]
-    assert api.call("list_sessions", status="failed")["items"]
+    assert api.call("list_sessions", status="failed")["hint"]
+    assert api.call("list_sessions", status="failed", all_users=True)["items"]
     assert api.call("start_session", body=start)["reopened"]
     assert api.call("close_session", bare)["status"] == "completed"
 

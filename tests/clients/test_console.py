@@ -127,7 +127,7 @@ def test_sign_in_search_read_change_the_budget_and_delete(page, keys, rest, shop
     expect(page.get_by_role("heading", level=1)).to_have_text("Checkout times out")
     expect(page.locator("li.turn.target")).to_be_focused()
     expect(page.locator("li.mark.summary")).to_contain_text(shop_team.SUMMARY)
-    expect(page.get_by_role("complementary")).to_contain_text("in 3 hours")
+    expect(page.get_by_role("complementary")).to_contain_text("in 90 days")
     output = page.locator("pre", has_text="POOL_SIZE")
     expect(output).to_have_count(0)
     page.get_by_text("2 tool calls").click()

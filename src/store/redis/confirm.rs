@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use redis::aio::MultiplexedConnection;
 use redis::{RedisError, RedisResult};
 use tokio::sync::{mpsc, oneshot, watch};
@@ -60,9 +61,12 @@ impl Confirmer {
         }
         let (reply, replied) = oneshot::channel();
         let _ = self.asks.send((partition.to_owned(), reply));
-        replied
-            .await
-            .unwrap_or_else(|_| Err(Setback::Leave(unconfirmed("the connection was lost"))))
+        let (mut waits, lost) = (self.waits.clone(), || unconfirmed("the connection was lost"));
+        tokio::select! {
+            outcome = replied => outcome.unwrap_or_else(|_| Err(Setback::Leave(lost()))),
+            // The task may by now be in a long probe.
+            true = waits.wait_for(|waits| *waits == Some(false)).map(|seen| seen.is_ok()) => Ok(()),
+        }
     }
 
     /// Whether writes wait for a replica. It returns after the first probe that works.
