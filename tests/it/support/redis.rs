@@ -73,12 +73,20 @@ impl RedisServer {
     }
 
     pub fn try_run<T: FromRedisValue>(&self, words: &[&str]) -> redis::RedisResult<T> {
-        redis::cmd(words[0]).arg(&words[1..]).query(&mut self.connect())
+        let mut connection = redis::Client::open(self.url())?.get_connection()?;
+        redis::cmd(words[0]).arg(&words[1..]).query(&mut connection)
     }
 
+    /// Each Sentinel closes a server's connections when it changes that server's role.
     #[track_caller]
     pub fn run<T: FromRedisValue>(&self, words: &[&str]) -> T {
-        self.try_run(words).unwrap()
+        let mut outcome = self.try_run(words);
+        for _ in 0..3 {
+            if outcome.as_ref().is_err_and(redis::RedisError::is_io_error) {
+                outcome = self.try_run(words);
+            }
+        }
+        outcome.unwrap()
     }
 
     /// Runs a command whose words have no spaces.
