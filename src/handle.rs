@@ -14,7 +14,7 @@ use crate::objects::Objects;
 use crate::quota::Census;
 #[cfg(feature = "search")]
 use crate::search::Cache;
-use crate::store::{Fault, Store};
+use crate::store::{Fault, Partition, Store};
 use crate::{Clock, Config, Error, ErrorCode, Result};
 
 /// The way in to everything. It is cheap to clone, and holds nothing that another process needs.
@@ -23,11 +23,11 @@ pub struct Threadkeep(Arc<Shared>);
 
 struct Shared {
     store: Store,
-    objects: Option<Objects>,
     clock: Arc<dyn Clock>,
     policy: Policy,
     census: Census,
     hints: Hints,
+    ledger_turns: Vec<tokio::sync::Mutex<()>>,
     /// Whether this process has asked for its `max_retention` to be applied to all threads.
     ceiling_queued: AtomicBool,
     #[cfg(feature = "search")]
@@ -39,7 +39,8 @@ struct Shared {
 impl Threadkeep {
     /// Opens the store. A Redis that cannot be reached is no error here: calls answer
     /// `unavailable` until it can. One that refuses the password, has another format or belongs
-    /// with other objects is.
+    /// with other objects is. Beside the objects of a store that may be another, it is not
+    /// [`ready`](Self::ready) until [`restore`](Self::restore) has taken them over.
     pub async fn open(config: Config) -> Result<Self> {
         let keep = Self::unchecked(config).await?;
         match keep.store().check().await {
@@ -47,11 +48,7 @@ impl Threadkeep {
                 return Err(Fault::Misconfigured(why).into());
             }
             Err(fault) => tracing::warn!(%fault, "the store is not available yet"),
-            Ok(()) => {
-                if let Some(objects) = &keep.0.objects {
-                    objects.verify_at_start(keep.store()).await?;
-                }
-            }
+            Ok(()) => keep.store().tie_at_start().await?,
         }
         Ok(keep)
     }
@@ -69,6 +66,7 @@ impl Threadkeep {
             .objects_url
             .map(|url| Objects::open(&url, &config.objects_options))
             .transpose()?;
+        let is_beside = objects.is_none();
         let (store, objects) = match config.location {
             Location::Redis(url) => (Store::redis(&url, &config.redis, &key_prefix)?, objects),
             #[cfg(feature = "embedded")]
@@ -85,10 +83,14 @@ impl Threadkeep {
                 (store, Some(objects.map_or_else(beside, Ok)?))
             }
         };
+        let store = match objects {
+            Some(objects) => store.with_objects(objects, is_beside, clock.clone()),
+            None => store,
+        };
         let census = Census::new(config.quotas);
         let keep = Self(Arc::new(Shared {
+            ledger_turns: store.keyspace.partitions().iter().map(|_| Default::default()).collect(),
             store,
-            objects,
             clock,
             policy,
             census,
@@ -107,7 +109,9 @@ impl Threadkeep {
     /// Checks that the store answers, is in this release's format and belongs with these objects.
     pub async fn ready(&self) -> Result<()> {
         self.store().ready().await?;
-        self.0.objects.as_ref().map_or(Ok(()), Objects::not_foreign)
+        self.store()
+            .check_not_refused()
+            .map_err(|error| Error::new(ErrorCode::Unavailable, error.message()))
     }
 
     pub(crate) fn store(&self) -> &Store {
@@ -115,24 +119,17 @@ impl Threadkeep {
     }
 
     pub(crate) fn has_objects(&self) -> bool {
-        self.0.objects.is_some()
+        self.store().unchecked_objects().is_some()
     }
 
     /// The object store, once it is known to be the one that this store's pointers are into.
     pub(crate) async fn objects(&self) -> Result<&Objects> {
-        let objects = self.0.objects.as_ref().ok_or_else(|| {
-            let message = "This server has no object storage for artifacts and the archive. Start it with --objects-url, \
-                           such as s3://bucket/prefix.";
-            Error::new(ErrorCode::Unavailable, message)
-        })?;
-        objects.verify_in_time(self.store()).await?;
-        Ok(objects)
+        Ok(self.store().objects().await?.0)
     }
 
-    /// The object store, whether or not it is the right one.
-    #[cfg(feature = "cli")]
-    pub(crate) fn unchecked_objects(&self) -> Option<&Objects> {
-        self.0.objects.as_ref()
+    /// Held while this process writes one of the partition's pages of the ledger.
+    pub(crate) fn ledger_turn(&self, partition: &Partition) -> &tokio::sync::Mutex<()> {
+        &self.0.ledger_turns[partition.number()]
     }
 
     pub(crate) fn census(&self) -> &Census {

@@ -83,6 +83,7 @@ mod hex_id;
 mod index;
 mod jobs;
 mod json;
+mod ledger;
 mod limits;
 pub mod mcp;
 pub mod memory;
@@ -93,6 +94,8 @@ mod origin;
 mod progress;
 pub mod projects;
 mod quota;
+mod records;
+mod recovery;
 #[cfg(feature = "cli")]
 mod repo;
 #[cfg(feature = "search")]

@@ -5,13 +5,15 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use futures_util::FutureExt;
 use futures_util::future::try_join_all;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::index::{Fence, kind};
 use crate::jobs::{self, Job, LEASE_MILLIS, Lease};
-use crate::quota::Records;
+use crate::records::Records;
+use crate::recovery::Task;
 use crate::store::Partition;
 use crate::{Caller, Error, ErrorCode, Result, Threadkeep};
 
@@ -58,6 +60,7 @@ impl Threadkeep {
         let user = Some(request.user_id);
         let scope = caller.administering(&user)?;
         let fence = Fence::around(scope.tenant, scope.user);
+        self.store().check_whole(scope.tenant).await?;
         let lease = self.queue_erasure(fence, 0).await.map_err(|error| {
             let advice =
                 "The erasure may have been queued, and would then run. Repeat this request.";
@@ -71,7 +74,20 @@ impl Threadkeep {
                 "The erasure has begun, and will be finished in the background. To be sure of that, repeat this request.",
             )
         };
-        match self.erase(fence, lease).await {
+        let lost = || {
+            Error::new(ErrorCode::OutcomeUnknown, "The store was lost during the erasure.")
+                .advising("Repeat this request.")
+        };
+        let erasing = async { Ok(self.erase(fence, lease).await) };
+        let outcome =
+            self.store().in_one_era(self.store().keyspace.partitions(), lost, erasing).await;
+        match outcome.map_err(|error| {
+            if error.code() == ErrorCode::OutcomeUnknown {
+                error
+            } else {
+                unfinished(error.cause())
+            }
+        })? {
             Ok((erased, true)) => Ok(erased),
             Ok((_, false)) => Err(unfinished("Object storage is unavailable.")),
             Err(error) => Err(unfinished(error.cause())),
@@ -90,6 +106,7 @@ impl Threadkeep {
         let (first, fence) =
             (&self.store().keyspace.partitions()[0], Fence { tenant: &job.tenant, user: half(0) });
         let lease = Lease::of(self, first, first.erasures(), &job);
+        self.store().check_whole(fence.tenant).await?;
         match i64::from_be_bytes(half(8)) {
             0 => self.erase(fence, lease).await.map(drop),
             swept => {
@@ -106,15 +123,19 @@ impl Threadkeep {
         let mark = Fence::draw_mark();
         fence.set(store, mark, None).await?;
         for partition in store.keyspace.partitions() {
-            // Whoever else holds the job now does the same, and neither is in the other's way.
-            while self.erase_some(fence, partition, &mut erased, &objects_failed).await? {
-                lease.hold().await?;
+            for records in Records::ALL {
+                // Whoever else holds the job now does the same, and neither is in the other's way.
+                while self
+                    .erase_some(records, fence, partition, &mut erased, &objects_failed)
+                    .await?
+                {
+                    lease.hold().await?;
+                }
             }
         }
-        self.erase_models(fence).await?;
         #[cfg(feature = "search")]
         self.search_cache().forget(fence.tenant);
-        for records in [Records::Threads, Records::Sessions, Records::Memories] {
+        for records in Records::ALL {
             self.census().note_removal(fence.tenant, records);
         }
         let now = self.now().timestamp_millis();
@@ -127,42 +148,81 @@ impl Threadkeep {
         lease.finish().await.map(|()| (erased, whole))
     }
 
-    /// The archive may hold threads that the store has lost, and that a restore would find.
+    /// Records the erasure in object storage, where a recovery finds it, and removes what the store
+    /// no longer knows of.
     async fn note_erasure(&self, fence: Fence<'_>, millis: i64) -> Result<()> {
-        self.objects().await?.write_whole(&fence.note(millis), Vec::new()).await
+        let (store, note) = (self.store(), fence.note(millis));
+        let objects = self.objects().await?;
+        // Any partition may have had a thread that was never archived.
+        let witnesses: Vec<_> =
+            store.keyspace.partitions().iter().map(|one| self.witness(one)).collect();
+        try_join_all(witnesses).await?;
+        store.even_if_full(|| objects.write_whole(&note, Vec::new())).await?;
+        store.even_if_full(|| self.ledger_jobs()).boxed().await?;
+        self.sweep_now(fence.tenant).boxed().await
     }
 
     /// Says whether there may be more.
     async fn erase_some(
         &self,
+        records: Records,
         fence: Fence<'_>,
         partition: &Partition,
         erased: &mut Erased,
         objects_failed: &AtomicBool,
     ) -> Result<bool> {
         let entries = |kind| fence.entries(self.store(), partition, kind);
-        let (threads, sessions) =
-            tokio::try_join!(entries(kind::THREAD_USER), entries(kind::SESSION_USER))?;
-        let threads: Vec<_> = threads
-            .into_iter()
-            .map(|entry| self.erase_thread(fence, entry, objects_failed))
-            .collect();
-        let sessions: Vec<_> = sessions
-            .into_iter()
-            .map(|entry| self.erase_session(fence, entry, objects_failed))
-            .collect();
-        let (threads, sessions) = tokio::try_join!(try_join_all(threads), try_join_all(sessions))?;
-        erased.threads += threads.iter().flatten().filter(|was_there| **was_there).count() as u64;
-        for (was_there, artifacts) in sessions.iter().flatten() {
-            erased.sessions += u64::from(*was_there);
-            erased.artifacts += artifacts;
+        let counted =
+            |found: Vec<Option<bool>>| found.into_iter().map(|one| one.map(u64::from)).collect();
+        // For each, how many it counts for, or `None` if someone else has finished the erasure.
+        let (counts, total): (Vec<Option<u64>>, _) = match records {
+            Records::Threads => {
+                let found = entries(kind::THREAD_USER).await?.into_iter();
+                let all: Vec<_> =
+                    found.map(|one| self.erase_thread(fence, one, objects_failed)).collect();
+                (counted(try_join_all(all).await?), &mut erased.threads)
+            }
+            Records::Sessions => {
+                let found = entries(kind::SESSION_USER).await?.into_iter();
+                let all: Vec<_> =
+                    found.map(|one| self.erase_session(fence, one, objects_failed)).collect();
+                let all = try_join_all(all).await?;
+                erased.artifacts +=
+                    all.iter().flatten().map(|(_, artifacts)| artifacts).sum::<u64>();
+                (counted(all.iter().map(|one| Some((*one)?.0)).collect()), &mut erased.sessions)
+            }
+            Records::Memories => {
+                (counted(self.erase_memories(fence, partition).await?), &mut erased.memories)
+            }
+            Records::Docs => {
+                (self.erase_books(fence, partition, objects_failed).await?, &mut erased.docs)
+            }
+            Records::Models => return self.erase_models(fence, partition).await.map(|()| false),
+        };
+        *total += counts.iter().flatten().sum::<u64>();
+        Ok(counts.iter().any(Option::is_some))
+    }
+}
+
+impl Task<'_> {
+    /// A store may have gone back to the middle of an erasure that has ended since. Its job would take
+    /// the user's later records, and its fence refuse new ones.
+    pub async fn end_erasures(&self) -> Result<()> {
+        let store = self.keep.store();
+        let bases =
+            store.keyspace.partitions().iter().filter_map(|one| Some(self.recovery(one)?.base));
+        let Some(base) = bases.filter(|base| *base > 0).min() else { return Ok(()) };
+        for (name, millis) in
+            self.erased.iter().filter(|(_, millis)| **millis as u64 * 1_000 > base)
+        {
+            let Ok(hash) = u64::from_str_radix(name, 16) else { continue };
+            let (fence, mark) =
+                (Fence { tenant: self.tenant, user: hash.to_be_bytes() }, Fence::draw_mark());
+            fence.set(store, mark, None).await?;
+            fence.set(store, mark, Some(*millis)).await?;
+            self.keep.erase_models(fence, store.keyspace.partition(&fence.user)).await?;
+            self.keep.queue_erasure(fence, 0).await?.finish().await?;
         }
-        let memories = self.erase_memories(fence, partition).await?;
-        erased.memories += memories.iter().flatten().filter(|was_there| **was_there).count() as u64;
-        let books = self.erase_books(fence, partition, objects_failed).await?;
-        erased.docs += books.iter().flatten().sum::<u64>();
-        Ok(threads.iter().chain(&memories).any(Option::is_some)
-            || books.iter().any(Option::is_some)
-            || sessions.iter().any(Option::is_some))
+        Ok(())
     }
 }

@@ -8,13 +8,18 @@ use tokio::sync::Notify;
 
 use crate::books::UNSHELVE_JOB;
 use crate::jobs::{Job, Queue};
+use crate::ledger::{BACKFILL_JOB, LEDGER};
 use crate::memory::MEMORY_JOB;
+use crate::recovery::RECOVERY;
 use crate::sessions::SESSION_JOB;
 use crate::store::Partition;
 use crate::threads::{ARCHIVE_JOBS, PRUNE_JOB, REVIEW_JOB};
 use crate::users::ERASE_JOB;
 use crate::workspace::{CLEAR_JOB, DISCARD_JOB};
 use crate::{Result, Threadkeep};
+
+/// Well within the time that `store/tie.rs` gives a running store to answer.
+const WATCH_EVERY: Duration = Duration::from_secs(3);
 
 const RECORDS: Queue = Queue {
     name: "records",
@@ -51,7 +56,7 @@ const ERASURES: Queue = Queue {
 const REVIEWS: Queue = Queue {
     name: "reviews",
     key: Partition::reviews,
-    kinds: &[REVIEW_JOB],
+    kinds: &[REVIEW_JOB, BACKFILL_JOB],
     batch: 1,
     to_the_end: true,
     removes_objects: false,
@@ -70,7 +75,24 @@ impl Threadkeep {
         #[cfg(feature = "search")]
         let records = async { tokio::join!(records, self.search_jobs().boxed()).0 };
         let reviews = poll(|| self.review_jobs(), &never);
-        tokio::join!(records, erasures, objects, archive, reviews).0
+        let (ledger, recovery) = (poll(|| self.ledger_jobs(), &never), self.guard().boxed());
+        tokio::join!(records, erasures, objects, archive, reviews, ledger, recovery).0
+    }
+
+    async fn guard(&self) -> Infallible {
+        if !self.has_objects() {
+            return std::future::pending().await;
+        }
+        let watched = Notify::new();
+        let watching = async {
+            let mut failing = false;
+            loop {
+                report(&mut failing, self.watch().await);
+                watched.notify_one();
+                let _ = tokio::time::timeout(WATCH_EVERY, self.store().loss()).await;
+            }
+        };
+        tokio::join!(poll(|| self.recovery_jobs(), &watched), watching).0
     }
 
     #[cfg(feature = "search")]
@@ -85,9 +107,14 @@ impl Threadkeep {
 
     /// Does the background work that is due now, for a program that prefers its own schedule.
     pub async fn run_due_jobs(&self) -> Result<()> {
-        let in_the_store = self.erasure_jobs().await.and(self.review_jobs().await);
+        let guarded = match self.has_objects() {
+            true => self.watch().boxed().await.and(self.recovery_jobs().boxed().await),
+            false => Ok(()),
+        };
+        let in_the_store = guarded.and(self.erasure_jobs().await).and(self.review_jobs().await);
         let in_the_store = in_the_store.and(self.record_jobs().await);
         let outcome = in_the_store.and(self.object_jobs().await).and(self.archive_jobs().await);
+        let outcome = outcome.and(self.ledger_jobs().boxed().await);
         #[cfg(feature = "search")]
         let outcome =
             outcome.and(self.queue_hints().await).and(self.embedding_jobs().boxed().await);
@@ -100,7 +127,7 @@ impl Threadkeep {
         let measure = |queue: Queue| async move {
             Ok((queue.name, queue.backlog(self.store(), self.clock()).await?))
         };
-        let queues = [RECORDS, OBJECTS, ARCHIVE, ERASURES, REVIEWS]
+        let queues = [RECORDS, OBJECTS, ARCHIVE, ERASURES, REVIEWS, LEDGER, RECOVERY]
             .into_iter()
             .chain(self.embedder().map(|_| crate::search::EMBEDDINGS));
         futures_util::future::try_join_all(queues.map(measure).collect::<Vec<_>>()).await
@@ -128,9 +155,11 @@ impl Threadkeep {
     async fn review_jobs(&self) -> Result<()> {
         self.queue_ceiling().await?;
         let first = &self.store().keyspace.partitions()[0];
-        REVIEWS
-            .drain_one(self.store(), first, self.clock(), &|job| self.review_threads(job).boxed())
-            .await
+        let run = |job: Job| match job.kind {
+            BACKFILL_JOB => self.backfill(job).boxed(),
+            _ => self.review_threads(job).boxed(),
+        };
+        REVIEWS.drain_one(self.store(), first, self.clock(), &run).await
     }
 
     async fn archive_jobs(&self) -> Result<()> {
@@ -161,17 +190,20 @@ async fn poll<Pass: Future<Output = Result<()>>>(
 ) -> Infallible {
     let mut failing = false;
     loop {
-        let outcome = pass().await;
-        match &outcome {
-            Err(error) if !failing => tracing::warn!(%error, "background jobs are waiting"),
-            Ok(()) if failing => tracing::info!("background jobs are running again"),
-            _ => {}
-        }
-        failing = outcome.is_err();
+        report(&mut failing, pass().await);
         // The jitter keeps replicas from polling in step.
         tokio::select! {
             () = tokio::time::sleep(Duration::from_millis(fastrand::u64(1_000..2_500))) => {}
             () = sooner.notified(), if !failing => {}
         }
     }
+}
+
+fn report(failing: &mut bool, outcome: Result<()>) {
+    match &outcome {
+        Err(error) if !*failing => tracing::warn!(%error, "background jobs are waiting"),
+        Ok(()) if *failing => tracing::info!("background jobs are running again"),
+        _ => {}
+    }
+    *failing = outcome.is_err();
 }

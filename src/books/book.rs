@@ -14,16 +14,15 @@ use crate::index::{self, Facet, Fence};
 use crate::jobs::{self, Lease};
 use crate::objects::{Path, docs_folder};
 use crate::operation::Operation;
-use crate::store::{Answer, Call, Partition, Script, codec, script};
+use crate::store::{Answer, Call, Needs, Partition, Script, codec, script};
 use crate::{Error, ErrorCode, RawJson, Result, TenantId, Threadkeep, limits};
 
 static READ: LazyLock<Script> =
-    script!("read_book", Reads, operation: "replay", books: "book" "read");
-static PUT: LazyLock<Script> =
-    script!("put_in_book", Grows, operation: "replay", index: "fence", books: "book" "put");
+    script!("read_book", Reads, operation: "replay", ledger: "change", books: "book" "read");
+static PUT: LazyLock<Script> = script!("put_in_book", Grows, operation: "replay", index: "fence", ledger: "change", books: "book" "put");
 
 /// The letters of a book's index entries: its row, its owner's, and its code's in its project.
-pub(super) const ROW: u8 = b'#';
+pub(super) const ROW: u8 = index::kind::BOOK_ROW;
 pub(super) const OWNED: u8 = b'$';
 pub(super) const CODE: u8 = b'%';
 
@@ -157,11 +156,12 @@ impl<'a> Book<'a> {
             partition.index(tenant),
             partition.object_jobs(),
             fence.key(partition),
+            partition.ledger_jobs(),
         ];
         // Scripts compare its bytes, so it is never compressed.
         let about = |about| [&[codec::PLAIN], RawJson::encode(about).as_str().as_bytes()].concat();
         keys.into_iter()
-            .fold(script.on(partition), Call::key)
+            .fold(script.on(partition).needs(Needs::Ledger), Call::key)
             .arg(self.id.to_vec())
             .arg(self.about.as_ref().map(about).unwrap_or_default())
             .number(self.keep.now().timestamp_micros())

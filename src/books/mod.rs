@@ -6,6 +6,7 @@
 mod book;
 #[cfg(feature = "search")]
 mod code;
+mod copy;
 mod entry;
 mod page;
 mod removal;
@@ -16,6 +17,7 @@ pub(crate) use self::book::Book;
 pub(crate) use self::code::CodeWriter;
 #[cfg(feature = "search")]
 pub(crate) use self::code::{BUCKETS, BookId, Edition, Excerpt};
+pub(crate) use self::copy::COPIER;
 #[cfg(feature = "cli")]
 pub(crate) use self::entry::Entry;
 #[cfg(feature = "cli")]

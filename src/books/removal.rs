@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use futures_util::TryStreamExt;
+
 use super::book::{Book, OWNED};
 use crate::hash::hex;
 use crate::index::{Direction, Fence, Range};
@@ -11,11 +13,14 @@ use crate::jobs::{Job, Lease};
 use crate::objects::{Objects, docs_folder};
 #[cfg(feature = "cli")]
 use crate::operation::Operation;
+use crate::records::Records;
 use crate::store::{Partition, Script, script};
-use crate::{Result, Threadkeep};
+use crate::{Result, TenantId, Threadkeep};
 
-static REMOVE: LazyLock<Script> = script!("remove_from_book", Maintains, operation: "replay", index: "fence", books: "book" "remove");
-static DOOM: LazyLock<Script> = script!("doom", Maintains, books: "book" "doom");
+static REMOVE: LazyLock<Script> = script!("remove_from_book", Maintains, operation: "replay", index: "fence", ledger: "change", books: "book" "remove");
+static DOOM: LazyLock<Script> = script!("doom", Maintains, ledger: "change", books: "book" "doom");
+static STRAYS: LazyLock<Script> =
+    script!("stray_docs", Reads, ledger: "change", books: "book" "strays");
 
 /// Removes one object that no entry points at. Its subject is the ids of the book and the object.
 pub(crate) const UNSHELVE_JOB: u8 = b'd';
@@ -38,21 +43,44 @@ impl Book<'_> {
         };
         let call =
             self.call(&REMOVE, Some(operation)).arg(field).flag(filename.is_none()).promised();
-        let answer = self.keep.store().run(&call).await.map_err(|fault| operation.failed(fault))?;
-        super::book::accepted(answer)?.values.count()
+        let deletion = async {
+            let answer =
+                self.keep.store().run(&call).await.map_err(|fault| operation.failed(fault))?;
+            super::book::accepted(answer)?.values.count()
+        };
+        self.keep.delete_for_good((Records::Docs, self.tenant, &self.id), operation, deletion).await
     }
 }
 
 impl Threadkeep {
     pub(crate) async fn unshelve(&self, objects: &Objects, job: Job) -> Result<()> {
         let (book, object) = (Book::by_id(self, &job.tenant, &job.subject)?, &job.subject[8..]);
-        // A failover must not bring back an entry for what is removed next.
+        // Neither a failover nor a recovery must bring back an entry for what is removed next.
+        self.settle(Records::Docs, &job.tenant, &book.id).await?;
         let call = book.call(&DOOM, None).arg(object.to_vec()).number(job.token).promised();
         if self.store().run(&call).await?.word != "ok" {
             return Ok(());
         }
         objects.remove(&book.folder(), &hex(object), true).await?;
         Lease::of(self, book.partition(), book.partition().object_jobs(), &job).finish().await
+    }
+
+    /// Removes the objects that no book of a tenant knows of.
+    pub(crate) async fn sweep_docs(&self, tenant: &TenantId) -> Result<()> {
+        let objects = self.objects().await?;
+        let id =
+            |text: &str| Some(u64::from_str_radix(text.split('/').next()?, 16).ok()?.to_be_bytes());
+        let mut folders = objects.subfolders(&docs_folder(tenant));
+        while let Some((name, paths)) = folders.try_next().await? {
+            let Some(book) = id(&name) else { continue };
+            let book = Book::by_id(self, tenant, &book)?;
+            let found = paths.iter().filter_map(|path| id(path)).map(bytes::Bytes::from_owner);
+            let mut answer = self.store().run(&book.call(&STRAYS, None).args(found)).await?;
+            for object in answer.values.strings().unwrap_or_default() {
+                objects.remove(&book.folder(), &hex(&object), true).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Removes some of a user's books. For each, it counts the pages, or says `None` if the erasure

@@ -3,12 +3,13 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::book::{self, About, Book, ROW};
+use super::book::{self, About, Book};
 use super::entry::Entry;
 use super::page::{Address, Page};
 use crate::caller::Scope;
 use crate::index::Walk;
 use crate::operation::Operation;
+use crate::records::Records;
 use crate::{Result, TenantId, Threadkeep, limits, time};
 
 #[derive(Serialize, Deserialize)]
@@ -36,7 +37,7 @@ impl<'a> Book<'a> {
     ) -> Walk<'a> {
         let [owner, own_project] = book::facets(user, project.unwrap_or_default());
         let facets = user.map(|_| owner).into_iter().chain(project.map(|_| own_project));
-        Walk::new(keep.store(), tenant, (ROW, 8), facets.collect())
+        Walk::new(keep.store(), tenant, Records::Docs, facets.collect())
     }
 
     /// `None` if the page has gone, or is not of this user and this project after all.

@@ -28,12 +28,14 @@ impl Restore {
         }
         let folders: Vec<_> = done.skipped.iter().map(|folder| output::printable(folder)).collect();
         Err(Stop(format!(
-            "these folders are damaged, or their id is in use, and were left alone:\n{}",
+            "these are damaged, or their id is in use, and were left alone:\n{}",
             folders.join("\n")
         )))
     }
 }
 
-fn sentence(Restored { restored, present, ended, .. }: &Restored) -> String {
-    format!("Restored {restored} threads; {present} were there already, and {ended} had ended.")
+fn sentence(Restored { restored, present, ended, others, .. }: &Restored) -> String {
+    format!(
+        "Restored {restored} threads; {present} were there already, and {ended} had ended. Restored {others} other records."
+    )
 }

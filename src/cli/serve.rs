@@ -94,6 +94,7 @@ impl Serve {
         let address = listener.local_addr()?;
         let local = address.ip().is_loopback();
         let (config, keep) = (plan.config.clone(), Threadkeep::open(plan.config).await?);
+        keep.store().check_not_refused()?;
         announce(address, &config.place(&keep), &keep.what_is_kept(), &plan.policy.auth);
         let visit = Visit::new(keep.clone(), plan.caller, &plan.toolsets, plan.bounds)
             .local(local)

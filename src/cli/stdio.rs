@@ -53,6 +53,7 @@ impl Stdio {
         let config = self.sizes.apply(self.storage.config(None)?)?;
         let caller = project.into_iter().try_fold(Caller::local(), Caller::with_project)?;
         let keep = Threadkeep::open(config.clone()).await?;
+        keep.store().check_not_refused()?;
         tracing::info!(
             store = config.place(&keep),
             threads = keep.what_is_kept(),

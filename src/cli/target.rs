@@ -112,6 +112,7 @@ impl Target {
         }
         let tenant = self.tenant.as_deref().unwrap_or("default").parse()?;
         let keep = Threadkeep::open(self.storage.config(None)?).await?;
+        keep.store().check_not_refused()?;
         Ok(Reached::Store(keep, Caller::new(tenant).admin()))
     }
 

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use super::listing::SCAN;
 use super::{Facet, NameHash};
 use crate::objects::{self, Objects, Path};
-use crate::store::{Partition, Script, Store, script};
+use crate::store::{Needs, Partition, Script, Store, script};
 use crate::{Error, ErrorCode, Result, TenantId};
 
 static RAISE: LazyLock<Script> = script!("raise", Maintains, index: "raise");
@@ -55,6 +55,7 @@ impl<'a> Fence<'a> {
         let call = |partition| {
             RAISE
                 .on(partition)
+                .needs(Needs::Thread)
                 .key(self.key(partition))
                 .number(time)
                 .number(life)
@@ -75,7 +76,12 @@ impl<'a> Fence<'a> {
     ) -> Result<Vec<Bytes>> {
         let mut facet: Facet = [kind; 9];
         facet[1..].copy_from_slice(&self.user);
-        let call = SCAN.on(partition).key(partition.index(self.tenant)).arg(vec![0xff]).number(16);
+        let call = SCAN
+            .on(partition)
+            .needs(Needs::Thread)
+            .key(partition.index(self.tenant))
+            .arg(vec![0xff])
+            .number(16);
         let positions = store.run(&call.arg(facet.to_vec())).await?.values.strings()?;
         Ok(positions.iter().map(|position| [&facet[..], position].concat().into()).collect())
     }

@@ -1,4 +1,4 @@
-//! The first bytes of threads' and sessions' index entries. They are stored, and never change.
+//! The first bytes of index entries. They are stored, and never change.
 //!
 //! Scripts alone write and read `c` (claims, of every domain) and, of sessions, `L`, `X`, `W` and `E`,
 //! by which `sessions/lua/session.lua` evicts and expires them. Memories have digits, and books `#`, `$` and `%`.
@@ -24,3 +24,6 @@ pub(crate) const SESSION_STATUS: u8 = b'S';
 pub(crate) const SUMMARY_PROJECT: u8 = b'Q';
 /// By when the summary was written, and not by when its session began.
 pub(crate) const SUMMARY_WRITTEN: u8 = b'M';
+
+pub(crate) const MEMORY_ROW: u8 = b'0';
+pub(crate) const BOOK_ROW: u8 = b'#';

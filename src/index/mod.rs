@@ -35,7 +35,7 @@ pub(crate) use self::walk::Walk;
 pub(crate) use self::watch::Watch;
 use crate::hash::digest;
 use crate::operation::Operation;
-use crate::store::{Partition, Script, Store, script};
+use crate::store::{Needs, Partition, Script, Store, script};
 use crate::{Result, TenantId};
 
 static PROBE: LazyLock<Script> = script!("probe", Reads, index: "holder" "probe");
@@ -98,6 +98,8 @@ impl Claim {
         tenant: &TenantId,
     ) -> Result<Option<Bytes>> {
         let probe = PROBE.on(partition).key(partition.index(tenant)).arg(self.hash.to_vec());
+        // A write that is repeated across a loss makes a new record, as it would after 15 minutes.
+        let probe = if self.is_key { probe } else { probe.needs(Needs::Nothing) };
         store.run(&probe).await?.values.optional()
     }
 }

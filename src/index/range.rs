@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use bytes::Bytes;
 
-use crate::store::{Partition, Script, Store, script};
+use crate::store::{Needs, Partition, Script, Store, script};
 use crate::{Result, TenantId};
 
 static RANGE: LazyLock<Script> = script!("range", Reads, index: "range");
@@ -39,7 +39,8 @@ impl<'a> Range<'a> {
         let (near, far) =
             if direction == Direction::Up { (lowest, highest) } else { (highest, lowest) };
         let near = past.map_or(near, |past| [b"(", start, past].concat());
-        let call = RANGE.on(self.partition).key(self.partition.index(self.tenant));
+        let call =
+            RANGE.on(self.partition).needs(Needs::Ledger).key(self.partition.index(self.tenant));
         let call = call.arg(near).arg(far).flag(direction == Direction::Down).number(count);
         let entries = self.store.run(&call).await?.values.strings()?;
         Ok(entries.iter().map(|entry| entry.slice(start.len()..)).collect())

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use futures_util::future::try_join_all;
 
 use super::Facet;
+use crate::records::Records;
 use crate::store::{Script, Store, script};
 use crate::{Result, TenantId};
 
@@ -28,10 +29,17 @@ impl<'a> Walk<'a> {
     pub fn new(
         store: &'a Store,
         tenant: &'a TenantId,
-        rows: (u8, usize),
+        records: Records,
         facets: Vec<Facet>,
     ) -> Self {
-        Self { store, tenant, rows, facets, after: Some(Bytes::new()) }
+        let rows = records.rows();
+        Self {
+            store,
+            tenant,
+            rows: rows.unwrap_or_default(),
+            facets,
+            after: rows.map(|_| Bytes::new()),
+        }
     }
 
     /// Some more ids, perhaps none. Facets are hashes, so the caller checks each record.

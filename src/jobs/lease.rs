@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use bytes::Bytes;
 
 use super::{Job, LEASE_MILLIS};
-use crate::store::{Partition, Script, script};
+use crate::store::{Needs, Partition, Script, script};
 use crate::{Result, Threadkeep};
 
 static MOVE: LazyLock<Script> = script!("move", Maintains, jobs: "move");
@@ -58,6 +58,20 @@ impl<'a> Lease<'a> {
         Ok(held)
     }
 
+    /// Renews it while `work` runs. That goes on if the lease is lost, since jobs may run twice.
+    pub async fn hold_during<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let holding = async {
+            loop {
+                tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+                let _ = self.hold().await;
+            }
+        };
+        tokio::select! {
+            outcome = work => outcome,
+            never = holding => never,
+        }
+    }
+
     /// Has the job come back at that time, unless someone has moved it meanwhile.
     pub async fn postpone(self, due_millis: i64) -> Result<()> {
         self.send(Some(self.token), Some(due_millis)).await.map(drop)
@@ -69,7 +83,11 @@ impl<'a> Lease<'a> {
     }
 
     async fn send(&self, token: Option<i64>, due: Option<i64>) -> Result<bool> {
-        let call = MOVE.on(self.partition).key(self.queue.clone()).arg(self.name.clone());
+        let call = MOVE
+            .on(self.partition)
+            .needs(Needs::Nothing)
+            .key(self.queue.clone())
+            .arg(self.name.clone());
         let call = call.optional(token).optional(due);
         // A job that is queued stands for work that is about to begin.
         let call = if token.is_none() { call.replicated() } else { call };

@@ -11,10 +11,11 @@ use futures_util::future::join_all;
 
 pub(crate) use self::hints::{Hints, Text};
 pub(crate) use self::lease::Lease;
-use crate::store::{Partition, Script, Store, script};
+use crate::store::{Needs, Partition, Reader, Script, Store, reader, script};
 use crate::{Clock, Result, TenantId};
 
 static CLAIM: LazyLock<Script> = script!("claim", Maintains, jobs: "claim");
+static QUEUE: Reader = reader!("queue", jobs: "queue");
 static WAITING: LazyLock<Script> = script!("waiting", Reads, jobs: "waiting");
 #[cfg(feature = "cli")]
 static BACKLOG: LazyLock<Script> = script!("backlog", Reads, jobs: "backlog");
@@ -42,7 +43,7 @@ pub(crate) fn name(kind: u8, subject: &[u8], tenant: &TenantId) -> Vec<u8> {
 }
 
 impl Job {
-    fn named(name: Bytes, token: i64) -> Option<Self> {
+    pub fn named(name: Bytes, token: i64) -> Option<Self> {
         let (kind, rest) = name.split_first()?;
         let (subject, rest) = rest.split_first_chunk()?;
         let (incarnation, tenant) =
@@ -60,7 +61,7 @@ pub(crate) async fn waiting(
     queue: &str,
     from_millis: u64,
 ) -> Result<(Vec<Job>, Option<u64>)> {
-    let call = WAITING.on(partition).key(queue.into()).number(from_millis);
+    let call = WAITING.on(partition).needs(Needs::Nothing).key(queue.into()).number(from_millis);
     let mut values = store.run(&call).await?.values;
     let jobs = values.strings()?.into_iter().filter_map(|name| Job::named(name, 0)).collect();
     Ok((jobs, Some(values.count()?).filter(|next| *next > 0)))
@@ -90,11 +91,37 @@ pub(crate) struct Backlog {
 }
 
 impl Queue {
+    /// Whether a job is waiting or leased.
+    pub async fn has(self, store: &Store, partition: &Partition, job: Vec<u8>) -> Result<bool> {
+        let call = QUEUE.peeking.on(partition).needs(Needs::Nothing).key((self.key)(partition));
+        Ok(store.run(&call.arg(job).arg("")).await?.word == "present")
+    }
+
+    /// Queues a job unless it has it.
+    pub async fn offer(
+        self,
+        store: &Store,
+        partition: &Partition,
+        job: Vec<u8>,
+        due_millis: i64,
+    ) -> Result<()> {
+        let call = QUEUE.renewing.on(partition).needs(Needs::Nothing).key((self.key)(partition));
+        Ok(store.run(&call.arg(job).number(due_millis)).await.map(drop)?)
+    }
+
     #[cfg(feature = "cli")]
     pub async fn backlog(self, store: &Store, clock: &dyn Clock) -> Result<Backlog> {
         let now = clock.now().timestamp_millis();
         let ask = |partition| async move {
-            store.run(&BACKLOG.on(partition).key((self.key)(partition)).number(now)).await
+            store
+                .run(
+                    &BACKLOG
+                        .on(partition)
+                        .needs(Needs::Nothing)
+                        .key((self.key)(partition))
+                        .number(now),
+                )
+                .await
         };
         let mut backlog = Backlog::default();
         for answer in join_all(store.keyspace.partitions().iter().map(ask)).await {
@@ -165,7 +192,7 @@ impl Queue {
         now_millis: i64,
     ) -> Result<Vec<Job>> {
         let token = now_millis + LEASE_MILLIS;
-        let call = CLAIM.on(partition).key((self.key)(partition));
+        let call = CLAIM.on(partition).needs(Needs::Nothing).key((self.key)(partition));
         let call = call.number(now_millis).number(token).number(self.batch).arg(self.kinds);
         let call = if self.removes_objects { call.replicated() } else { call };
         let names = store.run(&call).await?.values.strings()?;

@@ -10,7 +10,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use super::SessionWorkers;
 use crate::hash::digest;
-use crate::store::{Call, Reader, Script, codec, reader, script};
+use crate::store::{Call, Needs, Reader, Script, codec, reader, script};
 use crate::{Error, Threadkeep, limits};
 
 static LOAD: Reader = reader!("load_transport", mcp: "load");
@@ -55,7 +55,11 @@ impl TransportSessions {
     fn call(&self, script: &'static Script, id: &str) -> Call {
         let hash = digest(&[id.as_bytes()]);
         let partition = self.0.store().keyspace.partition(&hash);
-        script.on(partition).key(partition.transport_session(hash)).number(LIFE_MILLIS)
+        script
+            .on(partition)
+            .needs(Needs::Nothing)
+            .key(partition.transport_session(hash))
+            .number(LIFE_MILLIS)
     }
 }
 

@@ -7,11 +7,12 @@ use bytes::Bytes;
 use super::place::Place;
 use super::{Memory, MemoryId};
 use crate::caller::Scope;
-use crate::store::{Script, script};
+use crate::store::{Needs, Script, script};
 use crate::{Result, TenantId, Threadkeep, index};
 
 static CHANGES: LazyLock<Script> = script!("memory_changes", Reads, memory: "changes");
-static EMBED: LazyLock<Script> = script!("embed_memory", Grows, memory: "memory" "embed");
+static EMBED: LazyLock<Script> =
+    script!("embed_memory", Grows, ledger: "change", memory: "memory" "embed");
 
 pub(crate) struct Changes {
     /// Some of the memories that came, changed or went since the mark. `None` if the log no longer
@@ -31,7 +32,8 @@ impl Threadkeep {
     ) -> Result<Changes> {
         let project = index::hash(project);
         let partition = self.store().keyspace.numbered(project[0]);
-        let call = CHANGES.on(partition).key(partition.changes(tenant, project));
+        let call =
+            CHANGES.on(partition).needs(Needs::Ledger).key(partition.changes(tenant, project));
         let mut answer = self.store().run(&call.arg(mark.clone().unwrap_or_default())).await?;
         let newest = answer.values.bytes()?;
         let Some(mark) = mark.filter(|_| answer.word == "ok") else {

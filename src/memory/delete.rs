@@ -13,14 +13,16 @@ use crate::caller::Scope;
 use crate::index::{Direction, Fence, NameHash, Range};
 use crate::jobs::Job;
 use crate::operation::{Fingerprint, Operation};
-use crate::quota::Records;
+use crate::records::Records;
 use crate::store::{Partition, Script, script};
 use crate::{Caller, Deleted, Error, ErrorCode, Result, Threadkeep};
 
-static DELETE: LazyLock<Script> = script!("delete_memory", Maintains, memory: "memory" "delete");
-static PRUNE: LazyLock<Script> = script!("prune_memory", Maintains, memory: "memory" "prune");
+static DELETE: LazyLock<Script> =
+    script!("delete_memory", Maintains, ledger: "change", memory: "memory" "delete");
+static PRUNE: LazyLock<Script> =
+    script!("prune_memory", Maintains, ledger: "change", memory: "memory" "prune");
 static ERASE: LazyLock<Script> =
-    script!("erase_memory", Maintains, index: "fence", memory: "memory" "erase");
+    script!("erase_memory", Maintains, index: "fence", ledger: "change", memory: "memory" "erase");
 
 /// The kind of the job that follows a memory's deadline. Its subject is the id and the project.
 pub(crate) const MEMORY_JOB: u8 = b'm';
@@ -51,11 +53,23 @@ impl Threadkeep {
         let scope = caller.writing(&request.user_id)?;
         let operation =
             Operation::new(request.idempotency_key.as_deref(), Fingerprint::of("delete"))?;
+        let (id, operation) = (request.memory_id, &operation);
+        let deletion = self.forget_memory(scope, id, operation);
+        self.delete_for_good((Records::Memories, scope.tenant, id.as_bytes()), operation, deletion)
+            .await
+    }
+
+    async fn forget_memory(
+        &self,
+        scope: Scope<'_>,
+        id: MemoryId,
+        operation: &Operation,
+    ) -> Result<Deleted> {
         let send = |project| {
-            let place = Place { keep: self, scope, id: request.memory_id, project };
+            let place = Place { keep: self, scope, id, project };
             let receipt = place.partition().memory(scope.tenant, place.id).receipt();
             let stamp = if operation.named_by_caller { operation.stamp() } else { Vec::new() };
-            let (call, operation) = (place.call(&DELETE).key(receipt).arg(stamp), &operation);
+            let call = place.call(&DELETE).key(receipt).arg(stamp);
             async move { place.write(call, operation).await }
         };
         // The project names one of the script's keys, so the first call only learns it.
@@ -110,6 +124,6 @@ impl Threadkeep {
     }
 }
 
-fn project_in(bytes: &[u8]) -> Result<NameHash> {
+pub(super) fn project_in(bytes: &[u8]) -> Result<NameHash> {
     bytes.first_chunk().copied().ok_or_else(|| Error::unreadable("index"))
 }

@@ -5,6 +5,7 @@
 
 #[cfg(feature = "search")]
 mod changes;
+mod copy;
 mod delete;
 mod filter;
 mod get;
@@ -16,6 +17,7 @@ mod store;
 mod timeline;
 mod transfer;
 
+pub(crate) use self::copy::COPIER;
 pub use self::delete::DeleteMemory;
 pub(crate) use self::delete::MEMORY_JOB;
 #[cfg(feature = "search")]

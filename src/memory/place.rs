@@ -9,7 +9,7 @@ use super::record::Stored;
 use crate::caller::Scope;
 use crate::index::{self, NameHash};
 use crate::operation::Operation;
-use crate::store::{Answer, Call, Partition, Script, script};
+use crate::store::{Answer, Call, Needs, Partition, Script, script};
 use crate::{Error, ErrorCode, Result, TenantId, Threadkeep, cpu};
 
 static FETCH: LazyLock<Script> = script!("get_memories", Reads, memory: "fetch");
@@ -37,10 +37,12 @@ impl<'a> Place<'a> {
         let (_, token) = uuid::Uuid::new_v4().as_u64_pair();
         script
             .on(partition)
+            .needs(Needs::Record)
             .key(partition.memory(tenant, self.id).hash())
             .key(partition.index(tenant))
             .key(partition.jobs())
             .key(partition.changes(tenant, self.project))
+            .key(partition.ledger_jobs())
             .arg([self.id.as_bytes(), &self.project, tenant.as_str().as_bytes()].concat())
             .arg(index::viewer(self.scope.user))
             .number(self.keep.now().timestamp_micros())
@@ -63,7 +65,7 @@ impl Threadkeep {
         let read = |ids: Vec<MemoryId>| async move {
             let home = partition(&ids[0]);
             let keys = ids.iter().map(|id| home.memory(tenant, id).hash());
-            let call = keys.fold(FETCH.on(home), Call::key);
+            let call = keys.fold(FETCH.on(home).needs(Needs::Ledger), Call::key);
             let call = if ids.len() == BATCH { call.bulk() } else { call };
             let found = self.store().run(&call).await?.values.strings()?;
             cpu::run(found.iter().map(|bytes| bytes.len()).sum(), move || {

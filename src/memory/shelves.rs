@@ -8,7 +8,7 @@ use super::record::Stored;
 use super::{Memory, MemoryId};
 use crate::caller::{Scope, Whose};
 use crate::index::{self, Direction};
-use crate::store::{Partition, Reader, reader};
+use crate::store::{Needs, Partition, Reader, reader};
 use crate::{Result, Threadkeep};
 
 static SHELVE: Reader = reader!("shelve_memories", memory: "shelve");
@@ -116,9 +116,9 @@ impl Threadkeep {
 
     async fn shelve_unowned(&self, viewer: Scope<'_>, partition: &Partition) -> Result<()> {
         let index = || partition.index(viewer.tenant);
-        let mut call = SHELVE.peeking.on(partition).key(index());
+        let mut call = SHELVE.peeking.on(partition).needs(Needs::Ledger).key(index());
         while let Some(after) = self.store().run(&call).await?.values.optional()? {
-            call = SHELVE.renewing.on(partition).key(index()).arg(after);
+            call = SHELVE.renewing.on(partition).needs(Needs::Ledger).key(index()).arg(after);
         }
         Ok(())
     }

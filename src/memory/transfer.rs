@@ -14,12 +14,11 @@ use crate::caller::Scope;
 use crate::index::{self, Fence, Walk};
 use crate::jobs::Text;
 use crate::operation::{Fingerprint, Operation};
-use crate::quota::Records;
+use crate::records::Records;
 use crate::store::{Script, codec, script};
 use crate::{Caller, Error, Origin, Result, TenantId, Threadkeep, limits, time};
 
-static ADMIT: LazyLock<Script> =
-    script!("admit_memory", Grows, index: "holder" "fence", memory: "memory" "admit");
+static ADMIT: LazyLock<Script> = script!("admit_memory", Grows, index: "holder" "fence", ledger: "change", memory: "memory" "admit");
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -62,7 +61,7 @@ impl MemoryLine {
         Walk::new(
             keep.store(),
             tenant,
-            (b'0', 8),
+            Records::Memories,
             index::facets([(OWN, user), (EVERYONES, project)]),
         )
     }

@@ -19,7 +19,7 @@ pub(crate) use self::record::checked;
 #[cfg(feature = "formats")]
 pub(crate) use self::record::{ModelRecord, model_name};
 use crate::index::Fence;
-use crate::store::{Call, Script, script};
+use crate::store::{Call, Needs, Partition, Script, script};
 use crate::{Result, Threadkeep};
 
 static READ: LazyLock<Script> = script!("model", Reads, models: "models");
@@ -35,7 +35,10 @@ fn field(editor: &str, conversation: &str) -> String {
 impl Threadkeep {
     fn models_call(&self, script: &'static Script, owner: Fence<'_>) -> Call {
         let partition = self.store().keyspace.partition(&owner.user);
-        let call = script.on(partition).key(partition.models(owner.tenant, &owner.name()));
+        let call = script
+            .on(partition)
+            .needs(Needs::Nothing)
+            .key(partition.models(owner.tenant, &owner.name()));
         call.number(self.now().timestamp_millis() - LIFE_MILLIS)
     }
 
@@ -52,7 +55,11 @@ impl Threadkeep {
         Ok(self.store().run(&call).await?.values.optional()?.and_then(model))
     }
 
-    pub(crate) async fn erase_models(&self, owner: Fence<'_>) -> Result<()> {
+    /// If they are in this partition.
+    pub(crate) async fn erase_models(&self, owner: Fence<'_>, partition: &Partition) -> Result<()> {
+        if self.store().keyspace.partition(&owner.user) != partition {
+            return Ok(());
+        }
         Ok(self.store().run(&self.models_call(&ERASE, owner)).await.map(drop)?)
     }
 }

@@ -1,104 +1,134 @@
-//! Ties a store to its objects.
-//!
-//! The first replica puts an empty object with a random name, and records that name in the store.
-//! A replica that cannot find the recorded object points somewhere else than its peers. It would
-//! serve pointers to nothing, and settle jobs without removing anything.
+//! The objects in `.threadkeep/`, which say whose the others are. `store/tie.rs` and `store/epoch.rs`
+//! decide what follows from them.
 
-use std::time::Duration;
+use std::collections::HashMap;
 
-use object_store::{ObjectStoreExt, PutPayload};
+use futures_util::TryStreamExt;
+use object_store::ObjectStoreExt;
+use serde::{Deserialize, Serialize};
 
-use super::{FIELD, Objects, Path, failed};
-use crate::store::Store;
-use crate::{Error, ErrorCode, Result};
+use super::whole::{READ_PATIENCE, within};
+use super::{Objects, Path, failed};
+use crate::{RawJson, Result};
 
-const NAME: &str = "objects";
-const PATIENCE_AT_START: Duration = Duration::from_secs(10);
+const FOLDER: &str = ".threadkeep";
+const QUESTION: &str = "anyone-";
 
-fn path(marker: &[u8]) -> Path {
-    Path::from_iter([".threadkeep", &String::from_utf8_lossy(marker.get(1..).unwrap_or_default())])
+/// The store that a marker is of.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(crate) struct Owner {
+    pub key_prefix: String,
+    /// `None` for the embedded store.
+    pub database: Option<i64>,
+}
+
+pub(crate) enum Marker {
+    /// As those of version 1 are.
+    Empty,
+    Of(Owner),
+}
+
+/// The name of each object in the folder, and whether it is empty.
+pub(crate) struct Survey(Vec<(String, bool)>);
+
+impl Survey {
+    /// The partition and the epoch of each of a store's witnesses.
+    pub fn witnesses(&self, marker: &str) -> impl Iterator<Item = (usize, u64)> {
+        self.0.iter().filter_map(move |(name, _)| {
+            let (number, epoch) = name.strip_prefix(marker)?.strip_prefix('.')?.split_once('.')?;
+            Some((number.parse().ok()?, epoch.parse().ok()?))
+        })
+    }
+
+    pub fn outdone(&self, marker: &str) -> impl Iterator<Item = Path> {
+        let mut highest = HashMap::new();
+        for (number, epoch) in self.witnesses(marker) {
+            highest.entry(number).and_modify(|known| *known = epoch.max(*known)).or_insert(epoch);
+        }
+        let outdone =
+            self.witnesses(marker).filter(move |(number, epoch)| *epoch < highest[number]);
+        outdone.map(move |(number, epoch)| witness(marker, number, epoch))
+    }
+
+    /// The markers of the other stores that may have objects here. From version 2 on, one with no
+    /// witness has none.
+    pub fn others(&self, ours: &str) -> impl Iterator<Item = &str> {
+        let is_marker =
+            |name: &str| name.len() == 32 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let markers = self.0.iter().filter(move |(name, _)| name != ours && is_marker(name));
+        let used =
+            markers.filter(|(name, is_empty)| *is_empty || self.witnesses(name).next().is_some());
+        used.map(|(name, _)| name.as_str())
+    }
+
+    /// Those that other stores have asked.
+    pub fn questions(&self, ours: &str) -> impl Iterator<Item = Path> {
+        let names = self.0.iter().map(|(name, _)| name.as_str());
+        names.filter(move |name| name.starts_with(QUESTION) && !name.ends_with(ours)).map(path)
+    }
+}
+
+fn path(name: &str) -> Path {
+    Path::from_iter([FOLDER, name])
+}
+
+/// A later one sorts later, so that a listing has one or the other while it takes the earlier's place.
+fn witness(marker: &str, number: usize, epoch: u64) -> Path {
+    path(&format!("{marker}.{number}.{epoch:016}"))
 }
 
 impl Objects {
-    /// Fails only for objects that are known to be the wrong ones. Others are checked on first use.
-    pub async fn verify_at_start(&self, store: &Store) -> Result<()> {
-        if !matches!(tokio::time::timeout(PATIENCE_AT_START, self.verify(store)).await, Ok(Ok(())))
-        {
-            self.verdict.get().cloned().transpose()?;
-            tracing::warn!("object storage is not available yet");
+    pub async fn survey(&self) -> Result<Survey> {
+        let found = self.store.list(Some(&FOLDER.into())).map_err(failed);
+        let named =
+            found.map_ok(|one| (one.location.filename().unwrap_or_default().into(), one.size == 0));
+        let survey = Survey(within("list", READ_PATIENCE, named.try_collect()).await?);
+        if survey.0.is_empty() {
+            self.check_reached().await?;
+        }
+        Ok(survey)
+    }
+
+    pub async fn read_marker(&self, name: &str) -> Result<Option<Marker>> {
+        let read =
+            |bytes: bytes::Bytes| serde_json::from_slice(&bytes).map_or(Marker::Empty, Marker::Of);
+        Ok(self.read_whole(&path(name)).await?.map(read))
+    }
+
+    pub async fn write_marker(&self, name: &str, owner: &Owner) -> Result<()> {
+        self.write_whole(&path(name), String::from(RawJson::encode(owner)).into()).await
+    }
+
+    pub async fn remove_marker(&self, name: &str, survey: &Survey) -> Result<()> {
+        self.remove_one(&path(name)).await?;
+        for (number, epoch) in survey.witnesses(name) {
+            self.remove_witness(name, number, epoch).await?;
         }
         Ok(())
     }
 
-    /// For a call that is waiting.
-    pub async fn verify_in_time(&self, store: &Store) -> Result<()> {
-        tokio::time::timeout(super::whole::READ_PATIENCE, self.verify(store))
-            .await
-            .map_err(failed)?
+    pub async fn write_witness(&self, marker: &str, number: usize, epoch: u64) -> Result<()> {
+        self.write_whole(&witness(marker, number, epoch), Vec::new()).await
     }
 
-    async fn verify(&self, store: &Store) -> Result<()> {
-        if self.verdict.get().is_none() {
-            let verdict = self.judge(store).await?;
-            self.verdict.get_or_init(|| verdict);
-        }
-        self.not_foreign()
+    pub async fn remove_witness(&self, marker: &str, number: usize, epoch: u64) -> Result<()> {
+        self.remove_one(&witness(marker, number, epoch)).await
     }
 
-    /// Whether the store has been used with any objects yet. It fails if they were not these.
-    #[cfg(feature = "cli")]
-    pub async fn look(&self, store: &Store) -> Result<bool> {
-        match store.marker(NAME, None).await? {
-            Some(recorded) => self.has(&recorded).await?.map(|()| true),
-            None => Ok(false),
-        }
+    /// A store that is running answers by removing it.
+    pub async fn write_question(&self, asker: &str) -> Result<Path> {
+        let path = path(&format!("{QUESTION}{}-{asker}", uuid::Uuid::new_v4().as_fields().0));
+        self.write_whole(&path, Vec::new()).await.map(|()| path)
     }
 
-    /// Fails if these are known to be the wrong objects.
-    pub fn not_foreign(&self) -> Result<()> {
-        let verdict = self.verdict.get().cloned().unwrap_or(Ok(()));
-        verdict.map_err(|error| Error::new(ErrorCode::Unavailable, error.message()))
+    pub fn expect_marker(&self, name: &str) {
+        self.marker.get_or_init(|| path(name));
     }
 
     /// Before an object is taken to be missing: a folder that is not mounted, and a gateway with no
     /// route to the bucket, say that of every object.
-    pub(super) async fn check_reached(&self) -> Result<()> {
+    pub async fn check_reached(&self) -> Result<()> {
         let Some(marker) = self.marker.get() else { return Ok(()) };
         self.store.head(marker).await.map(drop).map_err(failed)
-    }
-
-    /// The outer error says that it could not be told.
-    async fn judge(&self, store: &Store) -> Result<Result<()>> {
-        let mut recorded = store.marker(NAME, None).await?;
-        if recorded.is_none() {
-            let ours = format!("\0{}", uuid::Uuid::new_v4().simple());
-            self.store.put(&path(ours.as_bytes()), PutPayload::new()).await.map_err(failed)?;
-            recorded = store.marker(NAME, Some(ours.clone())).await?;
-            if recorded.as_ref().is_none_or(|recorded| *recorded != ours) {
-                let _ = self.store.delete(&path(ours.as_bytes())).await;
-            }
-        }
-        let unrecorded =
-            || Error::new(ErrorCode::Unavailable, "The store takes no writes; try again shortly.");
-        self.has(&recorded.ok_or_else(unrecorded)?).await
-    }
-
-    async fn has(&self, marker: &[u8]) -> Result<Result<()>> {
-        let path = path(marker);
-        match self.store.head(&path).await {
-            Ok(_) => {
-                self.marker.get_or_init(|| path);
-                Ok(Ok(()))
-            }
-            Err(object_store::Error::NotFound { .. }) => Ok(Err(Error::invalid(
-                FIELD,
-                format!(
-                    "points at other objects than this store was first used with. Give every \
-                     replica the same one. To move, copy all objects over, {path} included; \
-                     to start afresh, put an empty object of that name there"
-                ),
-            ))),
-            Err(error) => Err(failed(error)),
-        }
     }
 }

@@ -7,6 +7,7 @@
 mod cloud;
 mod folder;
 mod marker;
+mod packed;
 #[cfg(feature = "cli")]
 mod trial;
 mod upload;
@@ -24,6 +25,9 @@ pub(crate) use object_store::path::Path;
 use object_store::{GetOptions, ObjectStore, ObjectStoreExt};
 use tracing::Instrument;
 
+pub(crate) use self::marker::{Marker, Owner, Survey};
+pub(crate) use self::packed::Packed;
+pub(crate) use self::whole::READ_PATIENCE;
 use crate::hash::{digest, hex};
 use crate::{Error, ErrorCode, Result, TenantId};
 
@@ -33,9 +37,7 @@ pub(crate) struct Objects {
     store: Arc<dyn ObjectStore>,
     place: Place,
     memory: upload::Memory,
-    /// Whether these are the objects that the store's pointers are into, once that is known.
-    verdict: OnceLock<Result<()>>,
-    /// The marker that showed it.
+    /// The store's marker, once it is known to be here.
     marker: OnceLock<Path>,
 }
 
@@ -88,13 +90,7 @@ impl Objects {
     }
 
     fn new(store: Arc<dyn ObjectStore>, place: Place) -> Self {
-        Self {
-            store,
-            place,
-            memory: upload::Memory::new(),
-            verdict: OnceLock::new(),
-            marker: OnceLock::new(),
-        }
+        Self { store, place, memory: upload::Memory::new(), marker: OnceLock::new() }
     }
 
     /// A range of an object, which must not be empty. `None` unless the object is there, at `size`.
@@ -230,7 +226,7 @@ fn gone(outcome: object_store::Result<()>) -> Result<()> {
 /// Cuts each path short before a record's id and an artifact's name.
 fn without_names(text: &str) -> String {
     let cut = |word: &str| {
-        let folders = ["/sessions/", "/threads/", "%2Fsessions%2F", "%2Fthreads%2F"];
+        let folders = ["/sessions/", "/threads/", "/ledger/", "%2Fsessions%2F", "%2Fthreads%2F"];
         let end = folders.iter().filter_map(|folder| Some(word.find(folder)? + folder.len())).min();
         end.map_or_else(|| word.to_owned(), |end| format!("{}…", &word[..end]))
     };

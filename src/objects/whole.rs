@@ -1,20 +1,21 @@
 //! Objects that are small enough to be written and read in one piece, each within a deadline.
 
+use std::pin::Pin;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::stream::BoxStream;
+use futures_util::stream::{BoxStream, Peekable, try_unfold};
 use futures_util::{StreamExt, TryStreamExt};
 use object_store::ObjectStoreExt;
 
 use super::{Objects, Path, failed, gone, observed};
 use crate::Result;
 
-/// The archive's tombstones outlast this.
+/// The archive's last look at a deleted thread's folder comes later than this.
 const WRITE_PATIENCE: Duration = Duration::from_secs(20);
-pub(super) const READ_PATIENCE: Duration = Duration::from_secs(5);
+pub(crate) const READ_PATIENCE: Duration = Duration::from_secs(5);
 
-async fn within<T>(
+pub(super) async fn within<T>(
     operation: &'static str,
     patience: Duration,
     call: impl Future<Output = Result<T>>,
@@ -45,9 +46,9 @@ impl Objects {
         within("remove", WRITE_PATIENCE, async { gone(self.store.delete(path).await) }).await
     }
 
-    /// The last part of the path of each object in a folder.
+    /// The path of each object below a folder, from that folder on.
     pub async fn names(&self, folder: &Path) -> Result<Vec<String>> {
-        let name = |path: Path| path.filename().unwrap_or_default().to_owned();
+        let name = |path: Path| path.as_ref()[folder.as_ref().len() + 1..].to_owned();
         within("list", WRITE_PATIENCE, self.below(folder).map_ok(name).try_collect()).await
     }
 
@@ -56,7 +57,34 @@ impl Objects {
         self.store.list(Some(folder)).map_ok(|object| object.location).map_err(failed).boxed()
     }
 
+    /// Each folder in a folder, by its name, with the rest of the paths of its objects.
+    pub fn subfolders(&self, folder: &Path) -> BoxStream<'static, Result<(String, Vec<String>)>> {
+        let start = folder.as_ref().len() + 1;
+        let split = move |path: Path| {
+            let (name, rest) = path.as_ref()[start..].split_once('/').unwrap_or_default();
+            (name.to_owned(), rest.to_owned())
+        };
+        let step = |mut paths: Pin<Box<Peekable<BoxStream<'static, Result<(String, String)>>>>>| async {
+            let Some((name, first)) = paths.try_next().await? else { return Ok(None) };
+            let mut all = vec![first];
+            // An error ends the stream before a folder that it has cut short.
+            let belongs =
+                |next: &Result<(String, String)>| !next.as_ref().is_ok_and(|next| next.0 != name);
+            while let Some(next) = paths.as_mut().next_if(belongs).await {
+                all.push(next?.1);
+            }
+            Ok(Some(((name, all), paths)))
+        };
+        try_unfold(Box::pin(self.below(folder).map_ok(split).boxed().peekable()), step).boxed()
+    }
+
+    /// The tenants' folders, in order.
     pub async fn top_folders(&self) -> Result<Vec<Path>> {
-        Ok(self.store.list_with_delimiter(None).await.map_err(failed)?.common_prefixes)
+        let mut folders =
+            self.store.list_with_delimiter(None).await.map_err(failed)?.common_prefixes;
+        self.check_reached().await?;
+        folders.retain(|folder| !folder.as_ref().starts_with('.'));
+        folders.sort();
+        Ok(folders)
     }
 }

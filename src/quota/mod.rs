@@ -10,7 +10,7 @@ use std::collections::HashMap;
 
 #[cfg(feature = "cli")]
 pub(crate) use self::rate::{Rate, Throttle};
-pub(crate) use self::records::{Census, Quotas, Records};
+pub(crate) use self::records::{Census, Quotas};
 use crate::TenantId;
 
 /// Tenants that a replica keeps figures of, before it forgets the idle ones.

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::{PerTenant, REMEMBERED};
-use crate::store::{Script, script};
+use crate::store::{Needs, Script, script};
 use crate::{Result, TenantId, Threadkeep, time};
 
 static SPEND: LazyLock<Script> = script!("spend", Maintains, quota: "spend");
@@ -110,7 +110,7 @@ impl Throttle {
         let store = self.keep.store();
         let partition = store.keyspace.partition(tenant.as_str().as_bytes());
         // A debt under one rate means nothing under another.
-        let call = SPEND.on(partition).key(partition.debt(tenant, rate));
+        let call = SPEND.on(partition).needs(Needs::Nothing).key(partition.debt(tenant, rate));
         let call = call.number(millis).number(fastrand::u64(..));
         Ok(Duration::from_millis(store.run(&call).await?.values.count()?))
     }

@@ -9,7 +9,8 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 
 use super::{PerTenant, REMEMBERED};
-use crate::store::{Fault, Script, script};
+use crate::records::Records;
+use crate::store::{Fault, Needs, Script, script};
 use crate::{Error, ErrorCode, Result, TenantId, Threadkeep};
 
 static COUNT: LazyLock<Script> = script!("count", Reads, quota: "count");
@@ -18,18 +19,37 @@ const FRESH_MILLIS: i64 = 1_000;
 /// For a count, with the wait behind another.
 const PATIENCE: Duration = Duration::from_secs(4);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Records {
-    Threads,
-    Sessions,
-    Memories,
-}
-
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Quotas {
     pub threads: PerTenant<u64>,
     pub sessions: PerTenant<u64>,
     pub memories: PerTenant<u64>,
+}
+
+impl Quotas {
+    /// For a kind that can have one: the quota, what it counts, and what to do once it is used up.
+    fn of(
+        &self,
+        tenant: &TenantId,
+        records: Records,
+    ) -> Option<(Option<u64>, &'static str, &'static str)> {
+        let (quotas, what, advice) = match records {
+            Records::Threads => {
+                (&self.threads, "threads", "delete some, or have --thread-quota raised")
+            }
+            Records::Sessions => (
+                &self.sessions,
+                "sessions, in which ended ones count until their history ends",
+                "reopen one by its key, or have --session-quota raised",
+            ),
+            Records::Memories => {
+                (&self.memories, "memories", "delete some, or have --memory-quota raised")
+            }
+            // Each has a fixed limit for its owner.
+            Records::Docs | Records::Models => return None,
+        };
+        Some((quotas.of(tenant), what, advice))
+    }
 }
 
 type Tallies = HashMap<(TenantId, Records), Arc<Tally>>;
@@ -98,12 +118,7 @@ impl Threadkeep {
     /// The inner error says that the quota is used up. The caller may still find an existing record.
     pub(crate) async fn room(&self, tenant: &TenantId, records: Records) -> Result<Result<Room>> {
         let census = self.census();
-        let quotas = match records {
-            Records::Threads => &census.quotas.threads,
-            Records::Sessions => &census.quotas.sessions,
-            Records::Memories => &census.quotas.memories,
-        };
-        let Some(quota) = quotas.of(tenant) else {
+        let Some((Some(quota), what, advice)) = census.quotas.of(tenant, records) else {
             return Ok(Ok(Room(None)));
         };
         let tally = census.tally(tenant, records);
@@ -118,7 +133,8 @@ impl Threadkeep {
                 *counted = (self.count(tenant, records).await?, now);
             }
             if counted.0 + tally.being_made.load(SeqCst) + tally.made.load(SeqCst) >= quota {
-                return Ok(Err(used_up(records, quota)));
+                let cause = format!("This tenant has used its quota of {quota} {what}.");
+                return Ok(Err(Error::unchanged(ErrorCode::StoreFull, cause, advice)));
             }
             tally.being_made.fetch_add(1, SeqCst);
             Ok(Ok(Room(Some(tally.clone()))))
@@ -128,29 +144,17 @@ impl Threadkeep {
     }
 
     async fn count(&self, tenant: &TenantId, records: Records) -> Result<u64> {
-        let (from, to) = match records {
-            Records::Threads => ("[i", "(j"),
-            Records::Sessions => ("[I", "(J"),
-            Records::Memories => ("[0", "(1"),
-        };
+        let (row, _) = records.rows().unwrap_or_default();
         let count = |partition| async move {
-            let call = COUNT.on(partition).key(partition.index(tenant)).arg(from).arg(to);
+            let call = COUNT
+                .on(partition)
+                .needs(Needs::Nothing)
+                .key(partition.index(tenant))
+                .arg(vec![b'[', row])
+                .arg(vec![b'(', row + 1]);
             self.store().run(&call).await?.values.count()
         };
         let counts = try_join_all(self.store().keyspace.partitions().iter().map(count));
         Ok(counts.await?.into_iter().sum())
     }
-}
-
-fn used_up(records: Records, quota: u64) -> Error {
-    let (what, advice) = match records {
-        Records::Threads => ("threads", "delete some, or have --thread-quota raised"),
-        Records::Sessions => (
-            "sessions, in which ended ones count until their history ends",
-            "reopen one by its key, or have --session-quota raised",
-        ),
-        Records::Memories => ("memories", "delete some, or have --memory-quota raised"),
-    };
-    let cause = format!("This tenant has used its quota of {quota} {what}.");
-    Error::unchanged(ErrorCode::StoreFull, cause, advice)
 }

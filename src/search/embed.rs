@@ -18,7 +18,7 @@ use crate::embeddings::{Model, Vector, text_hash};
 use crate::jobs::{self, Job, Lease, Queue, Text};
 use crate::memory::MemoryId;
 use crate::sessions::SessionId;
-use crate::store::{Partition, Script, script};
+use crate::store::{Needs, Partition, Script, script};
 use crate::threads::{BLOCK_TURNS, Prose, ThreadId};
 use crate::{Result, Threadkeep};
 
@@ -78,8 +78,11 @@ impl Threadkeep {
         }
         for (key, (partition, names)) in queues {
             for names in names.chunks(500) {
-                let call =
-                    OFFER.on(partition).key(key.clone()).number(self.now().timestamp_millis());
+                let call = OFFER
+                    .on(partition)
+                    .needs(Needs::Nothing)
+                    .key(key.clone())
+                    .number(self.now().timestamp_millis());
                 self.store().run(&call.args(names.iter().cloned()).unpromised()).await?;
             }
         }

@@ -13,14 +13,14 @@ use crate::caller::Scope;
 use crate::index::{Claim, Fence};
 use crate::jobs::Lease;
 use crate::operation::{Fingerprint, Operation};
-use crate::quota::Records;
+use crate::records::Records;
 use crate::store::{Script, codec, script};
 use crate::{Error, ErrorCode, RawJson, Result, TenantId, Threadkeep, limits, time};
 
 static STAGE: LazyLock<Script> =
-    script!("stage_session", Grows, sessions: "session" "forget" "stage");
+    script!("stage_session", Grows, ledger: "change", sessions: "session" "forget" "stage");
 static ADMIT: LazyLock<Script> =
-    script!("admit", Grows, index: "holder" "fence", sessions: "session" "admit");
+    script!("admit", Grows, index: "holder" "fence", ledger: "change", sessions: "session" "admit");
 
 /// Scripts count in doubles.
 const HIGHEST_NUMBER: u64 = 1 << 50;
@@ -39,6 +39,8 @@ pub(crate) struct Arrival<'a> {
     entries: Vec<Bytes>,
     waiting_bytes: usize,
     staged_events: u64,
+    /// A recovery may have left out those before.
+    first_event: u64,
     /// When something was last sent; 0 before that.
     staged_millis: i64,
 }
@@ -139,6 +141,7 @@ impl<'a> Arrival<'a> {
             entries,
             waiting_bytes: 0,
             staged_events: 0,
+            first_event: 1,
             staged_millis: 0,
         };
         Ok(arrival.stage().await?.then_some(arrival))
@@ -152,10 +155,13 @@ impl<'a> Arrival<'a> {
     /// The seqs of the events that it must have.
     fn expected(&self) -> std::ops::Range<u64> {
         let end = self.line.tool_calls_count + self.line.delegations_count + 1;
-        end.saturating_sub(CAP.into()).max(1)..end
+        end.saturating_sub(CAP.into()).max(self.first_event)..end
     }
 
     pub async fn add_event(&mut self, event: EventLine) -> Result<()> {
+        if self.staged_events == 0 && self.events.is_empty() {
+            self.first_event = event.seq.max(1);
+        }
         let next = self.expected().nth(self.staged_events as usize + self.events.len());
         if next != Some(event.seq) {
             return Err(Error::invalid("seq", "is not that of the session's next event"));

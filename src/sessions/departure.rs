@@ -5,15 +5,18 @@ use std::time::Duration;
 
 use bytes::{Buf, Bytes};
 
-use super::events::{CAP, EVENTS, STEP, Stored};
+use super::events::{EVENTS, STEP, Stored};
 use super::{EventLine, Place, Session, SessionId, SessionLine, StateLine, Status, accepted};
 use crate::caller::Scope;
 use crate::index::{self, Walk, kind};
+use crate::records::Records;
 use crate::store::{Call, Script, codec, script};
 use crate::{Error, ErrorCode, Origin, Result, TenantId, Threadkeep, time};
 
-static DEPART: LazyLock<Script> = script!("depart", Reads, sessions: "session" "depart");
-static ENTRIES: LazyLock<Script> = script!("entries", Reads, sessions: "session" "entries");
+static DEPART: LazyLock<Script> =
+    script!("depart", Reads, ledger: "change", sessions: "session" "depart");
+static ENTRIES: LazyLock<Script> =
+    script!("entries", Reads, ledger: "change", sessions: "session" "entries");
 
 /// Values of state in one read. Each may have 1 MiB.
 const VALUES: usize = 16;
@@ -38,7 +41,7 @@ impl<'a> Departure<'a> {
         Walk::new(
             keep.store(),
             tenant,
-            (kind::SESSION_ROW, 6),
+            Records::Sessions,
             index::facets([(kind::SESSION_USER, user), (kind::SESSION_PROJECT, project)]),
         )
     }
@@ -49,10 +52,10 @@ impl<'a> Departure<'a> {
         id: &[u8],
     ) -> Result<(SessionLine, Self)> {
         let place = Place { keep, scope, id: SessionId::from_bytes(id)? };
-        let call = place.call(&DEPART, None).number(CAP).number(STEP).bulk();
+        let call = place.call(&DEPART, None).number(STEP).bulk();
         let mut values = accepted(keep.store().run(&call).await?)?.values;
-        let ((session, counters), ready) =
-            (Session::with_counters(place.id, &mut values)?, values.strings()?);
+        let ((session, counters), length, ready) =
+            (Session::with_counters(place.id, &mut values)?, values.count()?, values.strings()?);
         let live = session.status == Status::Active;
         let mut fields = if live { entries(place, Vec::new()).await? } else { Vec::new() };
         fields.retain(|field| field != "live");
@@ -79,10 +82,7 @@ impl<'a> Departure<'a> {
             metadata: session.metadata,
             repository: session.repository,
         };
-        Ok((
-            line,
-            Self { place, events: end.saturating_sub(CAP.into()).max(1)..end, ready, fields },
-        ))
+        Ok((line, Self { place, events: end.saturating_sub(length)..end, ready, fields }))
     }
 
     /// None at the end. If the cap has passed them meanwhile, that is a conflict.
@@ -90,7 +90,7 @@ impl<'a> Departure<'a> {
         let (start, mut stored) = (self.events.start, std::mem::take(&mut self.ready));
         if stored.is_empty() && !self.events.is_empty() {
             let count = (self.events.end - start).min(STEP as u64);
-            let arguments = |call: Call| call.number(CAP).number(start - 1).number(count);
+            let arguments = |call: Call| call.number(start - 1).number(count);
             let mut values = self.place.read(&EVENTS, true, arguments).await?.values;
             if [values.count()?, values.count()?][0] != start {
                 return Err(Error::new(

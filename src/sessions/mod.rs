@@ -6,6 +6,7 @@
 
 mod arrival;
 mod close;
+mod copy;
 mod counters;
 mod departure;
 mod erase;
@@ -27,6 +28,7 @@ mod tend;
 
 pub(crate) use self::arrival::Arrival;
 pub use self::close::{CloseSession, Outcome};
+pub(crate) use self::copy::COPIER;
 pub(crate) use self::departure::Departure;
 pub use self::events::{Event, EventKind, ListEvents, LogDelegation, LogToolCall, Logged};
 pub use self::get::GetSession;

@@ -3,7 +3,7 @@
 use super::{SessionId, Status};
 use crate::caller::Scope;
 use crate::operation::Operation;
-use crate::store::{Answer, Call, Partition, Reader, Script};
+use crate::store::{Answer, Call, Needs, Partition, Reader, Script};
 use crate::{Error, ErrorCode, Result, Threadkeep, index};
 
 /// One session, as one caller may reach it.
@@ -29,10 +29,11 @@ impl<'a> Place<'a> {
             partition.jobs(),
             partition.object_jobs(),
             partition.uploads(tenant),
+            partition.ledger_jobs(),
         ];
         own.into_iter()
             .chain(shared)
-            .fold(script.on(partition), Call::key)
+            .fold(script.on(partition).needs(Needs::Record), Call::key)
             .arg(self.id.as_bytes().to_vec())
             .arg(index::viewer(self.scope.user))
             .number(self.keep.now().timestamp_micros())

@@ -12,11 +12,11 @@ use super::record::Context;
 use super::{Place, Repository, Session, SessionId, accepted};
 use crate::index::{Claim, Fence};
 use crate::operation::{Fingerprint, Operation};
-use crate::quota::Records;
-use crate::store::{Call, Script, codec, script};
+use crate::records::Records;
+use crate::store::{Call, Needs, Script, codec, script};
 use crate::{Caller, Error, ErrorCode, Origin, RawJson, Result, Threadkeep, limits, time};
 
-static START: LazyLock<Script> = script!("start", Grows, operation: "replay", index: "holder", sessions: "session" "writing" "start");
+static START: LazyLock<Script> = script!("start", Grows, operation: "replay", index: "holder", ledger: "change", sessions: "session" "writing" "start");
 
 /// How often an id may be taken, or a claim change hands, before a start gives up.
 const ROUNDS: usize = 16;
@@ -155,6 +155,8 @@ impl Threadkeep {
             let place =
                 Place { keep: self, scope, id: holder.unwrap_or_else(|| SessionId::draw(scope)) };
             let arguments = |call: Call| {
+                let call =
+                    if claim.is_key && holder.is_none() { call.needs(Needs::Ledger) } else { call };
                 let call = call.flag(holder.is_none()).arg(gone.clone()).flag(claim.is_key);
                 let call = call.number(policy.max_sessions).optional(named_ttl).args(fresh.clone());
                 call.optional(context.repository.as_ref().map(|_| policy.max_repo_sessions))

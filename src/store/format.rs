@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
 
-use super::{Call, Fault, Script, Store, script};
+use super::{Answer, Call, Fault, Needs, Partition, Script, Store, script};
 
 static MARK: LazyLock<Script> = script!("mark", Maintains, store: "mark");
 
@@ -35,7 +35,14 @@ impl Store {
     pub(super) async fn check_format(&self, claim: bool) -> Result<(), Fault> {
         let ours = self.format_marker(VERSION);
         match self.marker("format", claim.then(|| ours.clone())).await? {
-            Some(found) if found == ours => self.marked.store(true, Relaxed),
+            Some(found)
+                if found
+                    .split(|byte| *byte == b' ')
+                    .take(2)
+                    .eq(ours.split(' ').map(str::as_bytes)) =>
+            {
+                self.marked.store(true, Relaxed)
+            }
             Some(found) if found != self.format_marker(1) => return Err(mismatch()),
             _ => {}
         }
@@ -49,9 +56,8 @@ impl Store {
             return Err(fault.clone());
         }
         if !self.marked.load(Relaxed) {
-            self.mark_all()
-                .await
-                .inspect_err(|fault| *failure = Some((Instant::now(), fault.clone())))?;
+            let marking = self.mark_all(&[]).await;
+            marking.inspect_err(|fault| *failure = Some((Instant::now(), fault.clone())))?;
             self.marked.store(true, Relaxed);
             tracing::info!("the store is now in format {VERSION}, which earlier releases refuse");
         }
@@ -59,17 +65,24 @@ impl Store {
     }
 
     /// The first partition comes last, so that its marker says that all have one.
-    async fn mark_all(&self) -> Result<(), Fault> {
+    pub(super) async fn mark_all(&self, epochs: &[u64]) -> Result<(), Fault> {
         let (first, others) = self.keyspace.partitions().split_at(1);
-        let marks: Vec<_> =
-            others.iter().map(|partition| self.mark_one(MARK.on(partition))).collect();
+        let marks: Vec<_> = others.iter().map(|one| self.mark_one(one, epochs)).collect();
         try_join_all(marks).await?;
-        self.mark_one(MARK.on(&first[0]).key(first[0].reviews())).await
+        self.mark_one(&first[0], epochs).await.map(drop)
     }
 
-    async fn mark_one(&self, call: Call) -> Result<(), Fault> {
-        match self.send(&call.arg(self.format_marker(VERSION))).await {
-            Ok(answer) if answer.word == "ok" => Ok(()),
+    /// `epochs` are the last arguments of `lua/mark.lua`.
+    pub(super) async fn mark_one(
+        &self,
+        partition: &Partition,
+        epochs: &[u64],
+    ) -> Result<Answer, Fault> {
+        let call = MARK.on(partition).needs(Needs::Nothing).key(partition.jobs());
+        let call = if partition.number() == 0 { call.key(partition.reviews()) } else { call };
+        let call = epochs.iter().fold(call.arg(self.format_marker(VERSION)), Call::number);
+        match self.send(&call).await {
+            Ok(answer) if answer.word == "ok" => Ok(answer),
             Ok(_) => Err(mismatch()),
             Err(fault @ (Fault::Misconfigured(_) | Fault::Full)) => Err(fault),
             Err(fault) => Err(Fault::ReadOnly(format!("it is being upgraded: {fault}"))),

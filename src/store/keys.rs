@@ -1,6 +1,6 @@
 //! The names of keys. `docs/storage.md` describes what each holds.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::hash::digest;
 use crate::{Error, Result, TenantId};
@@ -40,8 +40,8 @@ impl Keyspace {
             let problem = "must be 1 to 128 ASCII characters, with no spaces or braces";
             return Err(Error::invalid("key_prefix", problem));
         }
-        let partition = |tag| Partition(format!("{prefix}:{{{tag}}}:"));
-        Ok(Self(tags.iter().map(partition).collect()))
+        let partition = |(number, tag)| Partition(format!("{prefix}:{{{tag}}}:"), number);
+        Ok(Self(tags.iter().enumerate().map(partition).collect()))
     }
 
     pub fn partitions(&self) -> &[Partition] {
@@ -60,6 +60,17 @@ impl Keyspace {
         number(one) == number(other)
     }
 
+    /// Whose one of these keys is, and what follows the tenant in it.
+    pub(super) fn tenant_in<'a>(&self, key: &'a str) -> Option<(TenantId, &'a str)> {
+        let rest = self.0.iter().find_map(|partition| key.strip_prefix(&partition.0))?;
+        let (tenant, rest) = rest.split_once(':')?;
+        Some((percent_decode_str(tenant).decode_utf8().ok()?.parse().ok()?, rest))
+    }
+
+    pub(super) fn prefix(&self) -> &str {
+        self.0[0].0.split_once(":{").unwrap_or_default().0
+    }
+
     pub fn numbered(&self, number: u8) -> &Partition {
         &self.0[usize::from(number) % self.0.len()]
     }
@@ -67,9 +78,14 @@ impl Keyspace {
 
 /// Keys that share a hash tag, so that one script can change them together on a cluster too.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Partition(String);
+pub(crate) struct Partition(String, usize);
 
 impl Partition {
+    /// Its place among all.
+    pub fn number(&self) -> usize {
+        self.1
+    }
+
     pub(super) fn key(&self, name: &str) -> String {
         [&self.0, name].concat()
     }
@@ -94,7 +110,17 @@ impl Partition {
         self.key("jobs:erasures")
     }
 
-    /// The queue of jobs that go through every thread. Only the first partition's is used.
+    /// The queue of records whose changes the ledger lacks.
+    pub fn ledger_jobs(&self) -> String {
+        self.key("jobs:ledger")
+    }
+
+    /// The queue of jobs that go through all objects. Only the first partition's is used.
+    pub fn recovery_jobs(&self) -> String {
+        self.key("jobs:recovery")
+    }
+
+    /// The queue of jobs that go through every record. Only the first partition's is used.
     pub fn reviews(&self) -> String {
         self.key("jobs:reviews")
     }

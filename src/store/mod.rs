@@ -3,14 +3,17 @@
 pub(crate) mod codec;
 #[cfg(feature = "embedded")]
 mod embedded;
+mod epoch;
 mod format;
 mod keys;
 mod redis;
 mod reply;
 mod script;
+mod tie;
 
-use std::sync::LazyLock;
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use bytes::Bytes;
@@ -18,17 +21,22 @@ use futures_util::FutureExt;
 use futures_util::future::select_ok;
 use tracing::Instrument;
 
+use self::epoch::Epochs;
+pub(crate) use self::epoch::{Recovery, vouching};
 pub(crate) use self::keys::{Keyspace, Partition, RecordKeys};
 #[cfg(feature = "cli")]
 pub(crate) use self::redis::Server;
 pub(crate) use self::redis::Settings as RedisSettings;
 use self::reply::Reply;
 pub(crate) use self::reply::{Answer, Fault, Values};
-pub(crate) use self::script::{Call, Effect, Promise, Reader, Script, reader, script};
-use crate::Result;
+pub(crate) use self::script::{Call, Effect, Needs, Promise, Reader, Script, reader, script};
+use self::tie::Tie;
+use crate::objects::Objects;
+use crate::{Clock, ErrorCode, Result, TenantId};
 
 static ONCE: Reader = reader!("once", store: "once");
 static PING: LazyLock<Script> = script!("ping", Reads, store: "ping");
+static INDEXES: LazyLock<Script> = script!("indexes", Reads, store: "indexes");
 
 pub(crate) struct Store {
     backend: Backend,
@@ -39,6 +47,15 @@ pub(crate) struct Store {
     marked: AtomicBool,
     /// Held while they are marked. It has the last failure.
     marking: tokio::sync::Mutex<Option<(Instant, Fault)>>,
+    bucket: Option<Bucket>,
+}
+
+/// Object storage, and what this process knows of how the store stands to it.
+struct Bucket {
+    objects: Objects,
+    clock: Arc<dyn Clock>,
+    tie: Tie,
+    epochs: Epochs,
 }
 
 enum Backend {
@@ -58,7 +75,7 @@ impl Store {
     #[cfg(feature = "embedded")]
     pub async fn embedded(
         folder: std::path::PathBuf,
-        clock: std::sync::Arc<dyn crate::Clock>,
+        clock: Arc<dyn Clock>,
         prefix: &str,
     ) -> Result<Self> {
         let keyspace = Keyspace::single(prefix)?;
@@ -68,7 +85,18 @@ impl Store {
 
     fn new(backend: Backend, keyspace: Keyspace) -> Self {
         let (verified, marked, marking) = Default::default();
-        Self { backend, keyspace, verified, marked, marking }
+        Self { backend, keyspace, verified, marked, marking, bucket: None }
+    }
+
+    /// `is_beside` says that the objects are in the store's own folder, where no other store is.
+    pub fn with_objects(self, objects: Objects, is_beside: bool, clock: Arc<dyn Clock>) -> Self {
+        let (tie, epochs) = (Tie::new(is_beside), Epochs::new(&self.keyspace));
+        Self { bucket: Some(Bucket { objects, clock, tie, epochs }), ..self }
+    }
+
+    /// The objects, whether or not they are this store's.
+    pub fn unchecked_objects(&self) -> Option<&Objects> {
+        self.bucket.as_ref().map(|bucket| &bucket.objects)
     }
 
     /// Checks that the store answers and is in our format.
@@ -88,11 +116,12 @@ impl Store {
 
     /// As `check`, but any shard of a cluster will do: while one is down, the others can serve.
     pub async fn ready(&self) -> Result<(), Fault> {
-        let sharded = matches!(&self.backend, Backend::Redis(redis) if redis.is_cluster());
-        if !sharded || !self.verified.load(Ordering::Relaxed) {
+        if !self.is_sharded() || !self.verified.load(Ordering::Relaxed) {
             self.check().await?;
         } else {
-            let ping = |partition| async move { self.run(&PING.on(partition)).await }.boxed();
+            let ping = |partition| {
+                async move { self.run(&PING.on(partition).needs(Needs::Nothing)).await }.boxed()
+            };
             select_ok(self.keyspace.partitions().iter().step_by(21).map(ping)).await?;
         }
         match &self.backend {
@@ -130,13 +159,49 @@ impl Store {
     }
 
     /// Runs `work` with the room that the embedded store keeps on its disk for deletes.
-    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
-    pub async fn with_reserve<T>(&self, work: impl Future<Output = T>) -> T {
+    async fn with_reserve<T>(&self, work: impl Future<Output = T>) -> T {
         match &self.backend {
             Backend::Redis(_) => work.await,
             #[cfg(feature = "embedded")]
             Backend::Embedded(embedded) => embedded.reserve.lend(work).await,
         }
+    }
+
+    /// Writes an object that a delete needs, and again with that room if the disk is full.
+    pub async fn even_if_full<T, Write: Future<Output = Result<T>>>(
+        &self,
+        write: impl Fn() -> Write,
+    ) -> Result<T> {
+        match write().await {
+            Err(error) if error.code() == ErrorCode::StoreFull => self.with_reserve(write()).await,
+            outcome => outcome,
+        }
+    }
+
+    /// Every tenant that has a record. It goes through all keys.
+    pub async fn tenants(&self) -> Result<HashSet<TenantId>> {
+        let (partitions, mut tenants) = (self.keyspace.partitions(), HashSet::new());
+        for partition in if self.is_sharded() { partitions } else { &partitions[..1] } {
+            let mut cursor = Bytes::from("0");
+            loop {
+                let call = INDEXES.on(partition).needs(Needs::Nothing).arg(cursor);
+                let mut values = self.run(&call).await?.values;
+                cursor = values.bytes()?;
+                for key in values.strings()? {
+                    let found =
+                        str::from_utf8(&key).ok().and_then(|key| self.keyspace.tenant_in(key));
+                    tenants.extend(found.filter(|(_, rest)| *rest == "index").map(|found| found.0));
+                }
+                if cursor == "0" {
+                    break;
+                }
+            }
+        }
+        Ok(tenants)
+    }
+
+    fn is_sharded(&self) -> bool {
+        matches!(&self.backend, Backend::Redis(redis) if redis.is_cluster())
     }
 
     /// A fact about the whole store. If it has none by this name and takes writes, `proposal`
@@ -147,7 +212,8 @@ impl Store {
         proposal: Option<String>,
     ) -> Result<Option<Bytes>, Fault> {
         let first = &self.keyspace.partitions()[0];
-        let call = |script: &'static Script| script.on(first).key(first.key(name));
+        let call =
+            |script: &'static Script| script.on(first).needs(Needs::Nothing).key(first.key(name));
         let recorded = match proposal {
             Some(proposal) => Some(self.send(&call(&ONCE.renewing).arg(proposal)).await),
             None => None,
@@ -158,6 +224,7 @@ impl Store {
             }
             Some(outcome) => outcome,
         };
+        // A later format's answer has no value.
         outcome.map_err(Fault::harmless)?.values.optional().map_err(|_| format::mismatch())
     }
 
@@ -185,7 +252,7 @@ impl Store {
             self.mark().boxed().await?;
         }
         let is_callers = call.promise == Promise::ToCaller;
-        let outcome = self.send(call).await.and_then(|answer| match answer.word.as_str() {
+        let outcome = self.send_guarded(call).await.and_then(|answer| match answer.word.as_str() {
             "format" if answer.resent => Err(Fault::Unconfirmed(format::mismatch().to_string())),
             "format" => Err(format::mismatch()),
             _ => Ok(answer),
@@ -200,9 +267,13 @@ impl Store {
         let (script, start) = (call.script.name, Instant::now());
         let running = async {
             match &self.backend {
-                Backend::Redis(redis) => redis.run(call).await,
+                Backend::Redis(redis) => redis.run(call, Some(self)).await,
                 #[cfg(feature = "embedded")]
-                Backend::Embedded(embedded) => Answer::new(embedded.run(call).await?, false),
+                Backend::Embedded(embedded) => {
+                    let guard = self.guard(call).await?;
+                    let reply = embedded.run(call.clone().arg(guard.encode())).await?;
+                    Ok(Answer { is_unchecked: guard.is_unchecked, ..Answer::new(reply, false)? })
+                }
             }
         };
         let span = tracing::debug_span!("store", otel.kind = "client", script);

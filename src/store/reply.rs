@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 
+use super::Recovery;
 use crate::{Error, ErrorCode, Result};
 
 /// A value from a script or a command.
@@ -28,6 +29,8 @@ pub(crate) struct Answer {
     pub values: Values,
     /// An earlier attempt went unconfirmed, so this reply may describe that attempt's work.
     pub resent: bool,
+    /// The store could not be compared with object storage, and may have lost records.
+    pub is_unchecked: bool,
 }
 
 impl Answer {
@@ -37,7 +40,12 @@ impl Answer {
         };
         let mut values = Values(values.into_iter());
         let word = values.bytes().unwrap_or_default();
-        Ok(Self { word: String::from_utf8_lossy(&word).into_owned(), values, resent })
+        Ok(Self {
+            word: String::from_utf8_lossy(&word).into_owned(),
+            values,
+            resent,
+            is_unchecked: false,
+        })
     }
 }
 
@@ -117,6 +125,9 @@ pub(crate) enum Fault {
     /// It did not run, for lack of room.
     #[error("the store is full")]
     Full,
+    /// It did not run, since what it needs is not back from object storage yet.
+    #[error("its records are being restored from object storage")]
+    Recovering(Recovery),
     /// It failed on what it found.
     #[error("{0}")]
     Broken(String),
@@ -139,6 +150,7 @@ impl Fault {
             Self::Misconfigured(_) => "misconfigured",
             Self::Unconfirmed(_) | Self::Unanswered(_) => "unconfirmed",
             Self::Full => "full",
+            Self::Recovering(_) => "recovering",
             Self::Broken(_) => "broken",
         }
     }
@@ -152,6 +164,11 @@ impl From<Fault> for Error {
             Fault::Unreachable(why) | Fault::ReadOnly(why) => {
                 Self::unchanged(ErrorCode::Unavailable, unavailable(why), "try again shortly")
             }
+            Fault::Recovering(_) => Self::unchanged(
+                ErrorCode::Unavailable,
+                "The store has lost records. A running server, or `threadkeep restore`, brings them back from object storage.",
+                "try again shortly",
+            ),
             Fault::Unanswered(why) => {
                 Self::new(ErrorCode::Unavailable, unavailable(why)).advising("Try again shortly.")
             }

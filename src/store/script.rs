@@ -30,13 +30,17 @@ pub(crate) struct Script {
 impl Script {
     /// Joins `parts`, which are shared helpers and then the action, behind the prelude.
     pub fn new(name: &'static str, effect: Effect, parts: &[&str]) -> Self {
+        Self::bare(name, effect, &[include_str!("lua/prelude.lua"), &parts.concat()].concat())
+    }
+
+    /// For one that is about the server, and not about a partition.
+    pub fn bare(name: &'static str, effect: Effect, body: &str) -> Self {
         let flags = match effect {
             Effect::Grows => "",
             Effect::Maintains => " flags=allow-oom",
             Effect::Reads => " flags=no-writes",
         };
-        let prelude = include_str!("lua/prelude.lua");
-        let source = format!("#!lua{flags}\n{prelude}{}", parts.concat());
+        let source = format!("#!lua{flags}\n{body}");
         let sha = redis::Script::new(&source).get_hash().to_owned();
         Self { name, effect, source, sha }
     }
@@ -58,7 +62,10 @@ impl Script {
             script: self,
             keys: vec![partition.key("format")],
             args: Vec::new(),
+            number: partition.number(),
             bulk: false,
+            needs: Needs::Tenant,
+            vouched: None,
             promise: if self.effect == Effect::Grows { Promise::ToCaller } else { Promise::None },
         }
     }
@@ -100,9 +107,28 @@ pub(crate) struct Call {
     pub script: &'static Script,
     pub keys: Vec<String>,
     pub args: Vec<Bytes>,
+    /// Of its partition.
+    pub(super) number: usize,
     /// Moves much data, and so stays off the connection that other calls share.
     pub bulk: bool,
     pub promise: Promise,
+    pub needs: Needs,
+    /// The era of a recovery in which what the call needs is known to be back.
+    pub vouched: Option<u64>,
+}
+
+/// What must be back in a partition that has been lost or rolled back, before a call runs there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Needs {
+    Nothing,
+    /// One thread. If there is none, the script answers `missing`.
+    Thread,
+    /// One record of the ledger, with the same answer.
+    Record,
+    /// All records of the ledger.
+    Ledger,
+    /// All records of the tenant that its second key names.
+    Tenant,
 }
 
 /// Who will act on a call's success. If anyone will, it waits for a replica where the durability
@@ -159,6 +185,16 @@ impl Call {
     pub fn bulk(mut self) -> Self {
         self.bulk = true;
         self
+    }
+
+    #[must_use]
+    pub fn needs(self, needs: Needs) -> Self {
+        Self { needs, ..self }
+    }
+
+    #[must_use]
+    pub fn vouched(self, era: u64) -> Self {
+        Self { vouched: Some(era), ..self }
     }
 
     #[must_use]

@@ -187,7 +187,7 @@ impl<'a> Assembly<'a> {
         self.state.files |= !paths.is_empty();
         (self.staged, self.staged_millis) = (self.staged + turns.len() as u64, self.now());
         let call = call.args(turns).args(batch::path_arguments(paths)).bulk().unpromised();
-        Ok(self.place.keep.store().run(&call).await?.word == "ok")
+        Ok(self.place.run(&call).await?.word == "ok")
     }
 
     /// `born_millis` is when the source of the turns was made, for its user's fence.

@@ -13,7 +13,7 @@ use super::place::contended;
 use super::state::{Keeping, State};
 use super::{Dialect, Retention, ThreadContext, ThreadId};
 use crate::operation::{Fingerprint, Operation};
-use crate::quota::Records;
+use crate::records::Records;
 use crate::{Caller, Error, ErrorCode, RawJson, Result, Threadkeep, cpu, limits, time};
 
 /// Starts a thread.

@@ -13,7 +13,7 @@ use crate::caller::Scope;
 use crate::index::{Claim, Fence};
 use crate::jobs::Text;
 use crate::operation::Operation;
-use crate::store::{Call, Keyspace, Reader, Script, reader, script};
+use crate::store::{Call, Keyspace, Needs, Reader, Script, reader, script};
 use crate::{Error, ErrorCode, Result, Threadkeep};
 
 static CREATE: LazyLock<Script> =
@@ -164,9 +164,13 @@ impl<'a> Creation<'a> {
             [&names[..], draft.state.trailer().map_or(&[], |bytes| &bytes[..])].concat().into();
         let owner = Scope { user: draft.context.user_id.as_deref(), ..self.scope };
         let place = Place::new(self.keep, owner, id);
+        // A key, or an id from elsewhere, may be that of a thread that is not back yet.
+        let is_named = self.claim.is_key
+            || draft.born_millis.is_some() && draft.context.forked_at_seq.is_none();
         for _ in 0..ROUNDS {
             let call = place
                 .call(&CREATE)
+                .needs(if is_named || self.quiet { Needs::Tenant } else { Needs::Nothing })
                 .key(Fence::around(owner.tenant, owner.user).key(place.partition()))
                 .arg(self.operation.stamp())
                 .arg(self.gone.clone())

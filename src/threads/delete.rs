@@ -9,8 +9,8 @@ use super::ThreadId;
 use super::archive::Folder;
 use super::place::{Place, accepted};
 use crate::operation::{Fingerprint, Operation};
-use crate::quota::Records;
-use crate::store::{Script, script};
+use crate::records::Records;
+use crate::store::{Call, Script, script};
 use crate::{Caller, Deleted, Result, Threadkeep};
 
 static DELETE: LazyLock<Script> =
@@ -42,16 +42,27 @@ impl Threadkeep {
         let place = Place::new(self, caller.writing(&request.user_id)?, request.continuation_id);
         let operation =
             Operation::new(request.idempotency_key.as_deref(), Fingerprint::of("delete"))?;
-        let call = place.call(&DELETE).key(place.keys().receipt());
-        let call = call.arg(operation.stamp()).flag(operation.named_by_caller);
-        let answer = place.write(call, &operation).await?;
-        self.census().note_removal(place.scope.tenant, Records::Threads);
+        let partition = std::slice::from_ref(place.partition());
+        let deletion = place.delete(&operation);
+        self.store().in_one_era(partition, || operation.unknown(), deletion).await
+    }
+}
+
+impl Place<'_> {
+    pub fn deletion(&self, operation: &Operation) -> Call {
+        let call = self.call(&DELETE).key(self.keys().receipt());
+        call.arg(operation.stamp()).flag(operation.named_by_caller)
+    }
+
+    async fn delete(self, operation: &Operation) -> Result<Deleted> {
+        let answer = self.write(self.deletion(operation), operation).await?;
+        self.keep.census().note_removal(self.scope.tenant, Records::Threads);
         if !(answer.resent && answer.word == "missing")
             && let Some(incarnation) = accepted(answer)?.values.optional()?
         {
-            // Until there is a tombstone, a restore could undo it. Its job writes one too.
+            // Until there is a tombstone, a recovery could undo it. Its job writes one too.
             let burying = async {
-                Folder::open(place, incarnation.first_chunk().copied()).await?.delete().await
+                Folder::open(self, incarnation.first_chunk().copied()).await?.delete().await
             };
             burying.await.map_err(|_| operation.unknown())?;
         }

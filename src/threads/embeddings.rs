@@ -37,9 +37,9 @@ impl Threadkeep {
     ) -> Result<Block> {
         let place = Place::new(self, Scope::housekeeping(tenant), thread.id);
         let packed = match thread.identity.1 {
-            None => accepted(self.store().run(&place.call(&READ).number(number)).await?)?
-                .values
-                .optional()?,
+            None => {
+                accepted(place.run(&place.call(&READ).number(number)).await?)?.values.optional()?
+            }
             incarnation => {
                 match Folder::open(place, incarnation).await?.read(&name(number)).await {
                     Err(error) if error.code() == ErrorCode::Damaged => None,
@@ -64,7 +64,7 @@ impl Threadkeep {
         let packed = pack(block.iter().filter(|(seq, _)| thread.holds(**seq)));
         if thread.identity.1.is_none() {
             let call = place.call(&WRITE).number(number).arg(packed).number(BLOCK_TURNS);
-            return accepted(self.store().run(&call.unpromised()).await?).map(drop);
+            return accepted(place.run(&call.unpromised()).await?).map(drop);
         }
         let folder = Folder::open(place, thread.identity.1).await?;
         folder

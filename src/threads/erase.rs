@@ -30,7 +30,7 @@ impl Threadkeep {
         let id = ThreadId::from_bytes(entry.get(17..).unwrap_or_default())?;
         let place = Place::new(self, Scope::housekeeping(fence.tenant), id);
         let call = place.call(&ERASE).key(place.keys().receipt()).key(fence.key(place.partition()));
-        let mut answer = self.store().run(&call.arg(entry).promised()).await?;
+        let mut answer = place.run(&call.arg(entry).promised()).await?;
         if answer.word != "ok" {
             return Ok(None);
         }
@@ -39,7 +39,7 @@ impl Threadkeep {
             answer.values.optional()?.filter(|_| !objects_failed.load(Relaxed))
         {
             let emptying = async {
-                Folder::open(place, incarnation.first_chunk().copied()).await?.empty().await
+                Folder::open(place, incarnation.first_chunk().copied()).await?.erase().await
             };
             objects_failed.fetch_or(emptying.await.is_err(), Relaxed);
         }

@@ -14,7 +14,7 @@ use super::place::{Place, contended};
 use super::state::State;
 use super::{CreatedThread, ThreadId};
 use crate::operation::{Fingerprint, Operation};
-use crate::quota::Records;
+use crate::records::Records;
 use crate::{Caller, Error, Result, Threadkeep, limits};
 
 const ROUNDS: usize = 4;
@@ -80,14 +80,8 @@ async fn copy(parent: Place<'_>, child: Place<'_>, at_seq: Option<u64>) -> Resul
     let end = check_end(at_seq.unwrap_or(from.last), from)?;
     let state = State {
         first: from.oldest(),
-        revision: 1,
         summary: if from.summary <= end { from.summary } else { 0 },
-        cap: from.cap,
-        ttl_millis: from.ttl_millis,
-        keep_millis: from.keep_of_a_copy(),
-        keeping: from.keeping_of_a_copy(),
-        unlimited: from.unlimited,
-        ..State::default()
+        ..from.of_a_copy()
     };
     let summary = summary.filter(|_| state.summary > 0);
     let mut assembly = Assembly::new(child, state);
@@ -106,15 +100,35 @@ async fn copy(parent: Place<'_>, child: Place<'_>, at_seq: Option<u64>) -> Resul
         }
     }
     let born = description.context.created_millis;
-    let context = Context {
-        created_millis: parent.keep.now().timestamp_millis(),
-        parent_thread_id: Some(parent.id),
-        forked_at_seq: Some(end),
-        key: None,
-        source: None,
-        ..description.context
-    };
-    assembly.finish(context, summary, born).await
+    assembly.finish(description.context.of_a_fork(parent, end), summary, born).await
+}
+
+impl State {
+    /// The policy of a copy, with no turns.
+    pub fn of_a_copy(&self) -> Self {
+        Self {
+            revision: 1,
+            cap: self.cap,
+            ttl_millis: self.ttl_millis,
+            keep_millis: self.keep_of_a_copy(),
+            keeping: self.keeping_of_a_copy(),
+            unlimited: self.unlimited,
+            ..Self::default()
+        }
+    }
+}
+
+impl Context {
+    pub fn of_a_fork(self, parent: Place<'_>, at_seq: u64) -> Self {
+        Self {
+            created_millis: parent.keep.now().timestamp_millis(),
+            parent_thread_id: Some(parent.id),
+            forked_at_seq: Some(at_seq),
+            key: None,
+            source: None,
+            ..self
+        }
+    }
 }
 
 fn check_end(end: u64, parent: &State) -> Result<u64> {

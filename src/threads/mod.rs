@@ -45,7 +45,6 @@ mod walk;
 
 pub use self::append::{AddTurn, AddedTurns};
 pub(crate) use self::archive::ARCHIVE_JOBS;
-pub use self::archive::Restored;
 pub use self::compact::CompactThread;
 pub use self::context::ThreadContext;
 pub use self::create::{CreateThread, CreatedThread};
@@ -73,3 +72,4 @@ pub use self::turn::{ConversationTurn, Dialect};
 pub use self::update::UpdateThread;
 #[cfg(feature = "cli")]
 pub(crate) use self::walk::{Kept, Order, Walk};
+pub use crate::recovery::Restored;

@@ -21,7 +21,7 @@ pub(super) enum Peeked {
 }
 
 pub(super) async fn peek(place: Place<'_>) -> Result<Peeked> {
-    let mut answer = place.keep.store().run(&place.call(&PEEK)).await?;
+    let mut answer = place.run(&place.call(&PEEK)).await?;
     if answer.word == "cold" {
         return Stub::decode(place.id, answer.values.bytes()?).map(Peeked::Cold);
     }

@@ -6,7 +6,7 @@ use super::ThreadId;
 use super::archive::{self, Incarnation};
 use crate::caller::Scope;
 use crate::operation::Operation;
-use crate::store::{Answer, Call, Fault, Partition, Reader, RecordKeys, Script};
+use crate::store::{Answer, Call, Fault, Needs, Partition, Reader, RecordKeys, Recovery, Script};
 use crate::{Error, ErrorCode, Result, Threadkeep, index, jobs};
 
 /// How often a thread may change between hot and cold under one call.
@@ -40,7 +40,7 @@ impl<'a> Place<'a> {
         [keys.hash(), keys.turns(), keys.files()]
             .into_iter()
             .chain(shared)
-            .fold(script.on(partition), Call::key)
+            .fold(script.on(partition).needs(Needs::Thread), Call::key)
             .arg([&self.id.as_bytes()[..], tenant.as_str().as_bytes()].concat())
             .arg(index::viewer(self.scope.user))
             .number(self.keep.now().timestamp_micros())
@@ -53,9 +53,39 @@ impl<'a> Place<'a> {
         jobs::name(kind, &subject.concat(), self.scope.tenant)
     }
 
+    pub async fn run(&self, call: &Call) -> Result<Answer, Fault> {
+        match self.keep.store().run(call).await {
+            Err(Fault::Recovering(recovery)) if call.needs == Needs::Thread => {
+                let (call, store) = (call.clone().vouched(recovery.era), self.keep.store());
+                self.after_fetching(recovery, store.run(&call)).boxed().await
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Gets the thread from object storage, while its partition is being restored.
+    async fn after_fetching(
+        &self,
+        recovery: Recovery,
+        again: impl Future<Output = Result<Answer, Fault>>,
+    ) -> Result<Answer, Fault> {
+        let damage = match archive::fetch(*self, recovery).await {
+            Err(error) if error.code() != ErrorCode::Damaged => {
+                return Err(Fault::Unreachable(error.cause().trim_end_matches('.').into()));
+            }
+            outcome => outcome.err(),
+        };
+        match (again.await?, damage) {
+            (answer, Some(error)) if answer.word == "missing" => {
+                Err(Fault::Broken(error.to_string()))
+            }
+            (answer, _) => Ok(answer),
+        }
+    }
+
     /// Runs a script once, whatever it answers.
     pub async fn send(&self, call: &Call, operation: &Operation) -> Result<Answer> {
-        self.keep.store().run(call).await.map_err(|fault| operation.failed(fault))
+        self.run(call).await.map_err(|fault| operation.failed(fault))
     }
 
     /// Runs a script that needs the thread hot, and its archive not too far behind.
@@ -104,7 +134,15 @@ impl<'a> Place<'a> {
         arguments: impl Fn(Call) -> Call,
     ) -> Result<Answer, Fault> {
         let renew = renew && self.scope.may_renew;
-        self.keep.store().read(reader, renew, |script| arguments(self.call(script))).await
+        let (store, call) = (self.keep.store(), |script| arguments(self.call(script)));
+        match store.read(reader, renew, call).await {
+            Err(Fault::Recovering(recovery)) => {
+                let era = recovery.era;
+                let again = store.read(reader, renew, |script| call(script).vouched(era));
+                Box::pin(self.after_fetching(recovery, again)).await
+            }
+            outcome => outcome,
+        }
     }
 }
 

@@ -19,7 +19,7 @@ impl Threadkeep {
         let scope = Scope::housekeeping(&job.tenant);
         let place = Place::new(self, scope, ThreadId::from_bytes(&job.subject)?);
         let call = place.call(&PRUNE).number(job.token);
-        self.store().run(&call).await?;
+        place.run(&call).await?;
         Ok(())
     }
 }

@@ -7,14 +7,15 @@ use futures_util::FutureExt;
 use super::batch::Preview;
 use super::context::Description;
 use super::history::parse;
-use super::place::{Place, accepted};
+use super::peek::{Peeked, peek};
+use super::place::{Place, ROUNDS, accepted, contended};
 use super::record::{Kind, Record};
 use super::walk::{Kept, Walk};
 use super::{Order, ThreadContext, archive};
+use crate::Result;
 use crate::json::Object;
 use crate::operation::{Fingerprint, Operation};
 use crate::store::{Script, script};
-use crate::{ErrorCode, Result};
 
 static REMOVE: LazyLock<Script> =
     script!("remove", Maintains, operation: "replay", threads: "thread" "remove");
@@ -33,23 +34,21 @@ impl Walk<'_> {
             place.call(&REMOVE).arg(operation.stamp()).number(seq).arg(turn.0.buried()?.bytes);
         let call =
             call.number(state.removals).arg(question.map(|turn| turn.packed()).unwrap_or_default());
-        let answer = place.write(call.arg(preview.encode()), &operation).await?;
-        if answer.word == "stale" {
-            return Ok(None);
-        }
-        let changed = Description::read(place.id, &mut accepted(answer)?.values)?;
-        if changed.state.incarnation().is_some() && seq <= changed.state.archived {
-            // Until the archive has the tombstone, a restore could undo this. Its job writes one too.
-            let flush = || archive::catch_up(place).boxed();
-            let flushed = match flush().await {
-                Err(error) if error.code() == ErrorCode::StoreFull => {
-                    place.keep.store().with_reserve(flush()).await
-                }
-                flushed => flushed,
-            };
-            flushed.map_err(|_| operation.unknown())?;
-        }
-        Ok(Some(changed.into()))
+        let (store, partition) = (place.keep.store(), std::slice::from_ref(place.partition()));
+        let deletion = async {
+            let answer = place.write(call.arg(preview.encode()), &operation).await?;
+            if answer.word == "stale" {
+                return Ok(None);
+            }
+            let changed = Description::read(place.id, &mut accepted(answer)?.values)?;
+            if changed.state.incarnation().is_some() && seq <= changed.state.archived {
+                // Until the archive has the tombstone, a recovery could undo this. Its job writes one too.
+                let flush = || flush_through(place, changed.state.revision).boxed();
+                store.even_if_full(flush).await.map_err(|_| operation.unknown())?;
+            }
+            Ok(Some(changed.into()))
+        };
+        store.in_one_era(partition, || operation.unknown(), deletion).await
     }
 
     /// The latest human turn, if there may be one, and the preview that the thread has without a turn.
@@ -75,4 +74,15 @@ impl Walk<'_> {
         }
         Ok((None, latest))
     }
+}
+
+/// A flush may be overtaken by one that began before the revision.
+async fn flush_through(place: Place<'_>, revision: u64) -> Result<()> {
+    for _ in 0..ROUNDS {
+        archive::catch_up(place).await?;
+        if !matches!(peek(place).await?, Peeked::Hot(thread, _) if thread.state.saved < revision) {
+            return Ok(());
+        }
+    }
+    Err(contended())
 }

@@ -93,7 +93,7 @@ pub(super) async fn review(place: Place<'_>, ceiling: Option<Duration>) -> Resul
                 .arg(Context::class(description.context.user_id.is_some()).to_vec())
                 .optional(ceiling.map(|most| most.as_millis())),
         };
-        if place.keep.store().run(&call).await?.word == "ok" {
+        if place.run(&call).await?.word == "ok" {
             return Ok(());
         }
     }

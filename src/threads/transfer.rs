@@ -18,7 +18,7 @@ use super::{Retention, ThreadId};
 use crate::caller::Scope;
 use crate::index::{self, Walk, kind};
 use crate::operation::{Fingerprint, Operation};
-use crate::quota::Records;
+use crate::records::Records;
 use crate::store::codec;
 use crate::{Error, RawJson, Result, TenantId, Threadkeep, cpu, limits, time};
 
@@ -82,7 +82,7 @@ impl<'a> Departure<'a> {
         Walk::new(
             keep.store(),
             tenant,
-            (kind::THREAD_ROW, 16),
+            Records::Threads,
             index::facets([(kind::THREAD_USER, user), (kind::THREAD_PROJECT, project)]),
         )
     }

@@ -11,8 +11,10 @@ use tokio::sync::mpsc;
 use super::line::{Line, Totals, VERSION};
 use crate::books::Book;
 use crate::caller::Scope;
+use crate::index::Walk;
 use crate::limits::EVERY_PROJECT;
 use crate::memory::{MemoryId, MemoryLine};
+use crate::records::Records;
 use crate::{
     Caller, Error, ErrorCode, RawJson, Result, TenantId, Threadkeep, limits, sessions, threads,
     workspace,
@@ -106,31 +108,48 @@ impl Exporter {
 
     async fn records(&self, output: &mut Output) -> Result<Totals> {
         let (user, project) = (self.request.user_id.as_deref(), self.request.project_id.as_deref());
-        let mut totals = Totals::default();
-        let walks = [
-            (true, threads::Departure::all(&self.keep, &self.tenant, user, project)),
-            (false, sessions::Departure::all(&self.keep, &self.tenant, user, project)),
-        ];
-        for (is_thread, mut walk) in walks {
-            while let Some(ids) = walk.next().await? {
-                for id in ids {
-                    match (self.record(is_thread, &id, output).await, is_thread) {
-                        (Ok(written), true) => totals.threads += u64::from(written),
-                        (Ok(written), false) => totals.sessions += u64::from(written),
-                        (Err(error), _) if error.code() != ErrorCode::Damaged => return Err(error),
-                        (Err(_), true) => {
-                            totals.damaged.push(threads::ThreadId::from_bytes(&id)?.to_string())
-                        }
-                        (Err(_), false) => {
-                            totals.damaged.push(sessions::SessionId::from_bytes(&id)?.to_string())
-                        }
+        let (keep, tenant, mut totals) = (&self.keep, &self.tenant, Totals::default());
+        for records in Records::ALL {
+            match records {
+                Records::Threads => {
+                    let walk = threads::Departure::all(keep, tenant, user, project);
+                    totals.threads = self.each(true, walk, output, &mut totals.damaged).await?;
+                }
+                Records::Sessions => {
+                    let walk = sessions::Departure::all(keep, tenant, user, project);
+                    totals.sessions = self.each(false, walk, output, &mut totals.damaged).await?;
+                }
+                Records::Memories => self.memories(output, &mut totals).await?,
+                Records::Docs => self.docs(output, &mut totals).await?,
+                // They last a day, and editors send them again.
+                Records::Models => {}
+            }
+        }
+        Ok(totals)
+    }
+
+    /// Writes threads or sessions, and counts them.
+    async fn each(
+        &self,
+        is_thread: bool,
+        mut walk: Walk<'_>,
+        output: &mut Output,
+        damaged: &mut Vec<String>,
+    ) -> Result<u64> {
+        let mut count = 0;
+        while let Some(ids) = walk.next().await? {
+            for id in ids {
+                match self.record(is_thread, &id, output).await {
+                    Ok(written) => count += u64::from(written),
+                    Err(error) if error.code() != ErrorCode::Damaged => return Err(error),
+                    Err(_) if is_thread => {
+                        damaged.push(threads::ThreadId::from_bytes(&id)?.to_string())
                     }
+                    Err(_) => damaged.push(sessions::SessionId::from_bytes(&id)?.to_string()),
                 }
             }
         }
-        self.memories(output, &mut totals).await?;
-        self.docs(output, &mut totals).await?;
-        Ok(totals)
+        Ok(count)
     }
 
     async fn docs(&self, output: &mut Output, totals: &mut Totals) -> Result<()> {

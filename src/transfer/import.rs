@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::line::{Line, VERSION};
 use super::reader::{Reader, invalid};
 use crate::memory::Admission;
+use crate::records::Records;
 use crate::{Caller, Error, ErrorCode, Result, TenantId, Threadkeep, sessions, threads};
 
 /// What an import has done.
@@ -107,10 +108,7 @@ impl Importer<'_> {
             .next()
             .await?
             .ok_or_else(|| invalid("The export is cut short: it has no `end` line."))?;
-        if matches!(
-            line,
-            Line::Thread(_) | Line::Session(_) | Line::Memory(_) | Line::Doc(_) | Line::End(_)
-        ) {
+        if matches!(line, Line::End(_)) || Records::ALL.into_iter().any(|kind| line.begins(kind)) {
             self.finish().await?;
         }
         let present = || Open::Skipped(|done| &mut done.present);

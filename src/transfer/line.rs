@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::RawJson;
 use crate::books::DocLine;
 use crate::memory::MemoryLine;
+use crate::records::Records;
 use crate::sessions::{EventLine, SessionLine, StateLine};
 use crate::threads::{ThreadLine, TurnLine};
 use crate::workspace::ArtifactLine;
@@ -33,6 +34,19 @@ pub(crate) enum Line {
     /// The export could not go on. It holds the error.
     Error(RawJson),
     End(Totals),
+}
+
+impl Line {
+    /// Whether it is the first line of a record of this kind.
+    pub(super) fn begins(&self, records: Records) -> bool {
+        match records {
+            Records::Threads => matches!(self, Self::Thread(_)),
+            Records::Sessions => matches!(self, Self::Session(_)),
+            Records::Memories => matches!(self, Self::Memory(_)),
+            Records::Docs => matches!(self, Self::Doc(_)),
+            Records::Models => false,
+        }
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]

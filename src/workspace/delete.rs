@@ -8,13 +8,14 @@ use serde::Deserialize;
 use super::artifact::absent;
 use super::location;
 use crate::operation::{Fingerprint, Operation};
+use crate::records::Records;
 use crate::sessions::{Place, SessionId, accepted};
 use crate::store::{Call, Script, script};
 use crate::{Caller, Deleted, Result, Threadkeep};
 
 static DELETE: LazyLock<Script> = script!(
     "delete_artifact", Maintains,
-    operation: "replay", sessions: "session" "writing" "versions", workspace: "artifact" "delete"
+    operation: "replay", ledger: "change", sessions: "session" "writing" "versions", workspace: "artifact" "delete"
 );
 
 /// Deletes an artifact.
@@ -63,7 +64,15 @@ impl Threadkeep {
             .value("expected_version", request.expected_version);
         let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
         let arguments = |call: Call| call.arg(request.name).optional(request.expected_version);
-        let answer = place.write(&DELETE, &operation, arguments).await?;
-        if answer.word == "absent" { Err(absent()) } else { accepted(answer).map(|_| Deleted::YES) }
+        let deletion = async {
+            let answer = place.write(&DELETE, &operation, arguments).await?;
+            if answer.word == "absent" {
+                Err(absent())
+            } else {
+                accepted(answer).map(|_| Deleted::YES)
+            }
+        };
+        let session = (Records::Sessions, place.scope.tenant, &place.id.as_bytes()[..]);
+        self.delete_for_good(session, &operation, deletion).await
     }
 }

@@ -10,7 +10,8 @@ use crate::sessions::{Place, SessionId};
 use crate::store::{Call, Reader, reader};
 use crate::{Caller, Page, Result, Threadkeep, limits};
 
-static LIST: Reader = reader!("list_artifacts", sessions: "session", workspace: "list");
+static LIST: Reader =
+    reader!("list_artifacts", ledger: "change", sessions: "session", workspace: "list");
 
 const DEFAULT_LIMIT: u32 = 100;
 

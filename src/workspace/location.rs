@@ -36,6 +36,14 @@ impl Subject {
         bytes.first_chunk().copied().map(Self).ok_or_else(|| Error::unreadable("artifact"))
     }
 
+    /// Of an object, by its path from the session's folder on.
+    pub fn in_path(session: SessionId, path: &str) -> Option<Self> {
+        let (life, random) = path.split('/').next()?.split_once('-')?;
+        let (life, random) = (life.parse::<u32>().ok()?, u64::from_str_radix(random, 16).ok()?);
+        let parts = [&session.as_bytes()[..], &life.to_be_bytes(), &random.to_be_bytes()[2..]];
+        Self::from_bytes(&parts.concat()).ok()
+    }
+
     pub fn session(self) -> Result<SessionId> {
         SessionId::from_bytes(&self.0)
     }

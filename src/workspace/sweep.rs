@@ -3,18 +3,20 @@
 use std::sync::LazyLock;
 
 use bytes::Bytes;
+use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
 use super::location::Subject;
 use crate::caller::Scope;
 use crate::jobs::{self, Job};
-use crate::objects::{Objects, Path};
+use crate::objects::{Objects, Path, sessions_folder};
+use crate::records::Records;
 use crate::sessions::Place;
-use crate::store::{Script, script};
+use crate::store::{Needs, Script, script};
 use crate::{RawJson, Result, TenantId, Threadkeep};
 
-static SWEEP: LazyLock<Script> =
-    script!("sweep", Maintains, sessions: "session", workspace: "artifact" "sweep");
+static SWEEP: LazyLock<Script> = script!("sweep", Maintains, ledger: "change", sessions: "session", workspace: "artifact" "sweep");
+static STRAYS: LazyLock<Script> = script!("stray_artifacts", Reads, ledger: "change", sessions: "session", workspace: "artifact" "strays");
 
 /// Removes all objects of one life of a session. The sessions' `lua/session.lua` queues it.
 pub(crate) const CLEAR_JOB: u8 = b'w';
@@ -44,8 +46,9 @@ impl Threadkeep {
                 place.call(&SWEEP, None).arg(jobs::name(job.kind, &job.subject, &job.tenant));
             call.number(job.token).arg(job.subject.to_vec()).flag(done)
         };
-        // A failover must not bring back a pointer to what is removed next.
-        let mut answer = self.store().run(&call(false).promised()).await?;
+        // Neither a failover nor a recovery must bring back a pointer to what is removed next.
+        self.settle(Records::Sessions, &job.tenant, place.id.as_bytes()).await?;
+        let mut answer = self.store().run(&call(false).needs(Needs::Ledger).promised()).await?;
         if answer.word != "ok" {
             return Ok(());
         }
@@ -56,6 +59,24 @@ impl Threadkeep {
             _ => discard(objects, &job.tenant, subject, &answer.values.bytes()?).await?,
         }
         self.store().run(&call(true)).await?;
+        Ok(())
+    }
+
+    /// Removes the objects that no session of a tenant can reach.
+    pub(crate) async fn sweep_artifacts(&self, tenant: &TenantId) -> Result<()> {
+        let objects = self.objects().await?;
+        let mut folders = objects.subfolders(&sessions_folder(tenant));
+        while let Some((name, paths)) = folders.try_next().await? {
+            let Ok(id) = name.parse() else { continue };
+            let place = Place { keep: self, scope: Scope::housekeeping(tenant), id };
+            let found = paths.iter().filter_map(|path| Subject::in_path(id, path));
+            let call =
+                place.call(&STRAYS, None).args(found.map(|subject| Bytes::from_owner(subject.0)));
+            let mut answer = self.store().run(&call.needs(Needs::Ledger)).await?;
+            for subject in answer.values.strings().unwrap_or_default() {
+                discard(objects, tenant, Subject::from_bytes(&subject)?, &[]).await?;
+            }
+        }
         Ok(())
     }
 }

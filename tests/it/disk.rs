@@ -56,7 +56,7 @@ async fn what_is_deleted_or_erased_leaves_the_file_and_the_log() {
     let (number, id) = live.pop().unwrap();
     Outcome::of(binary().args(["threads", "delete", &id]).args(shop.rig.arguments())).success();
     assert!(!secrets(folder(&shop)).contains(&number));
-    assert!(shop.contents().iter().all(|path| !path.contains(&id) || path.contains("/deleted.")));
+    assert!(shop.contents().iter().all(|path| !path.contains(&id)));
 }
 
 #[tokio::test]

@@ -18,6 +18,7 @@ mod manual;
 mod mcp;
 mod memory;
 mod operating;
+mod recovery;
 mod redis_faults;
 mod redis_keys;
 mod repo;

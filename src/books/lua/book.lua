@@ -1,5 +1,5 @@
 -- Opens every script about one book.
--- KEYS: format, the book, index, object jobs, its owner's fence
+-- KEYS: format, the book, index, object jobs, its owner's fence, the ledger's jobs
 -- ARGV: the book's id (8 bytes), its owner and project or empty for whoever's, the time in
 --   microseconds, a write's stamp, the tenant; then the script's own
 --
@@ -12,9 +12,6 @@ local COUNTERS = '>Bdd'
 
 -- Returns the book, which has no facets if it does not exist, or nil and the reply for the caller.
 local function open()
-  if format_changed() then
-    return nil, { 'format' }
-  end
   local found = call('HMGET', BOOK, 'about', 'counters')
   if not found[2] then
     return { revision = 0, entries = 0 }
@@ -23,6 +20,10 @@ local function open()
   end
   local _, revision, entries, at = struct.unpack(COUNTERS, found[2])
   return { revision = revision, entries = entries, facets = string.sub(found[2], at), about = found[1] }
+end
+
+local function find_row()
+  return call('ZRANGE', INDEX, '[#' .. ID, '[#' .. ID .. '\255', 'BYLEX', 'LIMIT', '0', '1')[1]
 end
 
 local function object_of(entry)
@@ -51,7 +52,12 @@ local function retire(b, field, entry)
   end
 end
 
+local function changed(at_once)
+  note_change(KEYS[6], 'd' .. ID .. string.rep('\0', 8) .. TENANT, NOW_MILLIS, at_once)
+end
+
 local function save(b, fields)
+  changed()
   call('HSET', BOOK, 'counters', struct.pack(COUNTERS, 0, b.revision, b.entries) .. b.facets, unpack(fields))
 end
 

@@ -2,9 +2,6 @@
 -- ARGV: the object, the token of the lease
 -- Returns: ok | stale
 
-if format_changed() then
-  return { 'format' }
-end
 if tonumber(call('ZSCORE', OBJECT_JOBS, job(ARGV[6])) or '') ~= tonumber(ARGV[7]) then
   return { 'stale' }
 end

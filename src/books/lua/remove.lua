@@ -32,5 +32,6 @@ if b.entries > 0 then
 elseif b.facets then
   call('UNLINK', BOOK)
   call('ZREM', INDEX, listings(b))
+  changed(true)
 end
 return { 'ok', pages }

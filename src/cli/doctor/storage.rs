@@ -173,7 +173,7 @@ fn replication(server: &Server, durability: Durability) -> Finding {
 }
 
 async fn objects(keep: &Threadkeep, store_answers: bool) -> Finding {
-    let Some(objects) = keep.unchecked_objects() else {
+    let Some(objects) = keep.store().unchecked_objects() else {
         return Warning.of(
             "objects",
             format!("none, so there are no artifacts, and for threads: {}", keep.what_is_kept()),
@@ -188,8 +188,18 @@ async fn objects(keep: &Threadkeep, store_answers: bool) -> Finding {
     if !store_answers {
         return ok("objects", detail);
     }
-    match objects.look(keep.store()).await {
-        Ok(_) => ok("objects", detail),
+    match keep.store().look_at_tie().await {
+        Ok((_, 0)) => ok("objects", detail),
+        Ok((false, _)) => Warning.of(
+            "objects",
+            "they are those of a store with these settings, and this one is empty",
+            "A server restores it when it starts, unless that store is still running elsewhere.",
+        ),
+        Ok((true, _)) => Warning.of(
+            "objects",
+            "another store has used them, so a loss of this one is not restored by itself",
+            "If that store is gone, run `threadkeep restore` once. Otherwise give each its own prefix.",
+        ),
         Err(error) if error.code() == ErrorCode::Invalid => {
             Failed.of("objects", "these are not the store's objects", &Stop::from(error).0)
         }

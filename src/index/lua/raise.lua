@@ -3,9 +3,6 @@
 -- ARGV: its time, how long it stays, the time that it must hold now or empty; all in milliseconds
 -- Returns: ok
 
-if format_changed() then
-  return { 'format' }
-end
 if ARGV[3] == '' or call('GET', KEYS[2]) == '\0' .. ARGV[3] then
   call('SET', KEYS[2], '\0' .. ARGV[1], 'PX', ARGV[2])
 end

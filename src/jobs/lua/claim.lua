@@ -4,9 +4,6 @@
 -- ARGV: the time and the lease's end in milliseconds, how many to take, the kinds that are wanted
 -- Returns: ok or idle, jobs
 
-if format_changed() then
-  return { 'format' }
-end
 local taken, wanted = {}, tonumber(ARGV[3])
 -- Kinds of a later release are left to it, so look past a few of them.
 for _, job in ipairs(call('ZRANGE', KEYS[2], '-inf', ARGV[1], 'BYSCORE', 'LIMIT', '0', '256')) do

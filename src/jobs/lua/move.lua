@@ -3,9 +3,6 @@
 -- ARGV: the job, the token of its lease or empty, when it is due or empty to remove it
 -- Returns: ok | stale
 
-if format_changed() then
-  return { 'format' }
-end
 local due = tonumber(call('ZSCORE', KEYS[2], ARGV[1]) or '')
 if ARGV[2] ~= '' and due ~= tonumber(ARGV[2]) then
   return { due == tonumber(ARGV[3]) and 'ok' or 'stale' }

@@ -3,9 +3,6 @@
 -- ARGV: the time in milliseconds, jobs
 -- Returns: ok
 
-if format_changed() then
-  return { 'format' }
-end
 for i = 2, #ARGV do
   local kind, subject = string.sub(ARGV[i], 1, 1), string.sub(ARGV[i], 2)
   -- A job that is under way is moved only if its record may have new text.

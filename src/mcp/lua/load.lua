@@ -3,9 +3,6 @@
 -- ARGV: its time to live, 1 to renew
 -- Returns: ok, the handshake or false
 
-if format_changed() then
-  return { 'format' }
-end
 if ARGV[2] == '1' then
   call('PEXPIRE', KEYS[2], ARGV[1])
 end

@@ -3,9 +3,6 @@
 -- ARGV: its time to live; the handshake, unless it is to go
 -- Returns: ok
 
-if format_changed() then
-  return { 'format' }
-end
 if ARGV[2] then
   call('SET', KEYS[2], ARGV[2], 'PX', ARGV[1])
 else

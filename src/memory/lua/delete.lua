@@ -3,10 +3,7 @@
 -- ARGV: a stamp if the caller may repeat it
 -- Returns: ok | project, the hash to call again with | foreign | missing
 
-if format_changed() then
-  return { 'format' }
-end
-local RECEIPT, proof = KEYS[6], '\0' .. ARGV[5] .. string.sub(VIEWER, 1, 9)
+local RECEIPT, proof = KEYS[7], '\0' .. ARGV[5] .. string.sub(VIEWER, 1, 9)
 local row, life = find_row(), call('PTTL', RECORD)
 if not row or life == -2 then
   return { ARGV[5] ~= '' and call('GET', RECEIPT) == proof and 'ok' or 'missing' }
@@ -19,6 +16,7 @@ if project_in(row) ~= PROJECT then
   return { 'project', project_in(row) }
 end
 forget()
+changed(true)
 if ARGV[5] ~= '' then
   call('SET', RECEIPT, proof, 'PX', int(life > 0 and math.min(life, REMEMBER_MILLIS) or REMEMBER_MILLIS))
 end

@@ -1,10 +1,7 @@
 -- Gives a memory its embedding, if it is still there.
 -- ARGV: the embedding
--- Returns: ok | format
+-- Returns: ok
 
-if format_changed() then
-  return { 'format' }
-end
 local m = read()
 if m then
   m.embedding = ARGV[5]

@@ -2,9 +2,6 @@
 -- KEYS: format, records
 -- Returns: ok, the records; an empty string for one that is gone
 
-if format_changed() then
-  return { 'format' }
-end
 local found = {}
 for i = 2, #KEYS do
   found[i - 1] = call('GET', KEYS[i]) or ''

@@ -1,5 +1,5 @@
 -- Opens every script about one memory. record.rs describes its bytes.
--- KEYS: format, record, index, jobs, the project's log of changes; then the script's own
+-- KEYS: format, record, index, jobs, the project's log of changes, the ledger's jobs; then the script's own
 -- ARGV: the memory's id, its project's hash (8 bytes each) and its tenant; the viewer; the time in
 --   microseconds; 8 random bytes; then the script's own
 
@@ -9,6 +9,10 @@ local VIEWER, NOW, JOB = ARGV[2], tonumber(ARGV[3]), 'm' .. ARGV[1]
 local NOW_MILLIS = math.floor(NOW / 1000)
 local HEAD = '>BddBI4I4I4'
 local LOG_ENTRIES = 10000
+
+local function changed(at_once)
+  note_change(KEYS[6], 'm' .. ID .. string.rep('\0', 8) .. string.sub(ARGV[1], 17), NOW_MILLIS, at_once)
+end
 
 local function read()
   local packed = call('GET', RECORD)

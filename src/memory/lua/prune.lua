@@ -1,12 +1,10 @@
 -- The job that ends a memory's index entries. If the memory is still there, it comes back later.
--- Returns: ok | format
+-- Returns: ok
 
-if format_changed() then
-  return { 'format' }
-end
 local life = call('PTTL', RECORD)
 if life == -2 then
   forget()
+  changed()
 elseif life == -1 then
   call('ZREM', JOBS, JOB)
 else

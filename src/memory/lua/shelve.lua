@@ -4,9 +4,6 @@
 -- Returns: ok, the row to go on after or false if every memory has that place
 
 local INDEX, UNOWNED_ROW_BYTES, STEP = KEYS[2], 43, 1000
-if format_changed() then
-  return { 'format' }
-end
 if call('ZLEXCOUNT', INDEX, '[0', '(1') <= call('ZLEXCOUNT', INDEX, '[2', '(3') then
   return { 'ok', false }
 end

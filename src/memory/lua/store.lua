@@ -5,10 +5,7 @@
 -- Returns: ok or replayed, id, 1 if merged | ok, false (the holder had expired; ask again)
 --   | held, id | gone (ask again with a fresh id) | reused | crowded
 
-if format_changed() then
-  return { 'format' }
-end
-local RECEIPT, STAMP, CLAIM, FRESH = KEYS[6], ARGV[5], ARGV[6], ARGV[7] == '1'
+local RECEIPT, STAMP, CLAIM, FRESH = KEYS[7], ARGV[5], ARGV[6], ARGV[7] == '1'
 local life = tonumber(ARGV[11])
 
 local receipt = call('GET', RECEIPT)
@@ -39,6 +36,7 @@ end
 local readable, m = pcall(read)
 if held and not (readable and m) then
   forget()
+  changed()
   return { 'ok', false }
 elseif held then
   local left = call('PTTL', RECORD)
@@ -53,6 +51,7 @@ if count > tonumber(ARGV[10]) then
 end
 m.tags, m.shared, m.ends = tags, tonumber(ARGV[8]) or m.shared, life and NOW_MILLIS + life or 0
 save(m, CLAIM, life)
+changed()
 
 -- A fresh id that holds the claim was stored by an earlier attempt of this very call.
 local again = FRESH and 0 or 1

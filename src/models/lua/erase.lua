@@ -2,8 +2,5 @@
 -- KEYS: format, the records
 -- Returns: ok
 
-if format_changed() then
-  return { 'format' }
-end
 call('UNLINK', KEYS[2])
 return { 'ok' }

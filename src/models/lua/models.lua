@@ -11,9 +11,6 @@ local function time_of(record)
   return record and struct.unpack('>d', record, 2) or 0
 end
 
-if format_changed() then
-  return { 'format' }
-end
 local grown = 0
 for at = 3, #ARGV, 2 do
   local old = call('HGET', RECORDS, ARGV[at])

@@ -4,15 +4,12 @@
 --   and the token of the lease on that or empty, and then pairs of a field and its value
 -- Returns: ok | exists | held | fenced | lost
 
-if format_changed() then
-  return { 'format' }
-end
 local s = decode(ARGV[7])
 if call('EXISTS', RECORD) == 1 then
   return { 'exists' }
 elseif holder(INDEX, string.sub(s.names, 1, 16)) then
   return { 'held' }
-elseif erasing(KEYS[10]) then
+elseif erasing(KEYS[11]) then
   return { 'fenced' }
 elseif call('HGET', LIVE, 'live') ~= ARGV[6] or call('LLEN', EVENTS) ~= tonumber(ARGV[8])
   or ARGV[10] ~= '' and tonumber(call('ZSCORE', OBJECT_JOBS, ARGV[9]) or '') ~= tonumber(ARGV[10])
@@ -32,4 +29,5 @@ call('ZADD', JOBS, int(NOW_MILLIS), job(ID))
 -- Being imported is no use of it.
 s.stored, NOW = nil, s.used
 save(s, fields)
+changed()
 return { 'ok' }

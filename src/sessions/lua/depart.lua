@@ -1,12 +1,12 @@
 -- Describes a session for an export, with its oldest events, which the cap may be about to take.
--- ARGV: the cap, the number of events
--- Returns: ok, description, events | missing | damaged
+-- ARGV: the number of events
+-- Returns: ok, description, the length of the log, events | missing | damaged
 
 local s, refusal = open('owner')
 if not s then
   return refusal
 end
-if call('LLEN', EVENTS) ~= math.min(s.calls + s.delegations, tonumber(ARGV[6])) then
+if not logged(s) then
   return { 'damaged' }
 end
-return { 'ok', describe(s), call('LRANGE', EVENTS, '0', int(ARGV[7] - 1)) }
+return { 'ok', describe(s), logged(s), call('LRANGE', EVENTS, '0', int(ARGV[6] - 1)) }

@@ -3,10 +3,7 @@
 -- ARGV: the index entry by which it was found
 -- Returns: ok, 1 if it was still there, its artifacts | stale (the erasure has ended)
 
-if format_changed() then
-  return { 'format' }
-end
-if not erasing(KEYS[10]) then
+if not erasing(KEYS[11]) then
   return { 'stale' }
 end
 call('ZREM', INDEX, ARGV[6])

@@ -6,6 +6,7 @@ local function forget()
     local s = decode(string.sub(row, 8))
     tear_down(s)
     reindex(entries(s), {})
+    changed(true)
   end
   call('UNLINK', EVENTS)
   call('ZREM', JOBS, job(ID))

@@ -7,7 +7,7 @@ if not s then
   return refusal
 end
 local cap, seq = tonumber(ARGV[7]), s.calls + s.delegations + 1
-if call('LLEN', EVENTS) ~= math.min(seq - 1, cap) then
+if not logged(s) then
   return { 'damaged' }
 end
 s[ARGV[6]] = s[ARGV[6]] + 1

@@ -1,5 +1,5 @@
 -- Opens every script about one session: its counters, its owner, and whether it is still live.
--- KEYS: format, record, events, live, names, index, jobs, object jobs, uploads
+-- KEYS: format, record, events, live, names, index, jobs, object jobs, uploads, the ledger's jobs
 -- ARGV: the session's id (6 bytes), the viewer, the time in microseconds, a write's stamp or empty,
 --   the tenant; then the script's own
 --
@@ -55,9 +55,6 @@ end
 
 -- Returns the session and the value of one more field, or nil and the reply for the caller.
 local function open(field)
-  if format_changed() then
-    return nil, { 'format' }
-  end
   local found = call('HMGET', RECORD, 'counters', 'owner', field)
   if not found[1] then
     local row = call('EXISTS', LIVE) == 1 and entry_by_id('I')
@@ -143,14 +140,22 @@ local function job(id)
   return 's' .. id .. string.rep('\0', 10) .. TENANT
 end
 
+local function changed(at_once)
+  note_change(KEYS[10], job(ID), NOW_MILLIS, at_once)
+end
+
+-- The job that removes whatever one life of the session has uploaded.
+local function clear_job(life)
+  return 'w' .. ID .. struct.pack('>I4', life) .. string.rep('\0', 6) .. TENANT
+end
+
 -- Removes the live part, and queues the removal of whatever this life of the session uploaded.
 local function tear_down(s)
   call('UNLINK', LIVE)
   call('UNLINK', NAMES)
   call('ZREM', INDEX, entry_by_id('E') or '')
   if s.uploaded == 1 then
-    local subject = ID .. struct.pack('>I4', s.life) .. string.rep('\0', 6)
-    call('ZADD', OBJECT_JOBS, int(NOW_MILLIS), 'w' .. subject .. TENANT)
+    call('ZADD', OBJECT_JOBS, int(NOW_MILLIS), clear_job(s.life))
   end
   s.uploaded, s.values, s.value_bytes, s.artifacts, s.artifact_bytes = 0, 0, 0, 0, 0
   s.floor = s.top
@@ -182,6 +187,12 @@ local function renew(s)
   if ARGV[#ARGV] == '1' and s.status == ACTIVE then
     save(s, {})
   end
+end
+
+-- The number of events in the log, or nil if it has been lost. A recovery may have left out the oldest.
+local function logged(s)
+  local length = call('LLEN', EVENTS)
+  return (length > 0 or s.calls + s.delegations == 0) and length or nil
 end
 
 local function describe(s)

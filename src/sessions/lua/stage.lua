@@ -3,9 +3,6 @@
 --   already there, the number here, those events, and then pairs of a field and its entry
 -- Returns: ok | exists | lost
 
-if format_changed() then
-  return { 'format' }
-end
 if call('EXISTS', RECORD) == 1 then
   return { 'exists' }
 end

@@ -66,9 +66,6 @@ local function begin_life(s, fields, created)
 end
 
 if ARGV[6] == '1' then
-  if format_changed() then
-    return { 'format' }
-  end
   local s = decode(ARGV[11])
   local claim = string.sub(s.names, 1, 16)
   local held = holder(INDEX, claim)

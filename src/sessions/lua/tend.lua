@@ -1,17 +1,18 @@
 -- A session's one job. It writes down an end that no script saw, drops the remembered writes once
 -- they are old, and at last removes the index entries. Until then it moves itself on.
 -- ARGV: the token of its lease
--- Returns: ok | stale | format
+-- Returns: ok | stale
 
-if format_changed() then
-  return { 'format' }
-end
 if tonumber(call('ZSCORE', JOBS, job(ID)) or '') ~= tonumber(ARGV[6]) then
   return { 'stale' }
 end
 local s = open('owner')
 if s and s.status ~= decode(s.stored).status then
   save(s, {})
+  changed()
+elseif s and s.status == ACTIVE and s.used > s.wrote then
+  -- Reads have renewed it.
+  changed()
 end
 
 local wait = call('PTTL', RECORD)

@@ -21,5 +21,6 @@ local function commit(s, fields, a, b)
   s.wrote = NOW
   remember(s, fields, remembered or '', a, b, 0)
   save(s, fields)
+  changed()
 end
 

@@ -23,6 +23,14 @@ pub(super) fn writes(command: &str) -> bool {
     )
 }
 
+/// Gives all keys in one step.
+pub(super) fn scan(database: &Database, args: &[&[u8]]) -> Outcome {
+    let pattern = String::from_utf8_lossy(args.get(1).copied().unwrap_or_default());
+    let sql = "SELECT name FROM keys WHERE CAST(name AS TEXT) GLOB ?";
+    let keys = database.rows(sql, [pattern], |row| row.get(0).map(bytes))?;
+    Ok(Reply::List(vec![bytes(b"0".into()), Reply::List(keys)]))
+}
+
 /// One key, at the moment at which a script started. Time stands still in a script, as in Redis.
 pub(super) struct Target<'a> {
     pub database: &'a Database,

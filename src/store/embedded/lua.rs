@@ -98,6 +98,9 @@ impl Run<'_> {
             return refuse("sent a command with no key");
         };
         let command = str::from_utf8(command).unwrap_or_default();
+        if command == "SCAN" {
+            return commands::scan(self.database, args);
+        }
         if !self.call.keys.iter().any(|key| key.as_bytes() == *name) {
             return refuse("used a key that it did not declare");
         }

@@ -91,10 +91,10 @@ impl Embedded {
         )
     }
 
-    pub async fn run(&self, call: &Call) -> Result<Reply, Fault> {
+    pub async fn run(&self, call: Call) -> Result<Reply, Fault> {
         let (reply, answered) = oneshot::channel();
-        let request = Request { call: call.clone(), queued: Instant::now(), reply };
         self.ending.has_deleted.fetch_or(call.deletes(), Relaxed);
+        let request = Request { call, queued: Instant::now(), reply };
         self.requests.try_send(request).map_err(|_| overloaded())?;
         let stopped = |_| Err(Fault::Unconfirmed("the embedded store stopped".into()));
         answered.await.unwrap_or_else(stopped)

@@ -3,6 +3,6 @@
 -- KEYS: a key that holds nothing
 -- Returns: ok
 
-call('SET', KEYS[1], '')
-call('UNLINK', KEYS[1])
+redis.call('SET', KEYS[1], '')
+redis.call('UNLINK', KEYS[1])
 return { 'ok' }

@@ -5,8 +5,8 @@
 -- Returns: ok
 
 -- A replica that has copied this server's whole memory has the note after all, and now loses it.
-call('SET', KEYS[1], '\0')
-call('UNLINK', KEYS[1])
+redis.call('SET', KEYS[1], '\0')
+redis.call('UNLINK', KEYS[1])
 redis.set_repl(redis.REPL_AOF)
-call('SET', KEYS[1], '\0', 'PX', ARGV[1])
+redis.call('SET', KEYS[1], '\0', 'PX', ARGV[1])
 return { 'ok' }

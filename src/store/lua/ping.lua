@@ -1,5 +1,4 @@
 -- Shows that a partition is served, and in this format.
--- KEYS: format
--- Returns: ok | format
+-- Returns: ok, its marker
 
-return { format_changed() and 'format' or 'ok' }
+return { 'ok', MARKER }

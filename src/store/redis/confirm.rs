@@ -18,10 +18,14 @@ use super::address::Endpoint;
 use super::dial::{Dialer, Link};
 use super::setback::Setback;
 use crate::Durability;
-use crate::store::{Fault, Script, script};
+use crate::store::{Effect, Fault, Script};
 
-static BARRIER: LazyLock<Script> = script!("barrier", Maintains, store: "barrier");
-static CONFIRMED: LazyLock<Script> = script!("confirmed", Maintains, store: "confirmed");
+static BARRIER: LazyLock<Script> = LazyLock::new(|| {
+    Script::bare("barrier", Effect::Maintains, include_str!("../lua/barrier.lua"))
+});
+static CONFIRMED: LazyLock<Script> = LazyLock::new(|| {
+    Script::bare("confirmed", Effect::Maintains, include_str!("../lua/confirmed.lua"))
+});
 
 /// How long a write or a probe waits, and how often one probes. Less than a connection waits for a reply.
 const WAIT_MILLIS: u64 = 1_000;

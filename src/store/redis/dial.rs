@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use deadpool_redis::{Manager, Pool, Runtime};
@@ -43,6 +43,8 @@ pub(super) struct Dialer {
     pub durability: Durability,
     /// Whether the process has written. One that only looks, as `doctor` does, leaves no key.
     pub is_writer: AtomicBool,
+    /// Counts new shared connections, and changes of a partition's server.
+    pub changes: AtomicU64,
     /// A key that stands for each partition.
     pub partitions: Arc<[String]>,
 }
@@ -69,6 +71,7 @@ impl Dialer {
             tls: address.tls.then(|| super::tls::Tls::new(settings)).transpose()?,
             durability: settings.durability,
             is_writer: AtomicBool::new(false),
+            changes: AtomicU64::new(0),
             partitions: keyspace.partitions().iter().map(|one| one.key("format")).collect(),
         })
     }

@@ -4,6 +4,7 @@ use redis::aio::MultiplexedConnection;
 use redis::{ErrorKind, RedisResult, ServerErrorKind, Value};
 
 use super::setback::{Setback, classify};
+use crate::store::epoch::Guard;
 use crate::store::{Answer, Call, Fault, Reply};
 
 /// Sends the script's hash, and its text if Redis does not know the hash. `SCRIPT LOAD` would
@@ -11,10 +12,11 @@ use crate::store::{Answer, Call, Fault, Reply};
 pub(super) async fn evaluate(
     connection: &mut MultiplexedConnection,
     call: &Call,
+    guard: Guard,
 ) -> Result<Reply, Setback> {
-    convert(match command("EVALSHA", &call.script.sha, call).query_async(connection).await {
+    convert(match command("EVALSHA", &call.script.sha, call, guard).query_async(connection).await {
         Err(error) if error.kind() == ErrorKind::Server(ServerErrorKind::NoScript) => {
-            command("EVAL", &call.script.source, call).query_async(connection).await
+            command("EVAL", &call.script.source, call, guard).query_async(connection).await
         }
         other => other,
     })
@@ -25,18 +27,20 @@ pub(super) async fn evaluate(
 pub(super) async fn recognise(
     connection: &mut MultiplexedConnection,
     call: &Call,
+    guard: Guard,
 ) -> Option<Answer> {
-    let eval = command("EVAL", &call.script.without_writes(), call);
+    let eval = command("EVAL", &call.script.without_writes(), call, guard);
     let answer = Answer::new(convert(eval.query_async(connection).await).ok()?, false).ok()?;
     matches!(answer.word.as_str(), "replayed" | "reused" | "held").then_some(answer)
 }
 
-fn command(name: &str, script: &str, call: &Call) -> redis::Cmd {
+fn command(name: &str, script: &str, call: &Call, guard: Guard) -> redis::Cmd {
     let mut command = redis::cmd(name);
     command.arg(script).arg(call.keys.len()).arg(&call.keys);
     for arg in &call.args {
         command.arg(&arg[..]);
     }
+    command.arg(guard.encode());
     command
 }
 

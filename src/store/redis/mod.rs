@@ -26,10 +26,12 @@ pub(crate) use self::inspect::Server;
 use self::node::Lease;
 use self::routes::Routes;
 use self::setback::Setback;
-use super::{Answer, Call, Effect, Fault, Keyspace, PING, Partition, Promise, Script, script};
+use super::epoch::Guard;
+use super::{Answer, Call, Effect, Fault, Keyspace, PING, Partition, Promise, Script, Store};
 use crate::{Durability, Result};
 
-static ALLOWED: LazyLock<Script> = script!("allowed", Reads, store: "allowed");
+static ALLOWED: LazyLock<Script> =
+    LazyLock::new(|| Script::bare("allowed", Effect::Reads, include_str!("../lua/allowed.lua")));
 
 /// How long one call may take, over all its attempts.
 const DEADLINE: Duration = Duration::from_secs(4);
@@ -96,7 +98,7 @@ impl Redis {
     /// The commands of our scripts that the ACL denies.
     pub async fn denied(&self, partition: &Partition) -> Result<Vec<String>, Fault> {
         let denied =
-            self.run(&ALLOWED.on(partition)).await.map_err(Fault::harmless)?.values.strings();
+            self.run(&ALLOWED.on(partition), None).await.map_err(Fault::harmless)?.values.strings();
         Ok(denied.iter().flatten().map(|name| String::from_utf8_lossy(name).into()).collect())
     }
 
@@ -113,7 +115,7 @@ impl Redis {
     async fn waits(&self, partition: &Partition) -> Option<bool> {
         let probing = async {
             let ping = PING.on(partition);
-            self.run(&ping).await.ok()?;
+            self.run(&ping, None).await.ok()?;
             let node = self.routes.find(ping.partition()).await.ok()?;
             let confirmer = node.confirmer(&node.lease(false).await.ok()?).clone();
             confirmer.waits().await
@@ -121,7 +123,17 @@ impl Redis {
         timeout(PROBE_PATIENCE, probing).await.ok()?
     }
 
-    pub async fn run(&self, call: &Call) -> Result<Answer, Fault> {
+    pub fn database(&self) -> i64 {
+        self.address.login.db()
+    }
+
+    /// Counts the events after which a partition may be served from other data than before.
+    pub fn changes(&self) -> u64 {
+        self.routes.dialer.changes.load(Ordering::SeqCst)
+    }
+
+    /// `store` guards each attempt.
+    pub async fn run(&self, call: &Call, store: Option<&Store>) -> Result<Answer, Fault> {
         let deadline = Instant::now() + DEADLINE;
         let (mut pauses, mut hops, mut resent) = (0, 0, false);
         self.routes
@@ -129,7 +141,7 @@ impl Redis {
             .is_writer
             .fetch_or(call.script.effect != Effect::Reads, Ordering::Relaxed);
         let fault = loop {
-            let setback = match self.attempt(call, resent, deadline).await {
+            let setback = match self.attempt(call, store, resent, deadline).await {
                 Ok(answer) => return Ok(answer),
                 Err(Setback::Moved(_)) if hops < HOPS => {
                     hops += 1;
@@ -176,6 +188,7 @@ impl Redis {
     async fn attempt(
         &self,
         call: &Call,
+        store: Option<&Store>,
         resent: bool,
         deadline: Instant,
     ) -> Result<Answer, Setback> {
@@ -187,7 +200,12 @@ impl Redis {
             self.routes.doubt(&node);
             Setback::Leave(fault)
         })?;
-        let outcome = timeout_at(deadline, converse(&mut lease, call, resent)).await;
+        // Only now, since the lease may be of a new connection.
+        let guard = match store {
+            Some(store) => store.guard(call).await.map_err(Setback::Final)?,
+            None => Guard::NONE,
+        };
+        let outcome = timeout_at(deadline, converse(&mut lease, call, guard, resent)).await;
         let silent = || Setback::Leave(Fault::Unconfirmed("Redis did not answer in time".into()));
         let mut outcome = outcome.unwrap_or_else(|_| Err(silent()));
         if let Ok(answer) = &outcome {
@@ -219,17 +237,22 @@ impl Redis {
     }
 }
 
-async fn converse(lease: &mut Lease, call: &Call, resent: bool) -> Result<Answer, Setback> {
+async fn converse(
+    lease: &mut Lease,
+    call: &Call,
+    guard: Guard,
+    resent: bool,
+) -> Result<Answer, Setback> {
     let connection = lease.connection();
-    let mut answer = match exchange::evaluate(connection, call).await {
+    let mut answer = match exchange::evaluate(connection, call, guard).await {
         Ok(reply) => Answer::new(reply, false).map_err(Setback::Final)?,
         Err(refusal @ (Setback::Final(Fault::Full) | Setback::Wait(Fault::ReadOnly(_))))
             if call.script.effect == Effect::Grows =>
         {
-            exchange::recognise(connection, call).await.ok_or(refusal)?
+            exchange::recognise(connection, call, guard).await.ok_or(refusal)?
         }
         Err(setback) => return Err(setback),
     };
-    answer.resent = resent;
+    (answer.resent, answer.is_unchecked) = (resent, guard.is_unchecked);
     Ok(answer)
 }

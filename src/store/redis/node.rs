@@ -1,5 +1,6 @@
 //! The connections to one server: one that ordinary calls share, and a pool for the others.
 
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use deadpool_redis::Pool;
@@ -87,8 +88,12 @@ impl Node {
         });
         let start = || {
             let (dialer, at) = (self.dialer.clone(), self.at.clone());
-            let line = |link| Line { link, confirmer: Arc::default() };
-            async move { dialer.primary(&at).await.map(line) }.boxed().shared()
+            let connecting = async move {
+                let link = dialer.primary(&at).await?;
+                dialer.changes.fetch_add(1, SeqCst);
+                Ok(Line { link, confirmer: Arc::default() })
+            };
+            connecting.boxed().shared()
         };
         shared.get_or_insert_with(start).clone()
     }

@@ -5,6 +5,7 @@
 //! asked, and its redirection is remembered.
 
 use std::collections::HashMap;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::Settings;
@@ -70,6 +71,7 @@ impl Routes {
     }
 
     pub fn moved(&self, partition: &str, to: Endpoint) {
+        self.dialer.changes.fetch_add(1, SeqCst);
         let mut known = self.known();
         let found = known.nodes.iter().find(|node| node.at == to).cloned();
         let owner = found.unwrap_or_else(|| {
@@ -88,6 +90,7 @@ impl Routes {
 
     /// Has other nodes asked about this one's partitions.
     pub fn doubt(&self, node: &Arc<Node>) {
+        self.dialer.changes.fetch_add(1, SeqCst);
         let mut known = self.known();
         known.owners.retain(|_, owner| !Arc::ptr_eq(owner, node));
         known.nodes.sort_by_key(|other| Arc::ptr_eq(other, node));

@@ -114,7 +114,7 @@ async fn revive_with(place: Place<'_>, script: &'static Script) -> Result<()> {
         review(place, ceiling).await?;
     }
     match super::twice_if_damaged(revival).await {
-        Ok(Some(call)) => Ok(place.keep.store().run(&call).await.map(drop)?),
+        Ok(Some(call)) => Ok(place.run(&call).await.map(drop)?),
         // The caller's own script will say so.
         Err(error) if error.code() == ErrorCode::NotFound => Ok(()),
         outcome => outcome.map(drop),

@@ -7,13 +7,14 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 
 use super::head::Head;
-use super::removal::GRACE_MILLIS;
+use super::reconcile::look;
 use super::{Folder, Manifest, Stub, Writer};
 use crate::jobs::Lease;
 use crate::store::{Script, codec, script};
 use crate::threads::context::Description;
 use crate::threads::get::{self, Purpose};
 use crate::threads::line::TurnLine;
+use crate::threads::peek::{Peeked, peek};
 use crate::threads::place::{Place, accepted};
 use crate::threads::record::Record;
 use crate::threads::state::State;
@@ -29,14 +30,14 @@ const STEP_TURNS: u64 = 500;
 pub(super) struct Snapshot {
     pub description: Description,
     pub manifest: Manifest,
-    pins: Vec<Record>,
-    fields: BTreeMap<String, Bytes>,
+    pub pins: Vec<Record>,
+    pub fields: BTreeMap<String, Bytes>,
 }
 
 impl Snapshot {
     /// `None` if the thread is cold.
     pub async fn take(place: Place<'_>) -> Result<Option<Self>> {
-        let answer = place.keep.store().run(&place.call(&SNAPSHOT)).await?;
+        let answer = place.run(&place.call(&SNAPSHOT)).await?;
         if answer.word == "cold" {
             return Ok(None);
         }
@@ -51,14 +52,20 @@ impl Snapshot {
         Ok(Some(Self { description, manifest, pins, fields }))
     }
 
-    /// With `cool`, the thread goes cold unless it has been used since the snapshot. A flush that is
-    /// overtaken by another ends quietly.
+    /// Builds on a head that has nothing that this snapshot lacks, as if it had been its own flush.
+    pub async fn adopt(&self, folder: Folder<'_>, head: &Head) -> Result<()> {
+        let base = self.fields.get("manifest").cloned();
+        swap(folder, base, head, &head.state, Bytes::new()).await.map(drop)
+    }
+
+    /// It comes after a [`look`]. With `cool`, the thread goes cold unless it has been used since the
+    /// snapshot. A flush that is overtaken by another ends quietly. Says whether it wrote a head.
     pub async fn flush(
         mut self,
         folder: Folder<'_>,
         cool: bool,
         mut lease: Option<&mut Lease<'_>>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let (place, was) = (folder.place, self.description.state);
         let began = place.keep.now().timestamp_millis();
         let (mut writer, mut after) = (Writer::new(folder, self.manifest), was.archived);
@@ -66,7 +73,7 @@ impl Snapshot {
         while after < was.last {
             let limit = STEP_TURNS.min(was.last - after) as u32;
             let Some((page, _)) = get::hot(place, after, limit, Purpose::Copy).await? else {
-                return Ok(());
+                return Ok(false);
             };
             let ours = page.description.state.incarnation() == was.incarnation()
                 && page.description.state.archived == was.archived;
@@ -74,7 +81,7 @@ impl Snapshot {
                 Some(lease) => lease.hold().await?,
                 None => true,
             };
-            let Some(last) = page.turns.last().filter(|_| ours && held) else { return Ok(()) };
+            let Some(last) = page.turns.last().filter(|_| ours && held) else { return Ok(false) };
             after = last.seq;
             writer.push(page.turns).await?;
         }
@@ -111,34 +118,40 @@ impl Snapshot {
                 .map(|(name, value)| (name, BASE64_STANDARD.encode(value)))
                 .collect(),
         };
+        place.keep.witness(place.partition()).await?;
         head.write(folder).await?;
 
         let stub = if cool { Stub::encode(place.id, &head) } else { Bytes::new() };
-        let call =
-            place.call(&ARCHIVE).arg(folder.incarnation.to_vec()).arg(base.unwrap_or_default());
-        // What it replaces is removed later, so a failover must not undo it.
-        let call = call.arg(head.manifest.encode()).arg(was.encode()).arg(stub).replicated();
-        let ended = place.keep.store().run(&call).await?.word == "missing";
-        // If it was deleted, its tombstone may not have outlasted so slow a flush. If the store was
-        // lost, the generation before this one is still whole.
-        if ended && place.keep.now().timestamp_millis() - began > GRACE_MILLIS / 2 {
-            let mut names = folder.names().await?;
-            names.sort();
-            for name in names.iter().rev().filter(|name| name.ends_with(&head.manifest.tag)) {
-                folder.remove(name).await?;
-            }
+        if !swap(folder, base, &head, &was, stub).await? {
+            // The thread may have been deleted, or restored from an earlier head, while this was written.
+            look(folder).await?;
         }
-        Ok(())
+        Ok(true)
     }
+}
+
+async fn swap(
+    folder: Folder<'_>,
+    base: Option<Bytes>,
+    head: &Head,
+    was: &State,
+    stub: Bytes,
+) -> Result<bool> {
+    let call =
+        folder.place.call(&ARCHIVE).arg(folder.incarnation.to_vec()).arg(base.unwrap_or_default());
+    // What it replaces is removed later, so a failover must not undo it.
+    let call = call.arg(head.manifest.encode()).arg(was.encode()).arg(stub).replicated();
+    Ok(folder.place.run(&call).await?.word == "ok")
 }
 
 /// Flushes without waiting for the job: for an append that finds the backlog at its bound, as a fast
 /// writer does, and for the delete of an archived turn.
 pub(in crate::threads) async fn catch_up(place: Place<'_>) -> Result<()> {
     let flushing = async {
-        let Some(snapshot) = Snapshot::take(place).await? else { return Ok(()) };
-        let folder = Folder::open(place, snapshot.description.state.incarnation()).await?;
-        snapshot.flush(folder, false, None).await
+        let Peeked::Hot(thread, _) = peek(place).await? else { return Ok(()) };
+        let folder = Folder::open(place, thread.state.incarnation()).await?;
+        let Some(snapshot) = look(folder).await?.1 else { return Ok(()) };
+        snapshot.flush(folder, false, None).await.map(drop)
     };
     flushing.await.map_err(|error| match error.code() {
         ErrorCode::Unavailable => {

@@ -1,29 +1,74 @@
-//! The objects of one thread, at `<tenant>/threads/<id>/<incarnation>/`.
-//!
-//! Each is JSON lines in one zstd frame with a checksum, and its first line says what it is.
+//! The objects of one thread, at `<tenant>/threads/<id>/<incarnation>/`, and its tombstone beside them.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::manifest;
+use super::removal::Grave;
 use crate::hash::hex;
-use crate::objects::{self, Objects, Path};
+use crate::objects::{self, Objects, Packed, Path};
 use crate::threads::ThreadId;
 use crate::threads::place::Place;
-use crate::{Error, ErrorCode, RawJson, Result, cpu};
-
-const FORMAT: u32 = 2;
-const EXTENSION: &str = ".jsonl.zst";
-/// Of an object's lines. A segment may end in the largest turn, and a head holds the pinned ones.
-const LARGEST: usize = 128 << 20;
+use crate::{Error, ErrorCode, Result, TenantId};
 
 /// Tells a thread's objects from those of an earlier thread with its id, as after an import.
 pub(in crate::threads) type Incarnation = [u8; 4];
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Label {
+struct Label {
     format: u32,
-    pub tenant: String,
-    pub thread_id: ThreadId,
+    tenant: String,
+    thread_id: ThreadId,
     name: String,
+}
+
+/// What object storage has of one incarnation.
+#[derive(Clone, Default)]
+pub(super) struct Contents {
+    pub names: Vec<String>,
+    pub grave: Option<Grave>,
+}
+
+impl Contents {
+    /// Sorts the paths below a thread's id.
+    pub fn of_each(paths: &[String]) -> BTreeMap<Incarnation, Self> {
+        let mut all = BTreeMap::<_, Self>::new();
+        for path in paths.iter().filter_map(|path| path.strip_suffix(Objects::EXTENSION)) {
+            let Some((start, name)) = path.split_once(['/', '.']) else { continue };
+            let Ok(incarnation) = u32::from_str_radix(start, 16) else { continue };
+            let contents = all.entry(incarnation.to_be_bytes()).or_default();
+            // Version 1 put its tombstones inside.
+            match path[start.len()..].starts_with('/') {
+                true => contents.names.push(name.into()),
+                false => contents.grave = contents.grave.max(Grave::named(name)),
+            }
+        }
+        all
+    }
+
+    /// Its tombstone, of either version.
+    pub fn any_grave(&self) -> Option<Grave> {
+        self.grave.or_else(|| self.names.iter().filter_map(|name| Grave::named(name)).max())
+    }
+
+    pub fn tags(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().filter_map(|name| name.strip_prefix("head."))
+    }
+
+    /// Of the newest head.
+    pub fn generation(&self) -> Option<u64> {
+        self.tags().filter_map(manifest::generation).max()
+    }
+}
+
+pub(super) fn threads_folder(tenant: &TenantId) -> Path {
+    objects::tenant_folder(tenant).join("threads")
+}
+
+/// The folder of all of a thread's incarnations.
+pub(super) fn parent(place: Place<'_>) -> Path {
+    threads_folder(place.scope.tenant).join(place.id.to_string())
 }
 
 #[derive(Clone, Copy)]
@@ -39,77 +84,53 @@ impl<'a> Folder<'a> {
         Ok(Self { place, incarnation, objects: place.keep.objects().await? })
     }
 
-    fn parent(&self) -> Path {
-        objects::tenant_folder(self.place.scope.tenant)
-            .join("threads")
-            .join(self.place.id.to_string())
+    pub(super) fn path(&self) -> Path {
+        parent(self.place).join(hex(&self.incarnation))
     }
 
-    pub(super) fn path(&self) -> Path {
-        self.parent().join(hex(&self.incarnation))
+    fn object(&self, name: &str) -> Path {
+        self.path().join([name, Objects::EXTENSION].concat())
+    }
+
+    pub(super) fn tombstone(&self, grave: Grave) -> Path {
+        parent(self.place).join(format!("{}.{grave}{}", hex(&self.incarnation), Objects::EXTENSION))
     }
 
     pub async fn write(&self, name: &str, lines: Vec<u8>) -> Result<()> {
-        let tenant = self.place.scope.tenant.to_string();
-        let label = RawJson::encode(&Label {
-            format: FORMAT,
-            tenant,
-            thread_id: self.place.id,
-            name: name.into(),
-        });
-        let packed = cpu::run(lines.len(), move || {
-            let pack = || {
-                let mut packer = zstd::bulk::Compressor::new(3)?;
-                packer.include_checksum(true)?;
-                packer.compress(&[label.as_str().as_bytes(), b"\n", &lines].concat())
-            };
-            pack().map_err(|_| Error::unreadable("thread"))
-        });
-        self.objects.write_whole(&object(&self.path(), name), packed.await?).await
+        self.write_at(&self.object(name), name.into(), lines).await
+    }
+
+    pub(super) async fn write_at(&self, path: &Path, name: String, lines: Vec<u8>) -> Result<()> {
+        let (tenant, thread_id) = (self.place.scope.tenant.to_string(), self.place.id);
+        self.objects
+            .write_packed(path, &Label { format: Objects::FORMAT, tenant, thread_id, name }, lines)
+            .await
     }
 
     /// The lines after the first. An object that is missing or changed is `damaged`.
     pub async fn read(&self, name: &str) -> Result<Vec<u8>> {
-        let (label, lines) = read(self.objects, &self.path(), name).await?;
+        let Packed::<Label>::Whole(label, lines) =
+            self.objects.read_packed(&self.object(name)).await?
+        else {
+            return Err(damaged());
+        };
         let ours =
             label.thread_id == self.place.id && label.tenant == self.place.scope.tenant.as_str();
-        if ours { Ok(lines) } else { Err(damaged()) }
+        if ours && label.format > 0 && label.name == name { Ok(lines) } else { Err(damaged()) }
     }
 
-    pub(super) async fn names(&self) -> Result<Vec<String>> {
-        names(self.objects, &self.path()).await
+    pub(super) async fn contents(&self) -> Result<Contents> {
+        let paths = self.objects.names(&parent(self.place)).await?;
+        Ok(Contents::of_each(&paths).remove(&self.incarnation).unwrap_or_default())
     }
 
     pub async fn remove(&self, name: &str) -> Result<()> {
-        self.objects.remove_one(&object(&self.path(), name)).await
+        self.objects.remove_one(&self.object(name)).await
     }
 
     pub(super) async fn remove_all(&self) -> Result<()> {
-        self.objects.remove(&self.parent(), &hex(&self.incarnation), true).await
+        self.objects.remove(&parent(self.place), &hex(&self.incarnation), true).await
     }
-}
-
-fn object(folder: &Path, name: &str) -> Path {
-    folder.clone().join([name, EXTENSION].concat())
-}
-
-pub(super) async fn names(objects: &Objects, folder: &Path) -> Result<Vec<String>> {
-    let found = objects.names(folder).await?;
-    Ok(found.iter().filter_map(|name| name.strip_suffix(EXTENSION)).map(String::from).collect())
-}
-
-pub(super) async fn read(objects: &Objects, folder: &Path, name: &str) -> Result<(Label, Vec<u8>)> {
-    let packed = objects.read_whole(&object(folder, name)).await?.ok_or_else(damaged)?;
-    let size = zstd::zstd_safe::get_frame_content_size(&packed).ok().flatten();
-    let size = size.filter(|size| *size <= LARGEST as u64).ok_or_else(damaged)? as usize;
-    let mut lines =
-        cpu::run(size, move || zstd::bulk::decompress(&packed, size).map_err(|_| damaged()))
-            .await?;
-    let end = memchr::memchr(b'\n', &lines).ok_or_else(damaged)?;
-    crate::json::check_version(&lines[..end], "format", FORMAT, "archive")?;
-    let label: Label = serde_json::from_slice(&lines[..end]).map_err(|_| damaged())?;
-    lines.drain(..=end);
-    if label.format > 0 && label.name == name { Ok((label, lines)) } else { Err(damaged()) }
 }
 
 pub(super) fn damaged() -> Error {

@@ -160,23 +160,31 @@ impl Manifest {
         ends.and_then(|(first, last)| self.segments.get(first..=last)).ok_or_else(damaged)
     }
 
-    /// Removes the objects that no later manifest can name. Returns when more will be due to go.
-    pub(super) async fn collect_garbage(&self, folder: Folder<'_>) -> Result<Option<i64>> {
+    /// Removes those of `names` that no later manifest can name. They are from `reconcile::look`,
+    /// which has found no head that this manifest does not follow. Returns when more will be due to go.
+    pub(super) async fn collect_garbage(
+        &self,
+        folder: Folder<'_>,
+        mut names: Vec<String>,
+        is_witnessed: bool,
+    ) -> Result<Option<i64>> {
         let now = folder.place.keep.now().timestamp_millis();
         let resting = self.retired.iter().filter(|(_, since)| since + RETIREMENT_MILLIS > now);
         let mut kept: HashSet<_> = self.segments.iter().map(Segment::name).collect();
         kept.insert(head_name(&self.tag));
         kept.extend(resting.clone().map(|(name, _)| name.clone()));
         let due = resting.map(|(_, since)| since + RETIREMENT_MILLIS).max();
-        let mut garbage = folder.names().await?;
         // A flush that is under way builds on this manifest, and so has a later generation.
-        garbage.retain(|name| {
+        names.retain(|name| {
             !kept.contains(name)
                 && generation(name).is_some_and(|made| Some(made) <= generation(&self.tag))
         });
+        if !names.is_empty() && !is_witnessed {
+            folder.place.keep.witness(folder.place.partition()).await?;
+        }
         // Heads go first, so that none is left without its segments.
-        garbage.sort_by(|a, b| b.cmp(a));
-        for name in garbage {
+        names.sort_by(|a, b| b.cmp(a));
+        for name in names {
             folder.remove(&name).await?;
         }
         Ok(due)

@@ -5,11 +5,13 @@
 //! was built on. Only then may turns leave Redis. Flushes that race or crash leave objects that no
 //! manifest names, and a job removes those.
 
+mod branch;
 mod cold;
 mod flush;
 mod folder;
 mod head;
 mod manifest;
+mod reconcile;
 mod removal;
 mod restore;
 mod stub;
@@ -21,8 +23,8 @@ pub(super) use self::flush::catch_up;
 pub(super) use self::folder::{Folder, Incarnation};
 pub(super) use self::head::Head;
 pub(super) use self::manifest::Manifest;
+pub(super) use self::reconcile::fetch;
 pub(super) use self::removal::ABANDON_JOB;
-pub use self::restore::Restored;
 pub(super) use self::stub::Stub;
 pub(crate) use self::tend::ARCHIVE_JOBS;
 pub(super) use self::tend::TEND_JOB;

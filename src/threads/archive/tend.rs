@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use super::flush::Snapshot;
-use super::removal::{ABANDON_JOB, DELETE_JOB};
+use super::reconcile::look;
+use super::removal::{ABANDON_JOB, DELETE_JOB, RELEASE_JOB};
 use super::{Cold, Folder};
 use crate::caller::Scope;
 use crate::jobs::{Job, Lease};
@@ -17,7 +18,7 @@ static TEND: LazyLock<Script> =
 
 pub(in crate::threads) const TEND_JOB: u8 = b'A';
 /// The kinds of job in the archive's queue. The scripts in `lua/` queue them.
-pub(crate) const ARCHIVE_JOBS: &[u8] = &[TEND_JOB, DELETE_JOB, ABANDON_JOB];
+pub(crate) const ARCHIVE_JOBS: &[u8] = &[TEND_JOB, DELETE_JOB, RELEASE_JOB, ABANDON_JOB];
 
 /// How long a write waits for the archive. `lua/thread.lua` has it too.
 const LAG_MILLIS: i64 = 10_000;
@@ -31,15 +32,14 @@ impl Threadkeep {
             Place::new(self, Scope::housekeeping(&job.tenant), ThreadId::from_bytes(&job.subject)?);
         let folder = Folder::open(place, job.incarnation).await?;
         let mut lease = Lease::of(self, place.partition(), place.partition().archive_jobs(), &job);
-        if matches!(job.kind, DELETE_JOB | ABANDON_JOB) {
-            return folder.clear(job.kind, lease).await;
-        }
-        let mut answer = self
-            .store()
-            .run(&place.call(&TEND).arg(folder.incarnation.to_vec()).number(job.token))
-            .await?;
+        // Nothing is removed on the word of a store that may have gone back.
+        self.store().compare().await?;
+        let call = place.call(&TEND).arg(folder.incarnation.to_vec()).number(job.token);
+        let mut answer = place.run(&call.arg(vec![job.kind])).await?;
         if answer.word != "ok" || answer.values.int()? == 0 {
             return Ok(());
+        } else if job.kind != TEND_JOB {
+            return folder.clear(job.kind, lease).await;
         }
         let now = self.now().timestamp_millis();
         match tend(folder, &mut lease, now).await {
@@ -57,7 +57,7 @@ impl Threadkeep {
 
 /// Returns when there is next something to do.
 async fn tend(folder: Folder<'_>, lease: &mut Lease<'_>, now: i64) -> Result<i64> {
-    let mut snapshot = Snapshot::take(folder.place).await?;
+    let ((names, mut snapshot), mut is_witnessed) = (look(folder).await?, false);
     let needs_flush = |hot: &mut Snapshot| {
         let state = &hot.description.state;
         state.revision != state.saved
@@ -67,13 +67,13 @@ async fn tend(folder: Folder<'_>, lease: &mut Lease<'_>, now: i64) -> Result<i64
     if let Some(hot) = snapshot.take_if(needs_flush) {
         let cool = now >= hot.description.state.idle_from();
         let before = hot.manifest.clone();
-        if let Err(error) = hot.flush(folder, cool, Some(lease)).await {
+        is_witnessed = match hot.flush(folder, cool, Some(lease)).await {
             // What has been replaced may hold deleted text, and takes room.
-            if error.code() == ErrorCode::StoreFull {
-                before.collect_garbage(folder).await?;
+            Err(error) if error.code() == ErrorCode::StoreFull => {
+                return before.collect_garbage(folder, names, false).await.and(Err(error));
             }
-            return Err(error);
-        }
+            flushed => flushed?,
+        };
         snapshot = Snapshot::take(folder.place).await?;
     }
     let (manifest, times) = match snapshot {
@@ -96,7 +96,7 @@ async fn tend(folder: Folder<'_>, lease: &mut Lease<'_>, now: i64) -> Result<i64
             )
         }
     };
-    let garbage = manifest.collect_garbage(folder).await?;
+    let garbage = manifest.collect_garbage(folder, names, is_witnessed).await?;
     let due = times.into_iter().chain([garbage]).flatten().min().unwrap_or(now);
     Ok(due.max(now + 1_000))
 }

@@ -6,9 +6,6 @@
 --   A copy's state counts the turns that stage.lua has put in place.
 -- Returns: ok, description | held, id | exists | fenced | lost
 
-if format_changed() then
-  return { 'format' }
-end
 local t = decode(ARGV[7])
 local claim = string.sub(t.names, 1, 16)
 local held = holder(INDEX, claim)

@@ -3,9 +3,6 @@
 -- ARGV: the index entry by which it was found
 -- Returns: ok, 1 if it was still there, its incarnation or false | stale (the erasure has ended)
 
-if format_changed() then
-  return { 'format' }
-end
 if not erasing(KEYS[9]) then
   return { 'stale' }
 end

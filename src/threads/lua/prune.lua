@@ -1,10 +1,7 @@
 -- The job that ends a thread's index entries. If the thread was renewed, it comes back later.
 -- ARGV: the token of its lease
--- Returns: ok | stale | format
+-- Returns: ok | stale
 
-if format_changed() then
-  return { 'format' }
-end
 if tonumber(call('ZSCORE', JOBS, job('p')) or '') ~= tonumber(ARGV[4]) then
   return { 'stale' }
 end

@@ -48,7 +48,7 @@ local function apply_cap(t, fields)
     if oldest == t.first then
       call('HDEL', HASH, 'manifest', 'deleted')
       call('ZREM', ARCHIVE_JOBS, job('A', t.incarnation))
-      schedule('D', t.incarnation, 0)
+      schedule('R', t.incarnation, 0)
       schedule('p', nil, t.ttl)
       t.keeping, t.incarnation, t.names, t.backlog = AS_SET, false, string.sub(t.names, 1, -9), 0
     end

@@ -3,10 +3,6 @@
 --   the facet of its class, and the ceiling in milliseconds or empty.
 -- Returns: ok | stale (it has gone cold, come back or ended since it was read)
 
-if format_changed() then
-  return { 'format' }
-end
-
 -- Has the thread's job come no later than its end.
 local function schedule_end(incarnation, life)
   local kind = incarnation and 'A' or 'p'

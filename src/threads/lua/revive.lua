@@ -3,9 +3,6 @@
 --   of fields, the number of turns; then those, and pairs of a score and a path
 -- Returns: ok | stale (it has been revived or removed since)
 
-if format_changed() then
-  return { 'format' }
-end
 if not call('ZSCORE', INDEX, ARGV[4]) then
   return { 'stale' }
 end

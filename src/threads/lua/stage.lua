@@ -3,9 +3,6 @@
 --   of those, the number in this batch, the turns, and then pairs of a score and a path
 -- Returns: ok | exists | lost
 
-if format_changed() then
-  return { 'format' }
-end
 local row = find_row()
 if call('EXISTS', HASH) == 1 or row and standing(row) ~= 'missing' then
   return { 'exists' }

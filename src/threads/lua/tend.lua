@@ -1,15 +1,12 @@
--- Starts the job of an archived thread, and does all of it that needs no object storage.
--- ARGV: the incarnation, the token of its lease
+-- Starts a job of an archived thread, and does all of it that needs no object storage.
+-- ARGV: the incarnation, the token of its lease, its kind
 -- Returns: ok, 1 if there is more to do | stale
 
-if format_changed() then
-  return { 'format' }
-end
 local incarnation = ARGV[4]
-if tonumber(call('ZSCORE', ARCHIVE_JOBS, job('A', incarnation)) or '') ~= tonumber(ARGV[5]) then
+if tonumber(call('ZSCORE', ARCHIVE_JOBS, job(ARGV[6], incarnation)) or '') ~= tonumber(ARGV[5]) then
   return { 'stale' }
 end
-if call('HGET', HASH, 'state') then
+if ARGV[6] ~= 'A' or call('HGET', HASH, 'state') then
   return { 'ok', 1 }
 end
 local row = find_row()

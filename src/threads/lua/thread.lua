@@ -99,9 +99,6 @@ end
 -- Returns the thread and the value of one more field, or nil and a word for the caller: missing,
 -- damaged or cold. Someone else's thread is as missing as one that never was.
 local function open(field)
-  if format_changed() then
-    return nil, 'format'
-  end
   local found = call('HMGET', HASH, 'state', 'owner', field)
   if not found[1] then
     return nil, without_state()

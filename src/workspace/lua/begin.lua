@@ -24,4 +24,5 @@ s.uploaded = 1
 call('HSET', UPLOADS, subject, RUNNING)
 call('ZADD', OBJECT_JOBS, int(NOW_MILLIS + ARGV[10]), discard_job(subject))
 save(s, {})
+changed()
 return { 'ok', subject, math.max(ARGV[9] - s.artifact_bytes + size_of(old), size_of(old)), s.ttl }

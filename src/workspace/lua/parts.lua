@@ -2,9 +2,6 @@
 -- ARGV: the subject, and what a cloud needs to abort it, or empty once it is complete
 -- Returns: ok
 
-if format_changed() then
-  return { 'format' }
-end
 if ARGV[7] == '' then
   call('HDEL', UPLOADS, ARGV[6])
   call('ZREM', OBJECT_JOBS, discard_job(ARGV[6]))

@@ -3,9 +3,6 @@
 -- ARGV: the job, the token of its lease, its subject, 1 at the second end
 -- Returns: ok, what a cloud needs to abort the upload or empty | stale
 
-if format_changed() then
-  return { 'format' }
-end
 if tonumber(call('ZSCORE', OBJECT_JOBS, ARGV[6]) or '') ~= tonumber(ARGV[7]) then
   return { 'stale' }
 end

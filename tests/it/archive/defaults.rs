@@ -217,6 +217,7 @@ async fn after_a_limit_a_thread_is_like_one_that_was_never_archived() {
         desk.pass(4 * 3_600).await;
     }
     assert_eq!(desk.shop.contents(), [""; 0]);
+    desk.pass(90 * DAY).await;
     eventually("no key is left", async || desk.shop.rig.key_count() == 0).await;
 }
 

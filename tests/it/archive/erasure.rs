@@ -67,8 +67,7 @@ async fn one_user_goes_from_everywhere_and_a_namesake_stays_whole(shop: Workshop
     assert_eq!(export(&server, "").await, before);
     assert_eq!(server.list("user_id=u1").await.ok()["items"], json!([]));
     assert_eq!(server.get("/v1/sessions?user_id=u1").await.ok()["items"], json!([]));
-    let kept =
-        |path: &String| theirs.iter().any(|id| path.contains(id)) && !path.contains("/deleted.");
+    let kept = |path: &String| theirs.iter().any(|id| path.contains(id));
     eventually("only tombstones are left", async || !shop.contents().iter().any(kept)).await;
     assert_eq!(
         erase(&server, "u1").await.ok(),

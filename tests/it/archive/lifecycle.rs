@@ -15,7 +15,7 @@ on_all_objects!(
     every_write_finds_a_cold_thread,
     a_long_thread_forks_into_one_that_outlives_it,
     when_retention_ends_nothing_remains,
-    a_deleted_thread_leaves_only_a_passing_tombstone,
+    a_deleted_thread_leaves_only_a_tombstone_for_90_days,
 );
 
 const AWKWARD: &str = r#"{"role":"user","content":"é\u0000","x":{"a":[],"o":{},"n":9007199254740993,"f":1.10,"z":null}}"#;
@@ -150,7 +150,7 @@ async fn when_retention_ends_nothing_remains(shop: Workshop) {
     assert_eq!((desk.shop.contents(), desk.shop.rig.key_count()), (Vec::new(), 0));
 }
 
-async fn a_deleted_thread_leaves_only_a_passing_tombstone(shop: Workshop) {
+async fn a_deleted_thread_leaves_only_a_tombstone_for_90_days(shop: Workshop) {
     let desk = Desk::new(shop).await;
     let id = desk.create(json!({"turns": numbered(1..=30)})).await;
     desk.cool(&id).await;
@@ -160,12 +160,14 @@ async fn a_deleted_thread_leaves_only_a_passing_tombstone(shop: Workshop) {
             true
         );
     }
-    assert!(desk.shop.contents().concat().contains("deleted"));
+    assert!(desk.shop.everything().concat().contains("deleted"));
     assert_eq!(desk.call("get", &id, json!({})).await, "not_found");
-    desk.pass(1).await;
-    assert_eq!(desk.shop.contents().len(), 1);
-    desk.pass(61).await;
-    assert_eq!(desk.shop.contents(), [""; 0]);
+    for seconds in [1, 61, 89 * 86_400] {
+        desk.pass(seconds).await;
+        assert_eq!(desk.shop.everything().len(), 1);
+    }
+    desk.pass(86_400).await;
+    assert_eq!(desk.shop.everything(), [""; 0]);
 }
 
 #[tokio::test]

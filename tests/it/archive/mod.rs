@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use threadkeep::{Caller, Result, Threadkeep};
 
+pub use self::trouble::Outage;
 use crate::support::{ManualClock, Workshop};
 
 /// The library, with time and jobs in the test's hand.
@@ -107,7 +108,7 @@ impl Desk {
     }
 }
 
-fn texts(numbers: std::ops::RangeInclusive<u64>) -> Vec<Value> {
+pub fn texts(numbers: std::ops::RangeInclusive<u64>) -> Vec<Value> {
     numbers.map(|number| json!(format!("t{number}"))).collect()
 }
 

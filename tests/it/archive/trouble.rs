@@ -10,7 +10,11 @@ pub struct Outage(std::path::PathBuf);
 
 impl Outage {
     pub fn begin(shop: &Workshop) -> Self {
-        let folder = shop.root().join("default");
+        Self::of(shop.root().join("default"))
+    }
+
+    /// Of another folder, such as that of all objects.
+    pub fn of(folder: std::path::PathBuf) -> Self {
         std::fs::create_dir_all(&folder).unwrap();
         std::fs::rename(&folder, folder.with_extension("away")).unwrap();
         std::fs::write(&folder, "").unwrap();

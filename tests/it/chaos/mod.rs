@@ -7,6 +7,7 @@
 mod checker;
 mod deleters;
 mod faults;
+mod losses;
 mod writers;
 
 use serde_json::json;

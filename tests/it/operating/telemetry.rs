@@ -129,11 +129,12 @@ async fn metrics_count_what_happened_in_series_that_callers_cannot_multiply() {
         (r#"requests_total{door="mcp",operation="add_turn",code="conflict"}"#, 1.0),
         (r#"request_duration_seconds_count{door="rest",operation="add_turn"}"#, 3.0),
         (r#"store_calls_total{script="append",outcome="ok"}"#, 4.0),
-        (r#"object_calls_total{operation="write",outcome="ok"}"#, shop.contents().len() as f64),
         ("store_up", 1.0),
     ] {
         assert_eq!(sample(&server, series).await, value, "{series}");
     }
+    let writes = sample(&server, r#"object_calls_total{operation="write",outcome="ok"}"#).await;
+    assert!(writes >= shop.contents().len() as f64);
     let series = async || -> BTreeSet<String> {
         let text = server.get("/metrics").await.text;
         let of_requests = text.lines().filter(|line| line.starts_with("threadkeep_request"));

@@ -1,6 +1,7 @@
 //! Real servers, a client for them, and ways to wait.
 
 mod authority;
+mod bucket;
 mod calls;
 mod client;
 mod clock;
@@ -26,6 +27,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 pub use self::authority::Authority;
+pub use self::bucket::Held;
 pub use self::calls::{Answer, Call, Records};
 pub use self::client::{Client, Reply};
 pub use self::clock::ManualClock;

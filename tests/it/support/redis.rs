@@ -63,6 +63,19 @@ impl RedisServer {
         self.child = spawn(self.port, &self.folder, &self.options);
     }
 
+    /// Kills it, and starts it with what it last saved.
+    pub fn crash(&mut self) {
+        self.stop();
+        self.start_again();
+    }
+
+    /// Kills it, and starts it with no data.
+    pub fn lose_disk(&mut self) {
+        self.stop();
+        let _ = std::fs::remove_file(self.folder.path().join("dump.rdb"));
+        self.start_again();
+    }
+
     /// While it is frozen, it takes connections and answers nothing.
     pub fn freeze(&self, frozen: bool) {
         signal(&self.child, if frozen { "STOP" } else { "CONT" });

@@ -76,8 +76,10 @@ impl Replica {
     }
 
     pub fn spawn(command: &mut Command) -> Self {
-        let command =
-            command.env("THREADKEEP_LISTEN", "127.0.0.1:0").env("THREADKEEP_LOG", "error");
+        if command.get_envs().all(|(name, _)| name != "THREADKEEP_LOG") {
+            command.env("THREADKEEP_LOG", "error");
+        }
+        command.env("THREADKEEP_LISTEN", "127.0.0.1:0");
         let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(child.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
         let lines: Vec<_> = lines.take_while(|line| !line.starts_with("Start a thread")).collect();

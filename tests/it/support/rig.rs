@@ -89,11 +89,13 @@ impl Rig {
         }
     }
 
-    /// How many keys the store holds, its two markers aside.
+    /// How many keys the store holds, aside from its markers and the jobs that its first start queues.
     pub fn key_count(&self) -> usize {
+        let counted =
+            |keys: Vec<String>| keys.iter().filter(|key| !key.ends_with(":reviews")).count();
         match self {
-            Self::Redis(redis) => redis.keys().len(),
-            Self::Group(group) => group.keys().len(),
+            Self::Redis(redis) => counted(redis.keys()),
+            Self::Group(group) => counted(group.keys()),
             Self::Embedded(folder) => {
                 let database =
                     rusqlite::Connection::open(folder.path().join("threadkeep.db")).unwrap();
@@ -104,7 +106,7 @@ impl Rig {
                 let strays = ["fields", "elements", "members"]
                     .map(|table| count(&format!("{table} WHERE key NOT IN (SELECT id FROM keys)")));
                 assert_eq!(strays, [0; 3], "rows outlive their key");
-                count("keys") as usize - 2
+                count("keys WHERE CAST(name AS TEXT) NOT LIKE '%:reviews'") as usize - 2
             }
         }
     }

@@ -146,8 +146,16 @@ impl Workshop {
         Threadkeep::open(self.config().clock(clock)).await.unwrap()
     }
 
-    /// Every object, half-written object and empty folder, from its tenant on. The marker aside.
+    /// As `everything`, without the ledger and the tombstones, which outlast their records.
     pub fn contents(&self) -> Vec<String> {
+        let lasts = |path: &String| {
+            ["/ledger", ".deleted.", ".released."].iter().any(|part| path.contains(part))
+        };
+        self.everything().into_iter().filter(|path| !lasts(path)).collect()
+    }
+
+    /// Every object, half-written object and empty folder, from its tenant on. The markers aside.
+    pub fn everything(&self) -> Vec<String> {
         let mut found = match &self.objects {
             Objects::Beside(root) => leaves(root, root),
             Objects::Folder(root) => leaves(root.path(), root.path()),

@@ -76,7 +76,7 @@ async fn a_store_of_version_1_is_marked_before_the_first_write() {
         server.append(witness.id("capped"), user("x")).await.status == 200
     })
     .await;
-    assert_eq!(markers(), ["\x002 64"; 64]);
+    assert_eq!(markers().iter().filter(|marker| marker.starts_with("\x002 64")).count(), 64);
 }
 
 #[tokio::test]

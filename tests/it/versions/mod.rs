@@ -5,7 +5,7 @@
 mod breaks;
 mod contracts;
 mod making;
-mod opening;
+pub mod opening;
 mod schemas;
 
 use std::path::{Path, PathBuf};
@@ -30,17 +30,17 @@ const LASTING: [&str; 8] = [
     "forever",
 ];
 
-fn releases() -> impl Iterator<Item = PathBuf> {
+pub fn releases() -> impl Iterator<Item = PathBuf> {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
     RELEASES.into_iter().map(move |name| fixtures.join(name))
 }
 
 /// What a release said of a store, kept beside it.
 #[derive(Serialize, Deserialize)]
-struct Witness {
+pub struct Witness {
     /// The keys of `keys.json`: the tenant's admin, the user `ada`, and one that may only read.
-    admin: String,
-    ada: String,
+    pub admin: String,
+    pub ada: String,
     reader: String,
     /// The ids of the records, by what they show.
     ids: serde_json::Map<String, Value>,
@@ -49,7 +49,7 @@ struct Witness {
 }
 
 impl Witness {
-    fn id(&self, name: &str) -> &str {
+    pub fn id(&self, name: &str) -> &str {
         self.ids[name].as_str().unwrap()
     }
 }
@@ -87,6 +87,6 @@ pub fn copy(from: &Path, to: &Path) {
     }
 }
 
-fn json_of<T: serde::de::DeserializeOwned>(path: impl AsRef<Path>) -> T {
+pub fn json_of<T: serde::de::DeserializeOwned>(path: impl AsRef<Path>) -> T {
     serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
 }

@@ -1,0 +1,76 @@
+//! Putting the ledger's records back into the store.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use super::lettered;
+use super::page::{Line, Shard, shards};
+use crate::objects::tenant_folder;
+use crate::recovery::{Found, Task};
+use crate::store::Recovery;
+use crate::{Error, Result};
+
+/// Shards that are read at once, and records of each that are put back at once.
+const SHARDS: usize = 8;
+const RECORDS: usize = 32;
+
+impl Task<'_> {
+    pub async fn restore_ledger(&self) -> Result<()> {
+        let (objects, marker) = self.keep.store().objects().await?;
+        let folders = objects.subfolders(&shards(&tenant_folder(self.tenant), marker));
+        let numbers: Vec<u8> = folders
+            .try_filter_map(|(name, _)| async move { Ok(name.parse::<u8>().ok()) })
+            .try_collect()
+            .await?;
+        let restores = stream::iter(numbers).map(|number| self.restore_shard(number));
+        restores.buffer_unordered(SHARDS).boxed().try_collect().await
+    }
+
+    async fn restore_shard(&self, number: u8) -> Result<()> {
+        let store = self.keep.store();
+        let recovery =
+            self.recovery(store.keyspace.numbered(number)).filter(|one| one.done.is_none());
+        if recovery.is_none() && !self.by_hand {
+            return Ok(());
+        }
+        let mut shard = Shard::new(store.objects().await?, self.tenant, number);
+        'listing: loop {
+            for run in shard.runs().await? {
+                let Some(lines) = shard.read(&run).await? else { continue 'listing };
+                let puts =
+                    stream::iter(lines.into_values()).map(|line| self.put_back(line, recovery));
+                puts.buffer_unordered(RECORDS).boxed().try_collect::<()>().await?;
+            }
+            shard.damaged.into_iter().for_each(|path| self.skip(path));
+            return Ok(());
+        }
+    }
+
+    async fn put_back(&self, line: Line, recovery: Option<&Recovery>) -> Result<()> {
+        let (letter, id) = line.key.split_at_checked(1).unwrap_or_default();
+        let (Some((records, copier)), Ok(id)) =
+            (letter.bytes().next().and_then(lettered), u64::from_str_radix(id, 16))
+        else {
+            return Err(Error::of_later_release("ledger"));
+        };
+        let is_erased = self.erased.get(&line.owner).is_some_and(|time| line.millis <= *time);
+        let has_ended = is_erased || line.has_ended(self.keep.now().timestamp_millis());
+        let decode = |part| {
+            BASE64_STANDARD.decode(part).map(Bytes::from).map_err(|_| Error::unreadable("ledger"))
+        };
+        let mut arguments: Vec<_> =
+            line.image.iter().filter(|_| !has_ended).map(decode).collect::<Result<_>>()?;
+        let (id, lives) = (id.to_be_bytes(), !arguments.is_empty());
+        arguments.extend(
+            [recovery.map_or(0, |one| one.era), line.epoch].map(|number| number.to_string().into()),
+        );
+        if (copier.put_back)(self.keep, self.tenant, id, arguments).await? && lives {
+            self.count(records, Found::Restored);
+        }
+        if has_ended && !line.image.is_empty() {
+            self.keep.note_change(copier, self.tenant, &id).await?;
+        }
+        Ok(())
+    }
+}
