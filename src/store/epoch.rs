@@ -16,7 +16,8 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all, try_join_all};
 
 use super::{
-    Answer, Backend, Bucket, Call, Fault, Keyspace, Needs, PING, Partition, Script, Store, script,
+    Answer, Backend, Bucket, Call, Fault, Keyspace, Needs, PING, Partition, Promise, Script, Store,
+    script,
 };
 use crate::objects::{Survey, tenant_folder};
 use crate::{Error, ErrorCode, Result};
@@ -175,12 +176,13 @@ impl Store {
         let mut call = std::borrow::Cow::Borrowed(call);
         for _ in 0..ROUNDS {
             let mut answer = self.send(&call).await?;
+            let is_in_doubt = answer.resent && call.promise == Promise::ToCaller;
             match answer.word.as_str() {
-                "missing" if answer.is_unchecked && !answer.resent => {
+                "missing" if answer.is_unchecked && is_in_doubt => return Err(lost_since()),
+                "behind" | "recovering" if is_in_doubt => return Err(lost_since()),
+                "missing" if answer.is_unchecked => {
                     self.compare().await.map_err(|error| unchecked(&error))?
                 }
-                "missing" if answer.is_unchecked => return Err(lost_since()),
-                "behind" | "recovering" if answer.resent => return Err(lost_since()),
                 "behind" => self.begin_recoveries().boxed().await?,
                 "recovering" => {
                     let marker = answer.values.bytes().unwrap_or_default();

@@ -68,6 +68,7 @@ async fn everything_comes_back_by_itself(shop: Workshop) {
             "{hits}"
         );
     }
+    let replica = replica.with(&tenants[0]);
     assert!(replica.metric("partitions_lost_total").await > 0.0);
     assert_eq!(replica.metric(r#"restored_records_total{kind="memories"}"#).await, 4.0);
     eventually("the gauge falls", async || replica.metric("partitions_recovering").await == 0.0)

@@ -12,6 +12,12 @@ async fn desk() -> Desk {
     Desk::new(Workshop::redis_and_folder()).await
 }
 
+/// A write that is sent before the old connection is seen to be closed would be left in doubt.
+async fn crash(desk: &mut Desk) {
+    redis(&mut desk.shop).crash();
+    tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+}
+
 /// A snapshot is taken at each point of a thread's life, and the thread then goes on.
 #[tokio::test]
 async fn a_snapshot_of_any_age_costs_nothing_that_the_archive_has() {
@@ -34,7 +40,7 @@ async fn a_snapshot_of_any_age_costs_nothing_that_the_archive_has() {
             }
         }
         desk.pass(11).await;
-        redis(&mut desk.shop).crash();
+        crash(&mut desk).await;
         if steps % 2 == 0 {
             desk.pass(11).await;
         }
@@ -60,7 +66,7 @@ async fn rolled_back(desk: &mut Desk) -> String {
     desk.append(&id, numbered(33..=50)).await;
     desk.pass(11).await;
     desk.pass(11).await;
-    redis(&mut desk.shop).crash();
+    crash(desk).await;
     id
 }
 
@@ -169,7 +175,7 @@ async fn what_was_deleted_or_erased_after_a_snapshot_of_89_days_ago_stays_so() {
     desk.pass(89 * 86_400).await;
 
     for on_demand in [true, false] {
-        redis(&mut desk.shop).crash();
+        crash(&mut desk).await;
         if !on_demand {
             desk.pass(0).await;
         }
@@ -202,7 +208,7 @@ async fn a_thread_whose_archive_was_switched_on_or_off_after_the_snapshot_goes_o
     desk.call("patch", &off, json!({"archive_for": "off"})).await;
     desk.pass(11).await;
     assert!(!desk.shop.contents().concat().contains(&off));
-    redis(&mut desk.shop).crash();
+    crash(&mut desk).await;
     desk.pass(1).await;
     assert_eq!(
         (desk.contents(&on).await, desk.contents(&off).await),
