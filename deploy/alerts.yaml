@@ -59,6 +59,27 @@ groups:
         annotations:
           summary: Part of a record is gone from storage.
 
+      # A replica may have found the loss before its first scrape.
+      - alert: ThreadkeepStoreLost
+        expr: |
+          sum by (namespace, job) (
+            increase(threadkeep_partitions_lost_total[15m]) > 0
+            or (
+              threadkeep_partitions_lost_total > 0
+              unless threadkeep_partitions_lost_total offset 15m
+            )
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: Redis was lost or rolled back, and its records are restored from object storage.
+
+      - alert: ThreadkeepRecoverySlow
+        expr: max by (namespace, job) (threadkeep_partitions_recovering) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} partitions are still not restored."
+
       - alert: ThreadkeepStoreSlow
         expr: |
           histogram_quantile(0.99, sum by (namespace, job, le) (

@@ -36,9 +36,9 @@
 //! | Layer | Modules | Job |
 //! |---|---|---|
 //! | Doors | [`mcp`], `cli`, `doors`, `formats`, `auth`, `telemetry` | Admit and decode a request, call a domain, encode the reply |
-//! | Domains | `capture`, `conversations`, `repo`, [`threads`], [`sessions`], [`workspace`], [`memory`], `search`, [`projects`], [`transfer`], [`users`], `books`, `models`, `quota`, `worker` | Types, rules and the Lua that applies them |
+//! | Domains | `capture`, `conversations`, `repo`, [`threads`], [`sessions`], [`workspace`], [`memory`], `search`, [`projects`], [`transfer`], [`users`], `books`, `models`, `quota`, `ledger`, `recovery`, `worker` | Types, rules and the Lua that applies them |
 //! | Infrastructure | `store`, `operation`, `index`, `jobs`, `objects`, `embeddings` | Run a script; apply a write once; list; lease work that is due; keep bytes; run a model |
-//! | Shared | `handle`, `config`, `caller`, `origin`, `error`, `limits`, `json`, `tokens`, `time`, `clock`, `cpu`, `progress`, `effects`, `hash`, `hex_id`, `deleted` | What every layer uses |
+//! | Shared | `handle`, `config`, `caller`, `origin`, `error`, `limits`, `json`, `tokens`, `time`, `clock`, `cpu`, `progress`, `effects`, `hash`, `hex_id`, `deleted`, `records` | What every layer uses |
 //!
 //! [`Threadkeep`] owns the infrastructure, and every call on a tenant's records takes a [`Caller`].
 //! Types of `rmcp` 3, `chrono` 0.4, `bytes` 1 and `futures` 0.3 are part of the interface.

@@ -20,8 +20,12 @@ pub struct Server {
 
 impl Server {
     pub fn start(redis: &RedisServer, more: &[&str]) -> Self {
+        Self::start_in(&[], redis, more)
+    }
+
+    pub fn start_in(environment: &[(&str, &str)], redis: &RedisServer, more: &[&str]) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_threadkeep"));
-        command.args([
+        command.envs(environment.iter().copied()).args([
             "serve",
             "--log",
             "warn",

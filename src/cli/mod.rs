@@ -65,7 +65,7 @@ enum Command {
     Export(Box<export::Export>),
     /// Add conversations from other programs' files, or the records of an export
     Import(Box<import::Import>),
-    /// List archived threads again, after Redis has been lost
+    /// Bring back the records that object storage has and the store lacks
     Restore(Box<restore::Restore>),
     /// Make, list and revoke API keys
     #[command(subcommand)]

@@ -29,7 +29,6 @@ impl Threadkeep {
     /// Compares every partition with its witness, and has a restore queued if one is behind.
     pub(crate) async fn watch(&self) -> Result<()> {
         let store = self.store();
-        metrics::counter!("threadkeep_partitions_lost_total").increment(0);
         let survey = store.survey().await?;
         if !store.is_established() {
             self.establish().await?;

@@ -64,10 +64,25 @@ impl Metrics {
             "threadkeep_keys_file_stale",
             "Whether the keys file has changed and cannot be used."
         );
+        describe_counter!(
+            "threadkeep_partitions_lost_total",
+            "Partitions that this replica has found lost or rolled back."
+        );
+        describe_gauge!("threadkeep_partitions_recovering", "Partitions that are being restored.");
+        describe_counter!(
+            "threadkeep_restored_records_total",
+            "Records that its job has brought back."
+        );
+        describe_counter!(
+            "threadkeep_recovery_forks_total",
+            "Threads that had two lines of turns after a rollback."
+        );
         describe_gauge!("threadkeep_build_info", "The version.");
         gauge!("threadkeep_build_info", "version" => env!("CARGO_PKG_VERSION")).set(1);
         gauge!("threadkeep_keys_file_stale").set(0);
         metrics::counter!("threadkeep_store_retries_total").absolute(0);
+        metrics::counter!("threadkeep_partitions_lost_total").absolute(0);
+        gauge!("threadkeep_partitions_recovering").set(0);
         Ok(Self(handle))
     }
 

@@ -158,6 +158,33 @@ tests:
         eval_time: 20m
         exp_samples: [{labels: '{alertname="ThreadkeepJobsBehind"}', value: 1}]
 
+  - name: Redis is lost, and restored within a scrape
+    interval: 1m
+    input_series:
+      - series: 'up{job="threadkeep"}'
+        values: '1x30'
+      - series: 'threadkeep_partitions_lost_total{job="threadkeep"}'
+        values: '0x5 64x25'
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 8m
+        exp_samples: [{labels: '{alertname="ThreadkeepStoreLost"}', value: 1}]
+      - expr: *firing
+        eval_time: 25m
+        exp_samples: []
+
+  - name: a recovery does not end
+    interval: 1m
+    input_series:
+      - series: 'up{job="threadkeep"}'
+        values: '1x30'
+      - series: 'threadkeep_partitions_recovering{job="threadkeep"}'
+        values: '64x30'
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples: [{labels: '{alertname="ThreadkeepRecoverySlow"}', value: 1}]
+
   - name: the keys file is broken
     interval: 1m
     input_series:

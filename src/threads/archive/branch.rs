@@ -115,8 +115,9 @@ pub(super) async fn fork(folder: Folder<'_>, hot: &Snapshot, head: &Head) -> Res
         metrics::counter!("threadkeep_recovery_forks_total").increment(1);
         tracing::warn!(
             tenant = place.scope.tenant.as_str(),
-            thread = %place.id,
-            fork = %child.id,
+            // Enough to tell them by, and not to call on them.
+            thread = &place.id.to_string()[..8],
+            fork = &child.id.to_string()[..8],
             at_seq = shared,
             "a thread was written to after the store had gone back: the archive's turns go on under its id, and the others in a fork"
         );

@@ -16,7 +16,7 @@ use self::checker::{Outcome, check};
 use self::deleters::Deleters;
 use self::faults::Stage;
 use self::writers::Writers;
-use crate::support::{self, Topology};
+use crate::support::Topology;
 
 const THREADS: usize = 4;
 
@@ -54,7 +54,6 @@ async fn run(topology: Topology, archived: bool) {
         for wiped in [false, true] {
             if wiped {
                 stage.group.servers[0].say("FLUSHALL");
-                support::Outcome::of(&mut stage.command("restore")).success();
             }
             for id in &deleted {
                 stage.replicas[0].thread(id, "").await.error(404, "not_found");

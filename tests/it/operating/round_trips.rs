@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 
 use serde_json::{Value, json};
 
-use crate::support::{Backend, RedisServer, Rig, user};
+use crate::support::{Backend, RedisServer, Rig, Workshop, user};
 
 /// The commands that clients send, without those by which a replica looks for jobs.
 async fn commands(redis: &RedisServer, work: impl Future) -> usize {
@@ -25,9 +25,11 @@ async fn commands(redis: &RedisServer, work: impl Future) -> usize {
 
 #[tokio::test]
 async fn a_call_on_one_record_is_one_round_trip_however_much_it_holds() {
-    let rig = Rig::new(Backend::Redis);
-    let Rig::Redis(redis) = &rig else { unreachable!() };
-    let server = rig.replica();
+    // Threads are then archived, and every script checks its partition's epoch.
+    let shop = Workshop::redis_and_folder();
+    let Rig::Redis(redis) = &shop.rig else { unreachable!() };
+    let server = shop.replica_with(&["--archive-for", "1d"]);
+    shop.run_jobs().await;
     let session = server.start(json!({"project_id": "p"})).await;
     for turns in [1, 900] {
         let id =

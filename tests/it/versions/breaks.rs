@@ -9,7 +9,7 @@ use super::{Witness, json_of, opening, releases};
 use crate::support::{Keys, ManualClock, Rig, each, eventually, user};
 
 /// Each break by its heading in the changelog, and the test that shows it.
-const BREAKS: [(&str, &str); 8] = [
+const BREAKS: [(&str, &str); 11] = [
     ("The store's format is version 2", "a_store_of_version_1_is_marked_before_the_first_write"),
     (
         "A listing with no user no longer has every user's records",
@@ -21,6 +21,12 @@ const BREAKS: [(&str, &str); 8] = [
     ("`--max-retention` shortens existing threads", "a_lower_ceiling_reaches_threads"),
     ("Writes wait for a Redis replica by default", "writes_wait_while_a_replica_is_expected"),
     ("Each tenant has its own subfolder of `--repo-root`", "with_authentication_a_tenant_reaches"),
+    ("An emptied Redis is restored from object storage", "everything_comes_back_by_itself"),
+    ("An empty store refuses another store's objects", "a_mistyped_prefix_database_or_host"),
+    (
+        "Deleting a memory, a doc or an artifact needs object storage",
+        "a_delete_is_not_acknowledged_until",
+    ),
 ];
 
 /// An admin's read after the step for listings.
