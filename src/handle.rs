@@ -9,6 +9,7 @@ use chrono::{DateTime, Utc};
 use crate::config::{Location, Policy};
 #[cfg(feature = "search")]
 use crate::embeddings::Embedder;
+use crate::index::NotedErasures;
 use crate::jobs::Hints;
 use crate::objects::Objects;
 use crate::quota::Census;
@@ -27,6 +28,7 @@ struct Shared {
     policy: Policy,
     census: Census,
     hints: Hints,
+    noted_erasures: NotedErasures,
     ledger_turns: Vec<tokio::sync::Mutex<()>>,
     /// Whether this process has asked for its `max_retention` to be applied to all threads.
     ceiling_queued: AtomicBool,
@@ -95,6 +97,7 @@ impl Threadkeep {
             policy,
             census,
             hints: Hints::default(),
+            noted_erasures: NotedErasures::default(),
             ceiling_queued: AtomicBool::new(false),
             #[cfg(feature = "search")]
             embedder,
@@ -130,6 +133,10 @@ impl Threadkeep {
     /// Held while this process writes one of the partition's pages of the ledger.
     pub(crate) fn ledger_turn(&self, partition: &Partition) -> &tokio::sync::Mutex<()> {
         &self.0.ledger_turns[partition.number()]
+    }
+
+    pub(crate) fn noted_erasures(&self) -> &NotedErasures {
+        &self.0.noted_erasures
     }
 
     pub(crate) fn census(&self) -> &Census {

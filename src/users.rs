@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::index::{Fence, kind};
 use crate::jobs::{self, Job, LEASE_MILLIS, Lease};
+use crate::objects::Objects;
 use crate::records::Records;
 use crate::recovery::Task;
 use crate::store::Partition;
@@ -74,24 +75,26 @@ impl Threadkeep {
                 "The erasure has begun, and will be finished in the background. To be sure of that, repeat this request.",
             )
         };
-        let lost = || {
-            Error::new(ErrorCode::OutcomeUnknown, "The store was lost during the erasure.")
-                .advising("Repeat this request.")
+        let doubt = || {
+            Error::new(
+                ErrorCode::OutcomeUnknown,
+                "The store may have restarted during the erasure.",
+            )
+            .advising("Repeat this request.")
         };
-        let erasing = async { Ok(self.erase(fence, lease).await) };
-        let outcome =
-            self.store().in_one_era(self.store().keyspace.partitions(), lost, erasing).await;
-        match outcome.map_err(|error| {
-            if error.code() == ErrorCode::OutcomeUnknown {
-                error
-            } else {
-                unfinished(error.cause())
-            }
-        })? {
-            Ok((erased, true)) => Ok(erased),
-            Ok((_, false)) => Err(unfinished("Object storage is unavailable.")),
-            Err(error) => Err(unfinished(error.cause())),
-        }
+        let mut outcome = Err(doubt());
+        let erasing = async {
+            outcome = match self.erase(fence, lease).await {
+                Ok((erased, true)) => Ok(erased),
+                Ok((_, false)) => Err(unfinished("Object storage is unavailable.")),
+                Err(error) => Err(unfinished(error.cause())),
+            };
+            Ok(())
+        };
+        // Its deletions and their records alternate, so all of it must be on one connection.
+        let (store, nothing) = (self.store(), async { Ok(((), erasing)) });
+        let checked = store.delete_and_record(store.keyspace.partitions(), nothing, doubt).await;
+        outcome.and_then(|erased| checked.map(|()| erased))
     }
 
     async fn queue_erasure(&self, fence: Fence<'_>, swept_millis: i64) -> Result<Lease<'_>> {
@@ -140,7 +143,8 @@ impl Threadkeep {
         }
         let now = self.now().timestamp_millis();
         let whole = !objects_failed.load(Ordering::Relaxed)
-            && (!self.has_objects() || self.note_erasure(fence, now).await.is_ok());
+            && (!self.has_objects()
+                || lease.hold_during(self.note_erasure(fence, now)).await.is_ok());
         if !whole {
             self.queue_erasure(fence, now).await?;
         }
@@ -157,8 +161,9 @@ impl Threadkeep {
         let witnesses: Vec<_> =
             store.keyspace.partitions().iter().map(|one| self.witness(one)).collect();
         try_join_all(witnesses).await?;
-        store.even_if_full(|| objects.write_whole(&note, Vec::new())).await?;
         store.even_if_full(|| self.ledger_jobs()).boxed().await?;
+        let label = serde_json::json!({"format": Objects::FORMAT, "tenant": fence.tenant.as_str()});
+        store.even_if_full(|| objects.write_packed(&note, &label, Vec::new())).await?;
         self.sweep_now(fence.tenant).boxed().await
     }
 

@@ -1,9 +1,11 @@
 //! The fence around a user who is being erased. `lua/fence.lua` says what it holds.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use bytes::Bytes;
+use futures_util::TryStreamExt;
+use tokio::sync::OnceCell;
 
 use super::listing::SCAN;
 use super::{Facet, NameHash};
@@ -33,7 +35,7 @@ impl<'a> Fence<'a> {
         crate::hash::hex(&self.user)
     }
 
-    /// The empty object that records an erasure at this time.
+    /// The object that records an erasure at this time.
     pub fn note(&self, millis: i64) -> Path {
         erasure_folder(&objects::tenant_folder(self.tenant))
             .join(format!("{}.{millis}", self.name()))
@@ -98,10 +100,29 @@ fn erasure_folder(tenant: &Path) -> Path {
     tenant.clone().join("erased")
 }
 
+type Noted = Arc<OnceCell<HashMap<String, i64>>>;
+
+/// Tenants' [`erasures`] during a recovery, in which none is added.
+#[derive(Default)]
+pub(crate) struct NotedErasures(Mutex<HashMap<(TenantId, u64), Noted>>);
+
+impl NotedErasures {
+    pub fn of(&self, tenant: &TenantId, era: u64) -> Noted {
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        all.entry((tenant.clone(), era)).or_default().clone()
+    }
+
+    pub fn clear(&self) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+}
+
 /// When each user of a tenant's folder was last erased, by the name of the user's fence.
 pub(crate) async fn erasures(objects: &Objects, tenant: &Path) -> Result<HashMap<String, i64>> {
     let mut latest = HashMap::new();
-    for name in objects.names(&erasure_folder(tenant)).await? {
+    let mut notes = objects.below(&erasure_folder(tenant));
+    while let Some(path) = notes.try_next().await? {
+        let name = path.filename().unwrap_or_default();
         if let Some((user, Ok(time))) =
             name.split_once('.').map(|(user, time)| (user, time.parse::<i64>()))
         {

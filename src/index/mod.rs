@@ -25,7 +25,7 @@ use std::sync::LazyLock;
 
 use bytes::Bytes;
 
-pub(crate) use self::fence::{Fence, erasures};
+pub(crate) use self::fence::{Fence, NotedErasures, erasures};
 pub(crate) use self::listing::{Listing, Spread, project_filter};
 pub(crate) use self::names::names;
 pub use self::page::Page;

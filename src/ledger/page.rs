@@ -6,7 +6,6 @@
 
 use std::collections::BTreeMap;
 
-use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
 use crate::objects::{Objects, Packed, Path, tenant_folder};
@@ -74,28 +73,6 @@ pub(super) struct Shard<'a> {
 
 pub(super) fn shards(tenant_folder: &Path, marker: &str) -> Path {
     tenant_folder.clone().join("ledger").join(marker)
-}
-
-/// The tenant that the objects in a folder name, if one can be read. It is for a folder whose own name
-/// is a hash.
-pub(crate) async fn tenant_of(objects: &Objects, folder: &Path) -> Result<Option<TenantId>> {
-    #[derive(Deserialize)]
-    struct Named {
-        tenant: String,
-    }
-    let owner = |name: &str| name.parse().ok().filter(|tenant| tenant_folder(tenant) == *folder);
-    if let Some(tenant) = owner(folder.as_ref()) {
-        return Ok(Some(tenant));
-    }
-    for part in ["ledger", "threads"] {
-        let mut paths = objects.below(&folder.clone().join(part));
-        while let Some(path) = paths.try_next().await? {
-            if let Packed::Whole(Named { tenant }, _) = objects.read_packed(&path).await? {
-                return Ok(owner(&tenant));
-            }
-        }
-    }
-    Ok(None)
 }
 
 impl<'a> Shard<'a> {

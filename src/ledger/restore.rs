@@ -54,8 +54,10 @@ impl Task<'_> {
         else {
             return Err(Error::of_later_release("ledger"));
         };
-        let is_erased = self.erased.get(&line.owner).is_some_and(|time| line.millis <= *time);
-        let has_ended = is_erased || line.has_ended(self.keep.now().timestamp_millis());
+        let erasure = self.erased.get(&line.owner).filter(|time| line.millis <= **time);
+        // Epochs are microseconds, so this is later than any state from before the erasure.
+        let epoch = line.epoch.max(erasure.map_or(0, |millis| *millis as u64 * 1_000));
+        let has_ended = erasure.is_some() || line.has_ended(self.keep.now().timestamp_millis());
         let decode = |part| {
             BASE64_STANDARD.decode(part).map(Bytes::from).map_err(|_| Error::unreadable("ledger"))
         };
@@ -63,7 +65,7 @@ impl Task<'_> {
             line.image.iter().filter(|_| !has_ended).map(decode).collect::<Result<_>>()?;
         let (id, lives) = (id.to_be_bytes(), !arguments.is_empty());
         arguments.extend(
-            [recovery.map_or(0, |one| one.era), line.epoch].map(|number| number.to_string().into()),
+            [recovery.map_or(0, |one| one.era), epoch].map(|number| number.to_string().into()),
         );
         if (copier.put_back)(self.keep, self.tenant, id, arguments).await? && lives {
             self.count(records, Found::Restored);

@@ -13,7 +13,7 @@ use crate::jobs::{Job, LEASE_MILLIS, Lease, Queue};
 use crate::operation::Operation;
 use crate::records::Records;
 use crate::store::{Fault, Needs, Partition};
-use crate::{Result, TenantId, Threadkeep};
+use crate::{ErrorCode, Result, TenantId, Threadkeep};
 
 pub(crate) const LEDGER: Queue = Queue {
     name: "ledger",
@@ -85,26 +85,30 @@ impl Threadkeep {
         deletion: impl Future<Output = Result<T>>,
     ) -> Result<T> {
         let partition = std::slice::from_ref(self.store().keyspace.numbered(id[0]));
-        let both = async {
-            let outcome = deletion.await?;
-            let settled = self.store().even_if_full(|| self.settle(records, tenant, id)).await;
-            settled.map(|()| outcome).map_err(|_| operation.unknown())
+        let deletion = async {
+            let recording = self.store().even_if_full(move || self.settle(records, tenant, id));
+            match deletion.await {
+                Err(error) if error.code() != ErrorCode::NotFound => Err(error),
+                // What is not found may have been deleted by a call that could not record that.
+                outcome => Ok((outcome, recording)),
+            }
         };
-        self.store().in_one_era(partition, || operation.unknown(), both).await
+        self.store().delete_and_record(partition, deletion, || operation.unknown()).await?
     }
 
     async fn save(&self, partition: &Partition, jobs: Vec<Job>) -> Result<()> {
+        let connection = self.store().connection(partition);
         let mut copies = stream::iter(jobs).map(|job| self.copy(job)).buffered(COPIES).boxed();
         let (mut batch, mut bytes) = (Vec::new(), 0);
         while let Some((job, line)) = copies.try_next().await? {
             bytes += line.iter().flat_map(|line| &line.image).map(String::len).sum::<usize>();
             batch.push((job, line));
             if bytes > BATCH_BYTES {
-                self.write(partition, std::mem::take(&mut batch)).await?;
+                self.write(partition, connection, std::mem::take(&mut batch)).await?;
                 bytes = 0;
             }
         }
-        if batch.is_empty() { Ok(()) } else { self.write(partition, batch).await }
+        if batch.is_empty() { Ok(()) } else { self.write(partition, connection, batch).await }
     }
 
     /// No line if Redis has lost a part of the record, of which the ledger may have all.
@@ -125,8 +129,16 @@ impl Threadkeep {
         Ok((job, Some(Line { key, epoch, millis, ends, owner, image })))
     }
 
-    async fn write(&self, partition: &Partition, batch: Vec<(Job, Option<Line>)>) -> Result<()> {
+    async fn write(
+        &self,
+        partition: &Partition,
+        connection: u64,
+        batch: Vec<(Job, Option<Line>)>,
+    ) -> Result<()> {
         self.witness(partition).await?;
+        if self.store().connection(partition) != connection {
+            return Err(Fault::Unreachable("it may have restarted while it was read".into()).into());
+        }
         let mut shards: HashMap<_, (Vec<_>, Vec<_>)> = HashMap::new();
         for (job, line) in batch {
             let (jobs, lines) =

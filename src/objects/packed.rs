@@ -1,10 +1,11 @@
 //! Objects that are JSON lines in one zstd frame with a checksum. The first line says what they are.
 
-use serde::Serialize;
+use futures_util::TryStreamExt;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use super::{Objects, Path};
-use crate::{Error, RawJson, Result, cpu};
+use super::{Objects, Path, tenant_folder};
+use crate::{Error, RawJson, Result, TenantId, cpu};
 
 /// Of an object's lines. A segment may end in the largest turn, and a head holds the pinned ones.
 const LARGEST: usize = 128 << 20;
@@ -50,5 +51,27 @@ impl Objects {
         let Ok(label) = serde_json::from_slice(&lines[..end]) else { return Ok(Packed::Damaged) };
         lines.drain(..=end);
         Ok(Packed::Whole(label, lines))
+    }
+
+    /// Whose a top folder is. Where its name is a hash, the labels of its objects say.
+    pub async fn tenant_of(&self, folder: &Path) -> Result<Option<TenantId>> {
+        #[derive(Deserialize)]
+        struct Label {
+            tenant: String,
+        }
+        let owner =
+            |name: &str| name.parse().ok().filter(|tenant| tenant_folder(tenant) == *folder);
+        if let Some(tenant) = owner(folder.as_ref()) {
+            return Ok(Some(tenant));
+        }
+        for part in ["ledger", "threads", "erased"] {
+            let mut paths = self.below(&folder.clone().join(part));
+            while let Some(path) = paths.try_next().await? {
+                if let Packed::Whole(Label { tenant }, _) = self.read_packed(&path).await? {
+                    return Ok(owner(&tenant));
+                }
+            }
+        }
+        Ok(None)
     }
 }

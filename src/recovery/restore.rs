@@ -12,7 +12,7 @@ use crate::effects::as_one_write;
 use crate::objects::{Path, tenant_folder};
 use crate::records::Records;
 use crate::store::{Partition, Recovery, vouching};
-use crate::{Result, TenantId, Threadkeep, index, ledger};
+use crate::{Result, TenantId, Threadkeep, index};
 
 const LOG_EVERY: Duration = Duration::from_secs(5);
 /// Of the objects that were left alone, this many are named.
@@ -188,19 +188,9 @@ impl Threadkeep {
 
     /// Each with its folder, in the order of those.
     pub(super) async fn tenants_with_objects(&self) -> Result<Vec<(Path, TenantId)>> {
-        let (objects, mut tenants, mut unnamed) = (self.objects().await?, Vec::new(), Vec::new());
+        let (objects, mut tenants) = (self.objects().await?, Vec::new());
         for folder in objects.top_folders().await? {
-            match ledger::tenant_of(objects, &folder).await? {
-                Some(tenant) => tenants.push((folder, tenant)),
-                None => unnamed.push(folder),
-            }
-        }
-        // Notes of erasures and artifacts do not name their tenant.
-        if !unnamed.is_empty() {
-            let known =
-                self.store().tenants().await?.into_iter().map(|one| (tenant_folder(&one), one));
-            tenants.extend(known.filter(|(folder, _)| unnamed.contains(folder)));
-            tenants.sort_by(|a, b| a.0.cmp(&b.0));
+            tenants.extend(objects.tenant_of(&folder).await?.map(|tenant| (folder, tenant)));
         }
         Ok(tenants)
     }

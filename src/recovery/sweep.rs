@@ -38,7 +38,7 @@ impl Threadkeep {
 
     /// Not while the objects may be another store's. A restore by hand ends that, and queues a sweep.
     async fn may_sweep(&self) -> Result<bool> {
-        self.store().compare().await?;
+        self.store().survey().await?;
         match self.store().check_sole_owner().await {
             Err(error) if error.code() == ErrorCode::Invalid => Ok(false),
             outcome => outcome.map(|()| true),

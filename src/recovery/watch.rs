@@ -38,6 +38,8 @@ impl Threadkeep {
         if recovering > 0 {
             let first = &store.keyspace.partitions()[0];
             RECOVERY.offer(store, first, job(RESTORE_JOB), self.now().timestamp_millis()).await?;
+        } else {
+            self.noted_erasures().clear();
         }
         store.attend_to(&survey).await
     }

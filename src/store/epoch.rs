@@ -80,7 +80,7 @@ pub(super) struct Epochs {
     least: Vec<AtomicU64>,
     /// For each partition, this process's last witness.
     own: Vec<AtomicU64>,
-    /// One more than the store's count of changes when the witnesses were last read.
+    /// One more than the number of the store's last change when the witnesses were last read.
     checked: AtomicU64,
     /// Held while they are read. It has the last failure.
     reading: tokio::sync::Mutex<Option<(Instant, Error)>>,
@@ -105,17 +105,29 @@ impl Epochs {
     }
 }
 
+impl Bucket {
+    /// Above all witnesses, since the objects may have been written by a store with other partitions.
+    fn next_era(&self) -> u64 {
+        let highest = self.epochs.least.iter().map(|least| least.load(SeqCst)).fold(0, u64::max);
+        (highest + 1).max(self.clock.now().timestamp_micros() as u64)
+    }
+}
+
 impl Store {
-    fn changes(&self) -> u64 {
-        match &self.backend {
-            Backend::Redis(redis) => redis.changes(),
-            #[cfg(feature = "embedded")]
-            Backend::Embedded(_) => 0,
-        }
+    #[cfg_attr(not(feature = "embedded"), expect(irrefutable_let_patterns))]
+    fn last_change(&self, partition: Option<usize>) -> u64 {
+        let Backend::Redis(redis) = &self.backend else { return 0 };
+        redis.last_change(partition)
     }
 
-    fn is_checked(&self, bucket: &Bucket) -> bool {
-        bucket.epochs.checked.load(SeqCst) > self.changes()
+    /// While this stays the same, a partition has not gone back to a snapshot. Epochs show that only
+    /// where it had a witness after the snapshot, so what was read before must not be witnessed after.
+    pub fn connection(&self, partition: &Partition) -> u64 {
+        self.last_change(Some(partition.number()))
+    }
+
+    fn is_checked(&self, bucket: &Bucket, number: usize) -> bool {
+        bucket.epochs.checked.load(SeqCst) > self.last_change(Some(number))
     }
 
     /// Where the witnesses cannot be read, a call about one record goes ahead, and only its miss is
@@ -127,9 +139,9 @@ impl Store {
         let (mut least, mut is_unchecked) = (0, false);
         if let Some(bucket) = &self.bucket {
             let is_by_id = matches!(call.needs, Needs::Thread | Needs::Record);
-            if !self.is_checked(bucket) {
+            if !self.is_checked(bucket, call.number) {
                 is_unchecked = is_by_id && bucket.epochs.is_failing.load(SeqCst)
-                    || match self.compare().await {
+                    || match self.compare(call.number).await {
                         Err(error) if !is_by_id => return Err(unchecked(&error)),
                         outcome => outcome.is_err(),
                     };
@@ -140,14 +152,15 @@ impl Store {
         Ok(Guard { terms: Some([least as f64, vouched]), is_unchecked })
     }
 
-    /// Reads the witnesses, unless that has been done since the store's connections last changed.
-    pub fn compare(&self) -> BoxFuture<'_, Result<()>> {
-        let comparing = async {
-            let Some(bucket) = self.bucket.as_ref().filter(|one| !self.is_checked(one)) else {
+    /// Reads the witnesses, unless that has been done since a partition's connection last changed.
+    pub fn compare(&self, number: usize) -> BoxFuture<'_, Result<()>> {
+        let comparing = async move {
+            let Some(bucket) = self.bucket.as_ref().filter(|one| !self.is_checked(one, number))
+            else {
                 return Ok(());
             };
             let mut failure = bucket.epochs.reading.lock().await;
-            if self.is_checked(bucket) {
+            if self.is_checked(bucket, number) {
                 return Ok(());
             }
             if let Some((_, error)) = failure.as_ref().filter(|(when, _)| when.elapsed() < REST) {
@@ -165,7 +178,7 @@ impl Store {
     /// Reads the witnesses now.
     pub async fn survey(&self) -> Result<Survey> {
         let (Bucket { objects, epochs, .. }, marker) = self.tied().await?;
-        let (changes, survey) = (self.changes(), objects.survey().await?);
+        let (changes, survey) = (self.last_change(None), objects.survey().await?);
         survey.witnesses(marker).for_each(|(number, epoch)| epochs.raise(number, epoch));
         epochs.checked.fetch_max(changes + 1, SeqCst);
         epochs.is_failing.store(false, SeqCst);
@@ -181,7 +194,7 @@ impl Store {
                 "missing" if answer.is_unchecked && is_in_doubt => return Err(lost_since()),
                 "behind" | "recovering" if is_in_doubt => return Err(lost_since()),
                 "missing" if answer.is_unchecked => {
-                    self.compare().await.map_err(|error| unchecked(&error))?
+                    self.compare(call.number).await.map_err(|error| unchecked(&error))?
                 }
                 "behind" => self.begin_recoveries().boxed().await?,
                 "recovering" => {
@@ -207,16 +220,16 @@ impl Store {
 
     /// In every partition that is behind. One that cannot be reached is left to its next call.
     async fn begin_recoveries(&self) -> Result<(), Fault> {
-        let Some(Bucket { epochs, .. }) = &self.bucket else { return Ok(()) };
+        let Some(bucket @ Bucket { epochs, .. }) = &self.bucket else { return Ok(()) };
         let asked = Instant::now();
         let mut last = epochs.beginning.lock().await;
         if last.is_some_and(|began| began > asked) {
             return Ok(());
         }
-        let began = Instant::now();
+        let (began, era) = (Instant::now(), bucket.next_era());
         let partitions = self.keyspace.partitions().iter().zip(&epochs.least);
         let marks: Vec<_> =
-            partitions.map(|(one, least)| self.begin_below(one, least.load(SeqCst))).collect();
+            partitions.map(|(one, least)| self.begin_below(one, least.load(SeqCst), era)).collect();
         let outcomes = join_all(marks).await;
         let lost = outcomes.iter().filter(|outcome| matches!(outcome, Ok(true))).count();
         if lost > 0 {
@@ -233,20 +246,17 @@ impl Store {
         Ok(())
     }
 
-    async fn begin_below(&self, partition: &Partition, least: u64) -> Result<bool, Fault> {
-        let Some(Bucket { epochs, clock, .. }) = &self.bucket else { return Ok(false) };
-        // Above all, since the objects may have been written by a store with other partitions.
-        let highest = epochs.least.iter().map(|least| least.load(SeqCst)).fold(0, u64::max);
-        let first = (highest + 1).max(clock.now().timestamp_micros() as u64);
-        let has_begun = self
-            .mark_one(partition, &[least, first])
-            .await?
-            .values
-            .int()
-            .is_ok_and(|begun| begun == 1);
+    async fn begin_below(
+        &self,
+        partition: &Partition,
+        least: u64,
+        era: u64,
+    ) -> Result<bool, Fault> {
+        let mut answer = self.mark_one(partition, &[least, era]).await?;
+        let has_begun = answer.values.int().is_ok_and(|begun| begun == 1);
         if has_begun {
             metrics::counter!("threadkeep_partitions_lost_total").increment(1);
-            epochs.noticed.notify_one();
+            self.bucket.iter().for_each(|bucket| bucket.epochs.noticed.notify_one());
         }
         Ok(has_begun)
     }
@@ -254,7 +264,8 @@ impl Store {
     /// Begins the recovery of a partition that is behind although its epoch does not show it.
     pub async fn distrust(&self, partition: &Partition) -> Result<(), Fault> {
         tracing::error!("the store has been rolled back, and will be restored from object storage");
-        self.begin_below(partition, 1 << 53).await.map(drop)
+        let era = self.bucket.as_ref().map_or(0, Bucket::next_era);
+        self.begin_below(partition, 1 << 53, era).await.map(drop)
     }
 
     /// Waits until this process has begun a recovery.
@@ -278,7 +289,7 @@ impl Store {
     /// Comes before a change of object storage that rests on what a partition has answered so far.
     pub async fn witness(&self, partition: &Partition) -> Result<()> {
         let (Bucket { objects, epochs, clock, .. }, marker) = self.tied().await?;
-        self.compare().await?;
+        self.compare(partition.number()).await?;
         let call = WITNESS.on(partition).number(clock.now().timestamp_micros()).replicated();
         let mut answer = vouching(self.run(&call)).await?;
         if answer.word != "ok" {
@@ -334,23 +345,23 @@ impl Store {
         Ok(vouching(self.run(&call)).await.map(drop)?)
     }
 
-    /// Runs a deletion in the store and then in object storage. If the store is lost between the two,
-    /// a recovery may bring the record back, and `doubt` is the error.
-    pub async fn in_one_era<T>(
+    /// Deletes something in the store, and then records that in object storage. If that fails, or the
+    /// store may have been lost or rolled back between the two, `doubt` is the error.
+    pub async fn delete_and_record<T, Recording: Future<Output = Result<()>>>(
         &self,
         partitions: &[Partition],
+        deletion: impl Future<Output = Result<(T, Recording)>>,
         doubt: impl Fn() -> Error,
-        deletion: impl Future<Output = Result<T>>,
     ) -> Result<T> {
+        let watched = if self.bucket.is_some() { partitions } else { &[] };
         let eras = || async {
-            let asked = partitions.iter().filter(|_| self.bucket.is_some());
-            try_join_all(asked.map(|one| self.standing(one)).collect::<Vec<_>>()).await
+            let asks: Vec<_> = watched.iter().map(|one| self.standing(one)).collect();
+            Ok::<Vec<_>, Error>(try_join_all(asks).await?.into_iter().map(|(era, _)| era).collect())
         };
-        let (before, outcome) = (eras().await?, deletion.await?);
-        match eras().await {
-            Ok(after) if after.iter().zip(&before).all(|(a, b)| a.0 == b.0) => Ok(outcome),
-            _ => Err(doubt()),
-        }
+        let connections = || watched.iter().map(|one| self.connection(one)).collect::<Vec<_>>();
+        let (before, (outcome, recording), used) = (eras().await?, deletion.await?, connections());
+        let is_recorded = recording.await.is_ok() && eras().await.is_ok_and(|now| now == before);
+        if is_recorded && connections() == used { Ok(outcome) } else { Err(doubt()) }
     }
 }
 

@@ -104,7 +104,7 @@ impl Store {
         if let (Backend::Redis(redis), false) =
             (&self.backend, self.verified.load(Ordering::Relaxed))
             && let denied @ [_, ..] =
-                &redis.denied(&self.keyspace.partitions()[0]).boxed().await?[..]
+                &self.needed(redis.denied(&self.keyspace.partitions()[0]).boxed().await?)[..]
         {
             // A script that met one of them would stop in the middle of a write.
             return Err(Fault::Misconfigured(format!("Redis's ACL denies {}", denied.join(", "))));
@@ -112,6 +112,12 @@ impl Store {
         self.check_format(true).await?;
         self.verified.store(true, Ordering::Relaxed);
         Ok(())
+    }
+
+    /// Only the job that first fills the ledger goes through keys.
+    fn needed(&self, mut commands: Vec<String>) -> Vec<String> {
+        commands.retain(|command| command != "SCAN" || self.bucket.is_some());
+        commands
     }
 
     /// As `check`, but any shard of a cluster will do: while one is down, the others can serve.
@@ -152,7 +158,10 @@ impl Store {
     #[cfg(feature = "cli")]
     pub async fn inspect(&self) -> Result<Vec<Server>, Fault> {
         match &self.backend {
-            Backend::Redis(redis) => redis.inspect(&self.keyspace).await,
+            Backend::Redis(redis) => {
+                let sift = |server: Server| Server { denied: self.needed(server.denied), ..server };
+                Ok(redis.inspect(&self.keyspace).await?.into_iter().map(sift).collect())
+            }
             #[cfg(feature = "embedded")]
             Backend::Embedded(_) => Ok(Vec::new()),
         }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::ThreadId;
-use super::archive::Folder;
+use super::archive::{Folder, Incarnation};
 use super::place::{Place, accepted};
 use crate::operation::{Fingerprint, Operation};
 use crate::records::Records;
@@ -43,8 +43,8 @@ impl Threadkeep {
         let operation =
             Operation::new(request.idempotency_key.as_deref(), Fingerprint::of("delete"))?;
         let partition = std::slice::from_ref(place.partition());
-        let deletion = place.delete(&operation);
-        self.store().in_one_era(partition, || operation.unknown(), deletion).await
+        let deletion = async { Ok((Deleted::YES, place.bury(place.delete(&operation).await?))) };
+        self.store().delete_and_record(partition, deletion, || operation.unknown()).await
     }
 }
 
@@ -54,18 +54,21 @@ impl Place<'_> {
         call.arg(operation.stamp()).flag(operation.named_by_caller)
     }
 
-    async fn delete(self, operation: &Operation) -> Result<Deleted> {
+    /// Returns its incarnation, if it was archived.
+    async fn delete(self, operation: &Operation) -> Result<Option<Incarnation>> {
         let answer = self.write(self.deletion(operation), operation).await?;
         self.keep.census().note_removal(self.scope.tenant, Records::Threads);
-        if !(answer.resent && answer.word == "missing")
-            && let Some(incarnation) = accepted(answer)?.values.optional()?
-        {
-            // Until there is a tombstone, a recovery could undo it. Its job writes one too.
-            let burying = async {
-                Folder::open(self, incarnation.first_chunk().copied()).await?.delete().await
-            };
-            burying.await.map_err(|_| operation.unknown())?;
+        if answer.resent && answer.word == "missing" {
+            return Ok(None);
         }
-        Ok(Deleted::YES)
+        Ok(accepted(answer)?.values.optional()?.and_then(|bytes| bytes.first_chunk().copied()))
+    }
+
+    /// Until there is a tombstone, a recovery could undo the delete. Its job writes one too.
+    async fn bury(self, incarnation: Option<Incarnation>) -> Result<()> {
+        match incarnation {
+            Some(_) => Folder::open(self, incarnation).await?.delete().await,
+            None => Ok(()),
+        }
     }
 }

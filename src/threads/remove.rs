@@ -37,18 +37,20 @@ impl Walk<'_> {
         let (store, partition) = (place.keep.store(), std::slice::from_ref(place.partition()));
         let deletion = async {
             let answer = place.write(call.arg(preview.encode()), &operation).await?;
-            if answer.word == "stale" {
-                return Ok(None);
-            }
-            let changed = Description::read(place.id, &mut accepted(answer)?.values)?;
-            if changed.state.incarnation().is_some() && seq <= changed.state.archived {
-                // Until the archive has the tombstone, a recovery could undo this. Its job writes one too.
-                let flush = || flush_through(place, changed.state.revision).boxed();
-                store.even_if_full(flush).await.map_err(|_| operation.unknown())?;
-            }
-            Ok(Some(changed.into()))
+            let changed = (answer.word != "stale")
+                .then(|| Description::read(place.id, &mut accepted(answer)?.values))
+                .transpose()?;
+            let archived = changed.as_ref().filter(|thread| thread.state.incarnation().is_some());
+            let revision = archived.map(|thread| thread.state.revision);
+            // Until the archive has the tombstone, a recovery could undo this. A flush that is under way
+            // may be taking the turn there.
+            let recording = async move {
+                let Some(revision) = revision else { return Ok(()) };
+                store.even_if_full(|| flush_through(place, revision).boxed()).await
+            };
+            Ok((changed.map(Into::into), recording))
         };
-        store.in_one_era(partition, || operation.unknown(), deletion).await
+        store.delete_and_record(partition, deletion, || operation.unknown()).await
     }
 
     /// The latest human turn, if there may be one, and the preview that the thread has without a turn.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use deadpool_redis::{Manager, Pool, Runtime};
@@ -43,7 +43,7 @@ pub(super) struct Dialer {
     pub durability: Durability,
     /// Whether the process has written. One that only looks, as `doctor` does, leaves no key.
     pub is_writer: AtomicBool,
-    /// Counts new shared connections, and changes of a partition's server.
+    /// Numbers new shared connections, and changes of a partition's server.
     pub changes: AtomicU64,
     /// A key that stands for each partition.
     pub partitions: Arc<[String]>,
@@ -74,6 +74,10 @@ impl Dialer {
             changes: AtomicU64::new(0),
             partitions: keyspace.partitions().iter().map(|one| one.key("format")).collect(),
         })
+    }
+
+    pub fn next_change(&self) -> u64 {
+        self.changes.fetch_add(1, Ordering::SeqCst) + 1
     }
 
     /// Connects to a server that holds data, and checks that it is what the URL says.

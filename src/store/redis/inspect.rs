@@ -28,7 +28,7 @@ impl Redis {
         let mut servers: Vec<Server> = Vec::new();
         for partition in keyspace.partitions() {
             let mut denied = self.denied(partition).await?;
-            let node = self.routes.find(ALLOWED.on(partition).partition()).await?;
+            let (node, _) = self.routes.find(ALLOWED.on(partition).partition()).await?;
             if servers.iter().any(|server| server.address == node.at.to_string()) {
                 continue;
             }

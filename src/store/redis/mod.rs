@@ -13,7 +13,7 @@ mod setback;
 #[cfg(feature = "tls")]
 mod tls;
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
@@ -68,6 +68,8 @@ impl Settings {
 pub(super) struct Redis {
     address: Address,
     routes: Routes,
+    /// For each partition, the number of the last change of its server or connection.
+    last_changes: Vec<AtomicU64>,
     /// Whether the primaries have been asked about their replicas.
     probed: AtomicBool,
     /// When a failure was last logged.
@@ -80,6 +82,7 @@ impl Redis {
         Ok(Self {
             routes: Routes::new(&address, settings, keyspace)?,
             address,
+            last_changes: keyspace.partitions().iter().map(|_| AtomicU64::new(0)).collect(),
             probed: AtomicBool::new(false),
             warned: Mutex::default(),
         })
@@ -116,7 +119,7 @@ impl Redis {
         let probing = async {
             let ping = PING.on(partition);
             self.run(&ping, None).await.ok()?;
-            let node = self.routes.find(ping.partition()).await.ok()?;
+            let (node, _) = self.routes.find(ping.partition()).await.ok()?;
             let confirmer = node.confirmer(&node.lease(false).await.ok()?).clone();
             confirmer.waits().await
         };
@@ -127,9 +130,10 @@ impl Redis {
         self.address.login.db()
     }
 
-    /// Counts the events after which a partition may be served from other data than before.
-    pub fn changes(&self) -> u64 {
-        self.routes.dialer.changes.load(Ordering::SeqCst)
+    /// The number of the last event after which this partition, or any, may be served from other data.
+    pub fn last_change(&self, partition: Option<usize>) -> u64 {
+        let all = &self.routes.dialer.changes;
+        partition.map_or(all, |number| &self.last_changes[number]).load(Ordering::SeqCst)
     }
 
     /// `store` guards each attempt.
@@ -194,12 +198,13 @@ impl Redis {
     ) -> Result<Answer, Setback> {
         let late = || Fault::Unreachable("no connection to Redis in time".into());
         let node = timeout_at(deadline, self.routes.find(call.partition())).await;
-        let node = node.unwrap_or_else(|_| Err(late())).map_err(Setback::Leave)?;
+        let (node, moved) = node.unwrap_or_else(|_| Err(late())).map_err(Setback::Leave)?;
         let lease = timeout_at(deadline, node.lease(call.bulk)).await;
         let mut lease = lease.unwrap_or_else(|_| Err(late())).map_err(|fault| {
             self.routes.doubt(&node);
             Setback::Leave(fault)
         })?;
+        self.last_changes[call.number].fetch_max(moved.max(lease.change()), Ordering::SeqCst);
         // Only now, since the lease may be of a new connection.
         let guard = match store {
             Some(store) => store.guard(call).await.map_err(Setback::Final)?,

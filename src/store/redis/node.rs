@@ -1,6 +1,5 @@
 //! The connections to one server: one that ordinary calls share, and a pool for the others.
 
-use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use deadpool_redis::Pool;
@@ -20,6 +19,7 @@ type Attempt = Shared<BoxFuture<'static, Result<Line, Fault>>>;
 #[derive(Clone)]
 struct Line {
     link: Link,
+    change: u64,
     confirmer: Arc<OnceLock<Confirmer>>,
 }
 
@@ -36,6 +36,11 @@ pub(super) struct Lease {
 }
 
 impl Lease {
+    /// The number of the change that its shared connection was.
+    pub fn change(&self) -> u64 {
+        self.shared.change
+    }
+
     pub fn connection(&mut self) -> &mut MultiplexedConnection {
         match &mut self.own {
             Some(connection) => connection,
@@ -63,7 +68,7 @@ impl Node {
     }
 
     pub fn confirmer<'a>(&self, lease: &'a Lease) -> &'a Confirmer {
-        let Line { link, confirmer } = &lease.shared;
+        let Line { link, confirmer, .. } = &lease.shared;
         confirmer
             .get_or_init(|| Confirmer::start(self.dialer.clone(), self.at.clone(), link.clone()))
     }
@@ -90,8 +95,7 @@ impl Node {
             let (dialer, at) = (self.dialer.clone(), self.at.clone());
             let connecting = async move {
                 let link = dialer.primary(&at).await?;
-                dialer.changes.fetch_add(1, SeqCst);
-                Ok(Line { link, confirmer: Arc::default() })
+                Ok(Line { link, change: dialer.next_change(), confirmer: Arc::default() })
             };
             connecting.boxed().shared()
         };

@@ -5,7 +5,6 @@
 //! asked, and its redirection is remembered.
 
 use std::collections::HashMap;
-use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::Settings;
@@ -29,8 +28,8 @@ pub(super) struct Routes {
 struct Known {
     /// In the order in which they are asked. One that fails goes to the end.
     nodes: Vec<Arc<Node>>,
-    /// By the key of a partition's format marker.
-    owners: HashMap<String, Arc<Node>>,
+    /// By the key of a partition's format marker, each with the number of the change that made it so.
+    owners: HashMap<String, (Arc<Node>, u64)>,
 }
 
 impl Routes {
@@ -57,21 +56,22 @@ impl Routes {
         self.watch.is_some() || self.known().nodes.len() > 1
     }
 
-    pub async fn find(&self, partition: &str) -> Result<Arc<Node>, Fault> {
+    /// With the number of the change by which the partition came to be asked for there.
+    pub async fn find(&self, partition: &str) -> Result<(Arc<Node>, u64), Fault> {
         if let Some(watch) = &self.watch {
-            return watch.primary().await;
+            return Ok((watch.primary().await?, 0));
         }
         let mut known = self.known();
         if let Some(owner) = known.owners.get(partition) {
             return Ok(owner.clone());
         }
-        let first = known.nodes[0].clone();
+        let change = if known.nodes.len() > 1 { self.dialer.next_change() } else { 0 };
+        let first = (known.nodes[0].clone(), change);
         known.owners.insert(partition.to_owned(), first.clone());
         Ok(first)
     }
 
     pub fn moved(&self, partition: &str, to: Endpoint) {
-        self.dialer.changes.fetch_add(1, SeqCst);
         let mut known = self.known();
         let found = known.nodes.iter().find(|node| node.at == to).cloned();
         let owner = found.unwrap_or_else(|| {
@@ -85,14 +85,13 @@ impl Routes {
             known.nodes.insert(1, node.clone());
             node
         });
-        known.owners.insert(partition.to_owned(), owner);
+        known.owners.insert(partition.to_owned(), (owner, self.dialer.next_change()));
     }
 
     /// Has other nodes asked about this one's partitions.
     pub fn doubt(&self, node: &Arc<Node>) {
-        self.dialer.changes.fetch_add(1, SeqCst);
         let mut known = self.known();
-        known.owners.retain(|_, owner| !Arc::ptr_eq(owner, node));
+        known.owners.retain(|_, (owner, _)| !Arc::ptr_eq(owner, node));
         known.nodes.sort_by_key(|other| Arc::ptr_eq(other, node));
     }
 

@@ -32,6 +32,8 @@ pub(super) struct Snapshot {
     pub manifest: Manifest,
     pub pins: Vec<Record>,
     pub fields: BTreeMap<String, Bytes>,
+    era: Bytes,
+    connection: u64,
 }
 
 impl Snapshot {
@@ -49,13 +51,14 @@ impl Snapshot {
         let mut fields: BTreeMap<_, _> = values.strings()?.chunks_exact(2).map(field).collect();
         let deleted = fields.remove("deleted");
         let manifest = Manifest::decode(fields.get("manifest"), deleted.as_ref())?;
-        Ok(Some(Self { description, manifest, pins, fields }))
+        let (era, connection) = (values.bytes()?, place.keep.store().connection(place.partition()));
+        Ok(Some(Self { description, manifest, pins, fields, era, connection }))
     }
 
     /// Builds on a head that has nothing that this snapshot lacks, as if it had been its own flush.
     pub async fn adopt(&self, folder: Folder<'_>, head: &Head) -> Result<()> {
         let base = self.fields.get("manifest").cloned();
-        swap(folder, base, head, &head.state, Bytes::new()).await.map(drop)
+        swap(folder, base, head, &head.state, [Bytes::new(), self.era.clone()]).await.map(drop)
     }
 
     /// It comes after a [`look`]. With `cool`, the thread goes cold unless it has been used since the
@@ -119,10 +122,13 @@ impl Snapshot {
                 .collect(),
         };
         place.keep.witness(place.partition()).await?;
+        if place.keep.store().connection(place.partition()) != self.connection {
+            return Ok(false);
+        }
         head.write(folder).await?;
 
         let stub = if cool { Stub::encode(place.id, &head) } else { Bytes::new() };
-        if !swap(folder, base, &head, &was, stub).await? {
+        if !swap(folder, base, &head, &was, [stub, self.era]).await? {
             // The thread may have been deleted, or restored from an earlier head, while this was written.
             look(folder).await?;
         }
@@ -135,12 +141,12 @@ async fn swap(
     base: Option<Bytes>,
     head: &Head,
     was: &State,
-    stub: Bytes,
+    stub_and_era: [Bytes; 2],
 ) -> Result<bool> {
     let call =
         folder.place.call(&ARCHIVE).arg(folder.incarnation.to_vec()).arg(base.unwrap_or_default());
     // What it replaces is removed later, so a failover must not undo it.
-    let call = call.arg(head.manifest.encode()).arg(was.encode()).arg(stub).replicated();
+    let call = call.arg(head.manifest.encode()).arg(was.encode()).args(stub_and_era).replicated();
     Ok(folder.place.run(&call).await?.word == "ok")
 }
 

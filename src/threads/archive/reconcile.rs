@@ -57,13 +57,17 @@ fn as_housekeeper(place: Place<'_>) -> Place<'_> {
 pub(in crate::threads) fn fetch(place: Place<'_>, recovery: Recovery) -> BoxFuture<'_, Result<()>> {
     let fetching = async move {
         let (place, objects) = (as_housekeeper(place), place.keep.objects().await?);
-        let (parent, tenant) = (folder::parent(place), tenant_folder(place.scope.tenant));
-        let (paths, erased) =
-            tokio::try_join!(objects.names(&parent), index::erasures(objects, &tenant))?;
+        let (parent, noted) = (
+            folder::parent(place),
+            place.keep.noted_erasures().of(place.scope.tenant, recovery.era),
+        );
+        let tenant = tenant_folder(place.scope.tenant);
+        let erased = noted.get_or_try_init(|| index::erasures(objects, &tenant));
+        let (paths, erased) = tokio::try_join!(objects.names(&parent), erased)?;
         if paths.is_empty() {
             objects.check_reached().await?;
         }
-        let past = Past { erased: &erased, recovery: Some(&recovery) };
+        let past = Past { erased, recovery: Some(&recovery) };
         erase_again(place, past).await?;
         for (incarnation, contents) in graves_first(&paths) {
             reconcile(Folder::open(place, Some(incarnation)).await?, contents, past).await?;
@@ -144,16 +148,29 @@ pub(super) async fn reconcile(
     contents: Contents,
     past: Past<'_>,
 ) -> Result<Found> {
-    match try_once(folder, &contents, past).await {
-        // A flush may have replaced what was listed.
-        Err(error) if error.code() == ErrorCode::Damaged => {
-            try_once(folder, &folder.contents().await?, past).await
-        }
-        outcome => outcome,
+    let is_damaged = |outcome: &Result<Found>| {
+        outcome.as_ref().is_err_and(|error| error.code() == ErrorCode::Damaged)
+    };
+    let first = try_once(folder, &contents, past, false).await;
+    if !is_damaged(&first) {
+        return first;
     }
+    // A flush may have replaced what was listed.
+    let contents = folder.contents().await?;
+    let second = try_once(folder, &contents, past, false).await;
+    if is_damaged(&second) && matches!(Ours::of(folder.place).await?, Ours::Nothing) {
+        // Listed without some of its turns, it answers `damaged`, and can be deleted and erased.
+        try_once(folder, &contents, past, true).await?;
+    }
+    second
 }
 
-async fn try_once(folder: Folder<'_>, contents: &Contents, past: Past<'_>) -> Result<Found> {
+async fn try_once(
+    folder: Folder<'_>,
+    contents: &Contents,
+    past: Past<'_>,
+    in_part: bool,
+) -> Result<Found> {
     let (place, now) = (folder.place, folder.place.keep.now().timestamp_millis());
     let call = |user: Option<&str>, found: &'static str, due: i64| {
         let call = place
@@ -170,7 +187,7 @@ async fn try_once(folder: Folder<'_>, contents: &Contents, past: Past<'_>) -> Re
     if ours.has(folder, contents.generation()) {
         return Ok(Found::Present);
     }
-    let Some(mut head) = newest_head(folder, contents).await? else {
+    let Some(mut head) = newest_head(folder, contents, in_part).await? else {
         return send(place, call(None, "headless", now)).await;
     };
     let replaced = match ours {
@@ -265,14 +282,19 @@ impl Ours {
 
 /// Flushes that raced leave several heads of one generation, and any that is whole is true. An
 /// older generation would be a shorter history.
-async fn newest_head(folder: Folder<'_>, contents: &Contents) -> Result<Option<Head>> {
+async fn newest_head(
+    folder: Folder<'_>,
+    contents: &Contents,
+    in_part: bool,
+) -> Result<Option<Head>> {
     let Some(newest) = contents.generation() else { return Ok(None) };
     let mut heads = Vec::new();
     for tag in contents.tags().filter(|tag| manifest::generation(tag) == Some(newest)) {
         heads.push(Head::read(folder, tag).await?);
     }
     heads.retain(|head| {
-        head.manifest.segments.iter().all(|segment| contents.names.contains(&segment.name()))
+        in_part
+            || head.manifest.segments.iter().all(|segment| contents.names.contains(&segment.name()))
     });
     let best =
         heads.into_iter().max_by_key(|head| (head.state.revision, head.state.activity_micros));

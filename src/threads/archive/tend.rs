@@ -33,7 +33,7 @@ impl Threadkeep {
         let folder = Folder::open(place, job.incarnation).await?;
         let mut lease = Lease::of(self, place.partition(), place.partition().archive_jobs(), &job);
         // Nothing is removed on the word of a store that may have gone back.
-        self.store().compare().await?;
+        self.store().compare(place.partition().number()).await?;
         let call = place.call(&TEND).arg(folder.incarnation.to_vec()).number(job.token);
         let mut answer = place.run(&call.arg(vec![job.kind])).await?;
         if answer.word != "ok" || answer.values.int()? == 0 {

@@ -1,7 +1,7 @@
 -- Records that a snapshot of a thread is in object storage, and lets go of what is safe there.
 -- ARGV: the incarnation, the manifest that was built on, the new one, the snapshot's state, the
---   stub if the thread is to go cold
--- Returns: ok | stale (another replica came first) | missing | damaged | cold
+--   stub if the thread is to go cold, the snapshot's era
+-- Returns: ok | stale (another replica came first, or the store has gone back) | missing | damaged | cold
 
 local t, manifest = open_whole('manifest')
 if not t or t.incarnation ~= ARGV[4] then
@@ -13,6 +13,9 @@ if (manifest or '') ~= ARGV[5] then
 end
 
 local was = decode(ARGV[7])
+if (ERA or '0') ~= ARGV[9] or was.revision > t.revision then
+  return { 'stale' }
+end
 if ARGV[8] ~= '' and t.revision == was.revision and t.activity == was.activity
   and t.names == was.names then
   call('ZADD', INDEX, '0', ARGV[8])

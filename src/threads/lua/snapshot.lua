@@ -1,5 +1,6 @@
 -- Reads all of an archived thread but its turns.
--- Returns: ok, description, pinned turns, names and values of other fields | missing | damaged | cold
+-- Returns: ok, description, pinned turns, names and values of other fields, the era
+--   | missing | damaged | cold
 
 local t, word = open_whole('owner')
 if not t then
@@ -14,4 +15,4 @@ for i, value in ipairs(call('HMGET', HASH, unpack(names))) do
     put(fields, names[i], value)
   end
 end
-return { 'ok', describe(t), pins(t, t.last + 1), fields }
+return { 'ok', describe(t), pins(t, t.last + 1), fields, ERA or '0' }

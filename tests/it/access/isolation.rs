@@ -32,6 +32,11 @@ impl World {
         redis
     }
 
+    /// Without the queues, which empty as their jobs run.
+    fn keys(&self) -> Vec<String> {
+        self.redis().keys().into_iter().filter(|key| !key.contains("}:jobs:")).collect()
+    }
+
     /// The bytes and the deadline of every key of these records, and their objects.
     pub fn stored(&self, records: &Records) -> (BTreeMap<String, Stored>, Vec<String>) {
         let theirs = |name: &String| {
@@ -152,7 +157,7 @@ async fn without_a_good_credential_every_call_is_unauthorized() {
     let world = World::new(&keys);
     let (victims, calls) =
         (victims(&world.server.with(&key)).await, Call::all(&world.server.with(&key)).await);
-    let (before, all_keys) = (world.stored(&victims), world.redis().keys());
+    let (before, all_keys) = (world.stored(&victims), world.keys());
     for stranger in [(*world.server).clone(), world.server.with(&key[..key.len() - 1])] {
         let refusal = stranger.get("/v1/whoami").await.error(401, "unauthorized");
         for call in calls.iter().filter(|call| call.extra.is_none()) {
@@ -171,7 +176,7 @@ async fn without_a_good_credential_every_call_is_unauthorized() {
         stranger.get("/healthz").await.ok();
         stranger.get("/readyz").await.ok();
     }
-    assert_eq!((world.stored(&victims), world.redis().keys()), (before, all_keys));
+    assert_eq!((world.stored(&victims), world.keys()), (before, all_keys));
 }
 
 #[tokio::test]
@@ -181,7 +186,7 @@ async fn a_read_only_key_reads_everything_and_renews_nothing() {
         (keys.add("acme", &["--user", "ada"]), keys.add("acme", &["--read-only"]));
     let world = World::new(&keys);
     let (records, reader) = (victims(&world.server.with(&owner)).await, world.server.with(&reader));
-    let (before, all_keys) = (world.stored(&records), world.redis().keys());
+    let (before, all_keys) = (world.stored(&records), world.keys());
     for call in Call::all(&reader).await {
         // Docs have no ids: their names are their owner's.
         if call.is_route("/v1/docs/{filename}")
@@ -197,7 +202,7 @@ async fn a_read_only_key_reads_everything_and_renews_nothing() {
             "{call:?} {answer:?}"
         );
     }
-    assert_eq!((world.stored(&records), world.redis().keys()), (before, all_keys));
+    assert_eq!((world.stored(&records), world.keys()), (before, all_keys));
 }
 
 /// Otherwise the strangers might be refused only because their calls are malformed.

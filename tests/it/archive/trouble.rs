@@ -71,7 +71,7 @@ async fn a_delete_without_its_tombstone_is_not_acknowledged() {
     drop(outage);
     assert_eq!(desk.keep.restore(|_| {}).await.unwrap().restored, 0);
     assert_eq!(desk.call("delete", &id, delete).await["deleted"], true);
-    assert!(desk.shop.contents().concat().contains("deleted"));
+    assert!(desk.shop.everything().concat().contains("deleted"));
 }
 
 #[tokio::test]

@@ -226,9 +226,9 @@ impl Scene {
             eventually("it answers", async || self.check(record, should_be_there).await).await;
         }
         let client = &self.clients[0];
-        eventually("it lists", async || client.list("").await.status == 200).await;
+        eventually("it lists", async || client.get("/v1/threads").await.status == 200).await;
         for (id, mut wanted) in turns {
-            let forks = client.list(&format!("parent_thread_id={id}")).await.ok();
+            let forks = client.get(&format!("/v1/threads?parent_thread_id={id}")).await.ok();
             let forks = each(&forks["items"], "thread_id");
             for line in
                 forks.as_array().unwrap().iter().map(|id| id.as_str().unwrap()).chain([&id[..]])

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Backend, RedisServer, Rig, Workshop, user};
 
-/// The commands that clients send, without those by which a replica looks for jobs.
+/// The commands that clients send, without those by which a replica looks for jobs, losses and Redis's replicas.
 async fn commands(redis: &RedisServer, work: impl Future) -> usize {
     let mut monitor = std::net::TcpStream::connect(("127.0.0.1", redis.port)).unwrap();
     monitor.write_all(b"MONITOR\r\n").unwrap();
@@ -15,7 +15,10 @@ async fn commands(redis: &RedisServer, work: impl Future) -> usize {
     work.await;
     redis.say("ECHO the-end");
     let is_a_poll = |line: &str| {
-        !line.contains("}:default:") && (line.contains("}:jobs") || line.ends_with(":format\""))
+        line.contains("\"WAIT\"")
+            || !line.contains("}:default:")
+                && (line.contains("}:jobs") || line.contains(":format"))
+                && !line.contains("barrier")
     };
     let lines = lines.take_while(|line| !line.contains("the-end"));
     lines

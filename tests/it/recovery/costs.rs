@@ -129,6 +129,10 @@ async fn fail_over(is_behind: bool) -> ([String; 3], f64) {
     let mut shop = shop_with(Rig::Group(Group::start(Topology::Sentinel, Front::Proxies, &[])));
     let durability = ["--durability", if is_behind { "primary" } else { "auto" }];
     let server = shop.replica_with(&durability);
+    eventually("it has heard of the Redis replica", async || {
+        is_behind || server.waits_on().await == 1
+    })
+    .await;
     let written = Written::new(&server).await;
     written.add(&server, "a").await;
     let Rig::Group(group) = &mut shop.rig else { unreachable!() };

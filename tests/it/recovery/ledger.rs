@@ -99,7 +99,9 @@ async fn a_delete_is_not_acknowledged_until_object_storage_has_it() {
     let outage = Outage::begin(&desk.shop);
     let without = desk.shop.rig.library().await;
     for (keep, id) in [&desk.keep, &without].into_iter().zip(ids) {
-        assert_eq!(forget(keep, id).await.unwrap_err().code().as_str(), "outcome_unknown");
+        for _ in 0..2 {
+            assert_eq!(forget(keep, id).await.unwrap_err().code().as_str(), "outcome_unknown");
+        }
     }
     drop(outage);
     desk.pass(11).await;
@@ -129,4 +131,25 @@ async fn an_evicted_memory_is_not_taken_for_deleted_and_a_damaged_page_is_named(
     desk.shop.rig.wipe();
     let done = desk.keep.restore(|_| {}).await.unwrap();
     assert_eq!((done.others, done.skipped), (1, vec![page]));
+}
+
+#[tokio::test]
+async fn an_erasure_whose_marks_are_missing_stays_done_after_a_rollback() {
+    let mut desk = Desk::new(Workshop::redis_and_folder()).await;
+    let request =
+        serde_json::from_str(r#"{"project_id": "p", "content": "his", "user_id": "bob"}"#);
+    let id = desk.keep.store_memory(&Caller::local(), request.unwrap()).await.unwrap().memory_id;
+    desk.pass(10).await;
+    redis(&mut desk.shop).say("SAVE");
+    let (ledger, before) = (desk.shop.root().join("default/ledger"), tempfile::tempdir().unwrap());
+    crate::versions::copy(&ledger, before.path());
+    desk.clock.advance(1);
+    desk.keep.erase_user(&Caller::local(), threadkeep::users::EraseUser::new("bob")).await.unwrap();
+    std::fs::remove_dir_all(&ledger).unwrap();
+    crate::versions::copy(before.path(), &ledger);
+
+    redis(&mut desk.shop).crash();
+    desk.pass(1).await;
+    assert_eq!(forget(&desk.keep, id).await.unwrap_err().code().as_str(), "not_found");
+    assert!(!desk.shop.bucket().held().await.has('m', &id.to_string()));
 }

@@ -216,3 +216,41 @@ async fn a_thread_whose_archive_was_switched_on_or_off_after_the_snapshot_goes_o
     );
     assert_eq!(desk.call("get", &off, json!({})).await["archive_for"], Value::Null);
 }
+
+#[tokio::test]
+async fn a_thread_that_has_lost_a_segment_comes_back_damaged_and_can_be_erased() {
+    let mut desk = desk().await;
+    let id = desk.create(json!({"user_id": "bob", "turns": numbered(1..=30)})).await;
+    desk.pass(11).await;
+    desk.shop.lose(desk.shop.contents().iter().find(|path| path.contains("/1-30.")).unwrap());
+    redis(&mut desk.shop).say("FLUSHALL");
+    desk.pass(1).await;
+    assert_eq!(desk.call("get", &id, json!({})).await, "damaged");
+    let erased = desk.keep.erase_user(&Caller::local(), EraseUser::new("bob")).await.unwrap();
+    assert!(erased.threads == 1 && !desk.shop.contents().concat().contains(&id));
+}
+
+/// Nothing is witnessed between the snapshot and the restart, so no epoch shows it.
+#[tokio::test]
+async fn a_restart_in_the_middle_of_a_flush_leaves_no_turn_counted_as_archived_that_is_not() {
+    let mut desk = desk().await;
+    let id = desk.create(json!({"turns": numbered(1..=3)})).await;
+    desk.pass(11).await;
+    desk.append(&id, numbered(4..=4)).await;
+    redis(&mut desk.shop).say("SAVE");
+    desk.append(&id, (0..30).map(|_| user("lost")).collect()).await;
+    desk.clock.advance(11);
+    let (keep, shop) = (&desk.keep, &mut desk.shop);
+    let crashing = async {
+        while !shop.contents().concat().contains("-34.") {
+            tokio::task::yield_now().await;
+        }
+        redis(shop).crash();
+    };
+    let _ = tokio::join!(keep.run_due_jobs(), crashing);
+    let last = desk.call("append", &id, user("later")).await["last_seq"].as_u64().unwrap();
+    desk.pass(11).await;
+    desk.cool(&id).await;
+    let turns = desk.contents(&id).await;
+    assert_eq!((turns.len() as u64, turns.last()), (last, Some(&json!("later"))));
+}
