@@ -61,7 +61,9 @@ impl Threadkeep {
         let user = Some(request.user_id);
         let scope = caller.administering(&user)?;
         let fence = Fence::around(scope.tenant, scope.user);
+        let moment = || self.store().moment(self.store().keyspace.partitions());
         self.store().check_whole(scope.tenant).await?;
+        let before = moment().await?;
         let lease = self.queue_erasure(fence, 0).await.map_err(|error| {
             let advice =
                 "The erasure may have been queued, and would then run. Repeat this request.";
@@ -75,26 +77,15 @@ impl Threadkeep {
                 "The erasure has begun, and will be finished in the background. To be sure of that, repeat this request.",
             )
         };
-        let doubt = || {
-            Error::new(
-                ErrorCode::OutcomeUnknown,
-                "The store may have restarted during the erasure.",
-            )
-            .advising("Repeat this request.")
-        };
-        let mut outcome = Err(doubt());
-        let erasing = async {
-            outcome = match self.erase(fence, lease).await {
-                Ok((erased, true)) => Ok(erased),
-                Ok((_, false)) => Err(unfinished("Object storage is unavailable.")),
-                Err(error) => Err(unfinished(error.cause())),
-            };
-            Ok(())
-        };
-        // Its deletions and their records alternate, so all of it must be on one connection.
-        let (store, nothing) = (self.store(), async { Ok(((), erasing)) });
-        let checked = store.delete_and_record(store.keyspace.partitions(), nothing, doubt).await;
-        outcome.and_then(|erased| checked.map(|()| erased))
+        match self.erase(fence, lease).await {
+            Ok((erased, true)) if moment().await.is_ok_and(|now| now == before) => Ok(erased),
+            Ok((_, true)) => {
+                let cause = "The store may have restarted during the erasure.";
+                Err(Error::new(ErrorCode::OutcomeUnknown, cause).advising("Repeat this request."))
+            }
+            Ok((_, false)) => Err(unfinished("Object storage is unavailable.")),
+            Err(error) => Err(unfinished(error.cause())),
+        }
     }
 
     async fn queue_erasure(&self, fence: Fence<'_>, swept_millis: i64) -> Result<Lease<'_>> {

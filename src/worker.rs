@@ -8,9 +8,8 @@ use tokio::sync::Notify;
 
 use crate::books::UNSHELVE_JOB;
 use crate::jobs::{Job, Queue};
-use crate::ledger::{BACKFILL_JOB, LEDGER};
+use crate::ledger::BACKFILL_JOB;
 use crate::memory::MEMORY_JOB;
-use crate::recovery::RECOVERY;
 use crate::sessions::SESSION_JOB;
 use crate::store::Partition;
 use crate::threads::{ARCHIVE_JOBS, PRUNE_JOB, REVIEW_JOB};
@@ -127,9 +126,17 @@ impl Threadkeep {
         let measure = |queue: Queue| async move {
             Ok((queue.name, queue.backlog(self.store(), self.clock()).await?))
         };
-        let queues = [RECORDS, OBJECTS, ARCHIVE, ERASURES, REVIEWS, LEDGER, RECOVERY]
-            .into_iter()
-            .chain(self.embedder().map(|_| crate::search::EMBEDDINGS));
+        let queues = [
+            RECORDS,
+            OBJECTS,
+            ARCHIVE,
+            ERASURES,
+            REVIEWS,
+            crate::ledger::LEDGER,
+            crate::recovery::RECOVERY,
+        ]
+        .into_iter()
+        .chain(self.embedder().map(|_| crate::search::EMBEDDINGS));
         futures_util::future::try_join_all(queues.map(measure).collect::<Vec<_>>()).await
     }
 

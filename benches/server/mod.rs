@@ -28,7 +28,7 @@ impl Server {
         command.envs(environment.iter().copied()).args([
             "serve",
             "--log",
-            "warn",
+            "error",
             "--listen",
             "127.0.0.1:0",
             "--redis-url",

@@ -18,11 +18,11 @@ use crate::store::{Answer, Call, Needs, Partition, Script, codec, script};
 use crate::{Error, ErrorCode, RawJson, Result, TenantId, Threadkeep, limits};
 
 static READ: LazyLock<Script> =
-    script!("read_book", Reads, operation: "replay", ledger: "change", books: "book" "read");
-static PUT: LazyLock<Script> = script!("put_in_book", Grows, operation: "replay", index: "fence", ledger: "change", books: "book" "put");
+    script!("read_book", Reads, operation: "replay", books: "book" "read");
+static PUT: LazyLock<Script> =
+    script!("put_in_book", Grows, operation: "replay", index: "fence", books: "book" "put");
 
-/// The letters of a book's index entries: its row, its owner's, and its code's in its project.
-pub(super) const ROW: u8 = index::kind::BOOK_ROW;
+/// The letters of a book's index entries: its owner's, and its code's in its project.
 pub(super) const OWNED: u8 = b'$';
 pub(super) const CODE: u8 = b'%';
 
@@ -99,8 +99,9 @@ impl<'a> Book<'a> {
         let rows = index::Range::new(keep.store(), keep.store().keyspace.numbered(number), tenant);
         let (mut ids, mut past) = (Vec::new(), Bytes::copy_from_slice(&from[1..]));
         loop {
-            let mut found =
-                rows.read(&[ROW, number], Some(&past), index::Direction::Up, STEP).await?;
+            let mut found = rows
+                .read(&[index::kind::BOOK_ROW, number], Some(&past), index::Direction::Up, STEP)
+                .await?;
             let id = |row: &Bytes| BookId::try_from([&[number], &row[..7]].concat()).ok();
             ids.extend(found.iter().filter(|row| row.ends_with(&of_project)).filter_map(id));
             match found.pop().filter(|_| found.len() + 1 == STEP) {

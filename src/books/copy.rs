@@ -8,9 +8,10 @@ use super::Book;
 use crate::ledger::Copier;
 use crate::store::{Script, script};
 
-static COPY: LazyLock<Script> = script!("copy_book", Maintains, store: "advance", ledger: "change" "image", books: "book" "copy");
+static COPY: LazyLock<Script> =
+    script!("copy_book", Maintains, store: "advance", ledger: "image", books: "book" "copy");
 static PUT_BACK: LazyLock<Script> =
-    script!("put_book_back", Grows, ledger: "change" "image", books: "book" "put_back");
+    script!("put_book_back", Grows, ledger: "image", books: "book" "put_back");
 
 pub(crate) static COPIER: Copier = Copier {
     letter: b'd',

@@ -17,10 +17,9 @@ use crate::records::Records;
 use crate::store::{Partition, Script, script};
 use crate::{Result, TenantId, Threadkeep};
 
-static REMOVE: LazyLock<Script> = script!("remove_from_book", Maintains, operation: "replay", index: "fence", ledger: "change", books: "book" "remove");
-static DOOM: LazyLock<Script> = script!("doom", Maintains, ledger: "change", books: "book" "doom");
-static STRAYS: LazyLock<Script> =
-    script!("stray_docs", Reads, ledger: "change", books: "book" "strays");
+static REMOVE: LazyLock<Script> = script!("remove_from_book", Maintains, operation: "replay", index: "fence", books: "book" "remove");
+static DOOM: LazyLock<Script> = script!("doom", Maintains, books: "book" "doom");
+static STRAYS: LazyLock<Script> = script!("stray_docs", Reads, books: "book" "strays");
 
 /// Removes one object that no entry points at. Its subject is the ids of the book and the object.
 pub(crate) const UNSHELVE_JOB: u8 = b'd';

@@ -12,7 +12,7 @@ use crate::records::Records;
 use crate::store::{Needs, Script, script};
 use crate::{Result, TenantId, Threadkeep};
 
-static NOTE: LazyLock<Script> = script!("note_change", Maintains, ledger: "change" "note");
+static NOTE: LazyLock<Script> = script!("note_change", Maintains, ledger: "note");
 
 /// In the queue of reviews. Its subject and its tenant mean nothing. `store/lua/mark.lua` queues one too.
 pub(crate) const BACKFILL_JOB: u8 = b'b';

@@ -14,6 +14,7 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 
 pub(crate) use self::backfill::BACKFILL_JOB;
+#[cfg(feature = "cli")]
 pub(crate) use self::save::LEDGER;
 use crate::records::Records;
 use crate::store::Call;
@@ -27,10 +28,12 @@ pub(crate) struct Copier {
     /// Of its jobs and its lines.
     pub letter: u8,
     pub copy: fn(&Threadkeep, &TenantId, Id) -> Result<Call>,
-    /// Says whether it was put back.
-    pub put_back:
-        for<'a> fn(&'a Threadkeep, &'a TenantId, Id, Vec<Bytes>) -> BoxFuture<'a, Result<bool>>,
+    pub put_back: PutBack,
 }
+
+/// Says whether the record was put back.
+type PutBack =
+    for<'a> fn(&'a Threadkeep, &'a TenantId, Id, Vec<Bytes>) -> BoxFuture<'a, Result<bool>>;
 
 fn copier(records: Records) -> Option<&'static Copier> {
     match records {

@@ -84,7 +84,7 @@ impl Threadkeep {
         operation: &Operation,
         deletion: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        let partition = std::slice::from_ref(self.store().keyspace.numbered(id[0]));
+        let partition = self.store().keyspace.numbered(id[0]);
         let deletion = async {
             let recording = self.store().even_if_full(move || self.settle(records, tenant, id));
             match deletion.await {

@@ -11,8 +11,7 @@ use crate::store::{Needs, Script, script};
 use crate::{Result, TenantId, Threadkeep, index};
 
 static CHANGES: LazyLock<Script> = script!("memory_changes", Reads, memory: "changes");
-static EMBED: LazyLock<Script> =
-    script!("embed_memory", Grows, ledger: "change", memory: "memory" "embed");
+static EMBED: LazyLock<Script> = script!("embed_memory", Grows, memory: "memory" "embed");
 
 pub(crate) struct Changes {
     /// Some of the memories that came, changed or went since the mark. `None` if the log no longer

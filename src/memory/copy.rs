@@ -16,8 +16,8 @@ use crate::store::{Call, Script, script};
 use crate::{Result, TenantId, Threadkeep};
 
 static COPY: LazyLock<Script> =
-    script!("copy_memory", Maintains, store: "advance", ledger: "change", memory: "memory" "copy");
-static PUT_BACK: LazyLock<Script> = script!("put_memory_back", Grows, index: "holder", ledger: "change" "image", memory: "memory" "put_back");
+    script!("copy_memory", Maintains, store: "advance", memory: "memory" "copy");
+static PUT_BACK: LazyLock<Script> = script!("put_memory_back", Grows, index: "holder", ledger: "image", memory: "memory" "put_back");
 
 /// Where `lua/memory.lua` has the project's hash in a row.
 const PROJECT_AT: usize = 35;

@@ -17,12 +17,10 @@ use crate::records::Records;
 use crate::store::{Partition, Script, script};
 use crate::{Caller, Deleted, Error, ErrorCode, Result, Threadkeep};
 
-static DELETE: LazyLock<Script> =
-    script!("delete_memory", Maintains, ledger: "change", memory: "memory" "delete");
-static PRUNE: LazyLock<Script> =
-    script!("prune_memory", Maintains, ledger: "change", memory: "memory" "prune");
+static DELETE: LazyLock<Script> = script!("delete_memory", Maintains, memory: "memory" "delete");
+static PRUNE: LazyLock<Script> = script!("prune_memory", Maintains, memory: "memory" "prune");
 static ERASE: LazyLock<Script> =
-    script!("erase_memory", Maintains, index: "fence", ledger: "change", memory: "memory" "erase");
+    script!("erase_memory", Maintains, index: "fence", memory: "memory" "erase");
 
 /// The kind of the job that follows a memory's deadline. Its subject is the id and the project.
 pub(crate) const MEMORY_JOB: u8 = b'm';

@@ -19,7 +19,7 @@ use crate::store::{Script, codec, script};
 use crate::{Caller, Error, ErrorCode, Origin, RawJson, Result, Threadkeep, index, limits, time};
 
 static STORE: LazyLock<Script> =
-    script!("store_memory", Grows, index: "holder", ledger: "change", memory: "memory" "store");
+    script!("store_memory", Grows, index: "holder", memory: "memory" "store");
 
 /// How often a content may be stored and deleted by others under one call.
 const ROUNDS: usize = 16;

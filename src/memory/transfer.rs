@@ -18,7 +18,8 @@ use crate::records::Records;
 use crate::store::{Script, codec, script};
 use crate::{Caller, Error, Origin, Result, TenantId, Threadkeep, limits, time};
 
-static ADMIT: LazyLock<Script> = script!("admit_memory", Grows, index: "holder" "fence", ledger: "change", memory: "memory" "admit");
+static ADMIT: LazyLock<Script> =
+    script!("admit_memory", Grows, index: "holder" "fence", memory: "memory" "admit");
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

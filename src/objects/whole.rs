@@ -1,10 +1,9 @@
 //! Objects that are small enough to be written and read in one piece, each within a deadline.
 
-use std::pin::Pin;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::stream::{BoxStream, Peekable, try_unfold};
+use futures_util::stream::{BoxStream, try_unfold};
 use futures_util::{StreamExt, TryStreamExt};
 use object_store::ObjectStoreExt;
 
@@ -64,7 +63,8 @@ impl Objects {
             let (name, rest) = path.as_ref()[start..].split_once('/').unwrap_or_default();
             (name.to_owned(), rest.to_owned())
         };
-        let step = |mut paths: Pin<Box<Peekable<BoxStream<'static, Result<(String, String)>>>>>| async {
+        let paths = Box::pin(self.below(folder).map_ok(split).peekable());
+        let folders = try_unfold(paths, |mut paths| async {
             let Some((name, first)) = paths.try_next().await? else { return Ok(None) };
             let mut all = vec![first];
             // An error ends the stream before a folder that it has cut short.
@@ -74,8 +74,8 @@ impl Objects {
                 all.push(next?.1);
             }
             Ok(Some(((name, all), paths)))
-        };
-        try_unfold(Box::pin(self.below(folder).map_ok(split).boxed().peekable()), step).boxed()
+        });
+        folders.boxed()
     }
 
     /// The tenants' folders, in order.

@@ -9,4 +9,5 @@ mod watch;
 
 pub use self::restore::Restored;
 pub(crate) use self::restore::{Found, Task};
+#[cfg(feature = "cli")]
 pub(crate) use self::watch::RECOVERY;

@@ -18,9 +18,9 @@ use crate::store::{Script, codec, script};
 use crate::{Error, ErrorCode, RawJson, Result, TenantId, Threadkeep, limits, time};
 
 static STAGE: LazyLock<Script> =
-    script!("stage_session", Grows, ledger: "change", sessions: "session" "forget" "stage");
+    script!("stage_session", Grows, sessions: "session" "forget" "stage");
 static ADMIT: LazyLock<Script> =
-    script!("admit", Grows, index: "holder" "fence", ledger: "change", sessions: "session" "admit");
+    script!("admit", Grows, index: "holder" "fence", sessions: "session" "admit");
 
 /// Scripts count in doubles.
 const HIGHEST_NUMBER: u64 = 1 << 50;

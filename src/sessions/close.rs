@@ -10,7 +10,7 @@ use crate::operation::{Fingerprint, Operation};
 use crate::store::{Call, Script, codec, script};
 use crate::{Caller, Error, ErrorCode, Result, Threadkeep, limits};
 
-static CLOSE: LazyLock<Script> = script!("close", Maintains, operation: "replay", ledger: "change", sessions: "session" "writing" "forget" "close");
+static CLOSE: LazyLock<Script> = script!("close", Maintains, operation: "replay", sessions: "session" "writing" "forget" "close");
 
 /// How a session's work went.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]

@@ -10,10 +10,10 @@ use crate::ledger::{Copier, Id};
 use crate::store::{Call, Script, script};
 use crate::{Result, TenantId, Threadkeep};
 
-static COPY: LazyLock<Script> = script!("copy_session", Maintains, store: "advance", ledger: "change" "image", sessions: "session" "copy");
+static COPY: LazyLock<Script> = script!("copy_session", Maintains, store: "advance", ledger: "image", sessions: "session" "copy");
 static PUT_BACK: LazyLock<Script> = script!(
     "put_session_back", Grows,
-    index: "holder", ledger: "change" "image", sessions: "session", workspace: "artifact", sessions: "put_back"
+    index: "holder", ledger: "image", sessions: "session", workspace: "artifact", sessions: "put_back"
 );
 
 pub(crate) static COPIER: Copier = Copier {

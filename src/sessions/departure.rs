@@ -13,10 +13,8 @@ use crate::records::Records;
 use crate::store::{Call, Script, codec, script};
 use crate::{Error, ErrorCode, Origin, Result, TenantId, Threadkeep, time};
 
-static DEPART: LazyLock<Script> =
-    script!("depart", Reads, ledger: "change", sessions: "session" "depart");
-static ENTRIES: LazyLock<Script> =
-    script!("entries", Reads, ledger: "change", sessions: "session" "entries");
+static DEPART: LazyLock<Script> = script!("depart", Reads, sessions: "session" "depart");
+static ENTRIES: LazyLock<Script> = script!("entries", Reads, sessions: "session" "entries");
 
 /// Values of state in one read. Each may have 1 MiB.
 const VALUES: usize = 16;

@@ -12,7 +12,8 @@ use crate::index::Fence;
 use crate::store::{Script, script};
 use crate::{Result, Threadkeep, objects};
 
-static ERASE: LazyLock<Script> = script!("erase_session", Maintains, index: "fence", ledger: "change", sessions: "session" "forget" "erase");
+static ERASE: LazyLock<Script> =
+    script!("erase_session", Maintains, index: "fence", sessions: "session" "forget" "erase");
 
 impl Threadkeep {
     /// As `erase_thread`, and also counts the session's artifacts.

@@ -11,9 +11,9 @@ use crate::operation::{Fingerprint, Operation};
 use crate::store::{Call, Reader, Script, codec, reader, script};
 use crate::{Caller, Origin, Page, RawJson, Result, Threadkeep, limits, time};
 
-static LOG: LazyLock<Script> = script!("log", Grows, operation: "replay", ledger: "change", sessions: "session" "writing" "log");
-pub(super) static EVENTS: Reader =
-    reader!("events", ledger: "change", sessions: "session" "events");
+static LOG: LazyLock<Script> =
+    script!("log", Grows, operation: "replay", sessions: "session" "writing" "log");
+pub(super) static EVENTS: Reader = reader!("events", sessions: "session" "events");
 
 /// The newest events that a session keeps. Scripts check the list's length against it, so it is
 /// part of the stored format.

@@ -9,7 +9,8 @@ use crate::operation::{Fingerprint, Operation};
 use crate::store::{Script, codec, script};
 use crate::{Origin, Result, Threadkeep};
 
-static FILL: LazyLock<Script> = script!("fill", Grows, operation: "replay", ledger: "change", sessions: "session" "writing" "fill");
+static FILL: LazyLock<Script> =
+    script!("fill", Grows, operation: "replay", sessions: "session" "writing" "fill");
 
 impl Threadkeep {
     /// Sets each that the session lacks. Of two calls that race, the last one counts.

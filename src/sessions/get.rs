@@ -8,7 +8,7 @@ use crate::caller::Scope;
 use crate::store::{Reader, reader};
 use crate::{Caller, ErrorCode, Origin, Result, Threadkeep};
 
-static GET: Reader = reader!("get_session", ledger: "change", sessions: "session" "get");
+static GET: Reader = reader!("get_session", sessions: "session" "get");
 
 /// Reads a session's record.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

@@ -12,9 +12,8 @@ use crate::store::{Script, script};
 use crate::{Result, TenantId, Threadkeep};
 
 static EMBEDDING: LazyLock<Script> =
-    script!("summary_embedding", Reads, ledger: "change", sessions: "session" "embedding");
-static EMBED: LazyLock<Script> =
-    script!("embed_summary", Grows, ledger: "change", sessions: "session" "embedding");
+    script!("summary_embedding", Reads, sessions: "session" "embedding");
+static EMBED: LazyLock<Script> = script!("embed_summary", Grows, sessions: "session" "embedding");
 
 /// A user's summaries are listed by the starts of their sessions, and this many are compared.
 const COMPARED: u32 = 20;

@@ -16,7 +16,7 @@ use crate::records::Records;
 use crate::store::{Call, Needs, Script, codec, script};
 use crate::{Caller, Error, ErrorCode, Origin, RawJson, Result, Threadkeep, limits, time};
 
-static START: LazyLock<Script> = script!("start", Grows, operation: "replay", index: "holder", ledger: "change", sessions: "session" "writing" "start");
+static START: LazyLock<Script> = script!("start", Grows, operation: "replay", index: "holder", sessions: "session" "writing" "start");
 
 /// How often an id may be taken, or a claim change hands, before a start gives up.
 const ROUNDS: usize = 16;

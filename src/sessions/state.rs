@@ -11,10 +11,10 @@ use crate::operation::{Fingerprint, Operation};
 use crate::store::{Call, Reader, Script, codec, reader, script};
 use crate::{Caller, Deleted, Error, ErrorCode, RawJson, Result, Threadkeep, limits};
 
-static GET: Reader = reader!("get_state", ledger: "change", sessions: "session" "get_state");
-static SET: LazyLock<Script> = script!("set_state", Grows, operation: "replay", ledger: "change", sessions: "session" "writing" "versions" "set_state");
+static GET: Reader = reader!("get_state", sessions: "session" "get_state");
+static SET: LazyLock<Script> = script!("set_state", Grows, operation: "replay", sessions: "session" "writing" "versions" "set_state");
 /// The same script, as a full Redis still runs it.
-static DELETE: LazyLock<Script> = script!("delete_state", Maintains, operation: "replay", ledger: "change", sessions: "session" "writing" "versions" "set_state");
+static DELETE: LazyLock<Script> = script!("delete_state", Maintains, operation: "replay", sessions: "session" "writing" "versions" "set_state");
 
 /// Sets one value of a session's state.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

@@ -13,7 +13,8 @@ use crate::operation::{Fingerprint, Operation};
 use crate::store::{Script, codec, script};
 use crate::{Caller, Error, ErrorCode, Origin, RawJson, Result, Threadkeep, limits, time};
 
-static SUMMARIZE: LazyLock<Script> = script!("summarize", Grows, operation: "replay", ledger: "change", sessions: "session" "writing" "summarize");
+static SUMMARIZE: LazyLock<Script> =
+    script!("summarize", Grows, operation: "replay", sessions: "session" "writing" "summarize");
 
 /// Replaces a session's summary or, if all four lists are empty, reads it.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

@@ -8,8 +8,7 @@ use crate::jobs::{Job, Queue};
 use crate::store::{Partition, Script, script};
 use crate::{Result, Threadkeep};
 
-static TEND: LazyLock<Script> =
-    script!("tend", Maintains, ledger: "change", sessions: "session" "forget" "tend");
+static TEND: LazyLock<Script> = script!("tend", Maintains, sessions: "session" "forget" "tend");
 
 /// The job's kind in the queue. `job` in `lua/session.lua` writes it.
 pub(crate) const SESSION_JOB: u8 = b's';

@@ -4,6 +4,7 @@ pub(crate) mod codec;
 #[cfg(feature = "embedded")]
 mod embedded;
 mod epoch;
+mod era;
 mod format;
 mod keys;
 mod redis;
@@ -22,7 +23,9 @@ use futures_util::future::select_ok;
 use tracing::Instrument;
 
 use self::epoch::Epochs;
-pub(crate) use self::epoch::{Recovery, vouching};
+pub(crate) use self::epoch::vouching;
+use self::era::Eras;
+pub(crate) use self::era::Recovery;
 pub(crate) use self::keys::{Keyspace, Partition, RecordKeys};
 #[cfg(feature = "cli")]
 pub(crate) use self::redis::Server;
@@ -56,6 +59,7 @@ struct Bucket {
     clock: Arc<dyn Clock>,
     tie: Tie,
     epochs: Epochs,
+    eras: Eras,
 }
 
 enum Backend {
@@ -91,7 +95,7 @@ impl Store {
     /// `is_beside` says that the objects are in the store's own folder, where no other store is.
     pub fn with_objects(self, objects: Objects, is_beside: bool, clock: Arc<dyn Clock>) -> Self {
         let (tie, epochs) = (Tie::new(is_beside), Epochs::new(&self.keyspace));
-        Self { bucket: Some(Bucket { objects, clock, tie, epochs }), ..self }
+        Self { bucket: Some(Bucket { objects, clock, tie, epochs, eras: Eras::default() }), ..self }
     }
 
     /// The objects, whether or not they are this store's.

@@ -271,7 +271,8 @@ impl Store {
         })
     }
 
-    /// Whether the store has been used with any objects yet, and how many others have used these. It fails if a start would.
+    /// Whether the store has been used with any objects yet, and how many others have used these. It
+    /// fails if a start would.
     #[cfg(feature = "cli")]
     pub async fn look_at_tie(&self) -> Result<(bool, usize)> {
         let objects = &self.bucket()?.objects;

@@ -42,9 +42,8 @@ impl Threadkeep {
         let place = Place::new(self, caller.writing(&request.user_id)?, request.continuation_id);
         let operation =
             Operation::new(request.idempotency_key.as_deref(), Fingerprint::of("delete"))?;
-        let partition = std::slice::from_ref(place.partition());
         let deletion = async { Ok((Deleted::YES, place.bury(place.delete(&operation).await?))) };
-        self.store().delete_and_record(partition, deletion, || operation.unknown()).await
+        self.store().delete_and_record(place.partition(), deletion, || operation.unknown()).await
     }
 }
 

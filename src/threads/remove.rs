@@ -34,7 +34,7 @@ impl Walk<'_> {
             place.call(&REMOVE).arg(operation.stamp()).number(seq).arg(turn.0.buried()?.bytes);
         let call =
             call.number(state.removals).arg(question.map(|turn| turn.packed()).unwrap_or_default());
-        let (store, partition) = (place.keep.store(), std::slice::from_ref(place.partition()));
+        let (store, partition) = (place.keep.store(), place.partition());
         let deletion = async {
             let answer = place.write(call.arg(preview.encode()), &operation).await?;
             let changed = (answer.word != "stale")

@@ -15,7 +15,7 @@ use crate::{Caller, Deleted, Result, Threadkeep};
 
 static DELETE: LazyLock<Script> = script!(
     "delete_artifact", Maintains,
-    operation: "replay", ledger: "change", sessions: "session" "writing" "versions", workspace: "artifact" "delete"
+    operation: "replay", sessions: "session" "writing" "versions", workspace: "artifact" "delete"
 );
 
 /// Deletes an artifact.
@@ -72,7 +72,7 @@ impl Threadkeep {
                 accepted(answer).map(|_| Deleted::YES)
             }
         };
-        let session = (Records::Sessions, place.scope.tenant, &place.id.as_bytes()[..]);
+        let session = (Records::Sessions, place.scope.tenant, place.id.as_bytes());
         self.delete_for_good(session, &operation, deletion).await
     }
 }

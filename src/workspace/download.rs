@@ -14,7 +14,7 @@ use crate::sessions::{Place, SessionId};
 use crate::store::{Reader, reader};
 use crate::{Caller, Error, ErrorCode, Result, Threadkeep};
 
-static FIND: Reader = reader!("find", ledger: "change", sessions: "session", workspace: "find");
+static FIND: Reader = reader!("find", sessions: "session", workspace: "find");
 
 /// Finds an artifact, to read its bytes.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

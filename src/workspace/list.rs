@@ -10,8 +10,7 @@ use crate::sessions::{Place, SessionId};
 use crate::store::{Call, Reader, reader};
 use crate::{Caller, Page, Result, Threadkeep, limits};
 
-static LIST: Reader =
-    reader!("list_artifacts", ledger: "change", sessions: "session", workspace: "list");
+static LIST: Reader = reader!("list_artifacts", sessions: "session", workspace: "list");
 
 const DEFAULT_LIMIT: u32 = 100;
 

@@ -40,7 +40,7 @@ impl Subject {
     pub fn in_path(session: SessionId, path: &str) -> Option<Self> {
         let (life, random) = path.split('/').next()?.split_once('-')?;
         let (life, random) = (life.parse::<u32>().ok()?, u64::from_str_radix(random, 16).ok()?);
-        let parts = [&session.as_bytes()[..], &life.to_be_bytes(), &random.to_be_bytes()[2..]];
+        let parts = [session.as_bytes(), &life.to_be_bytes(), &random.to_be_bytes()[2..]];
         Self::from_bytes(&parts.concat()).ok()
     }
 

@@ -15,8 +15,10 @@ use crate::sessions::Place;
 use crate::store::{Needs, Script, script};
 use crate::{RawJson, Result, TenantId, Threadkeep};
 
-static SWEEP: LazyLock<Script> = script!("sweep", Maintains, ledger: "change", sessions: "session", workspace: "artifact" "sweep");
-static STRAYS: LazyLock<Script> = script!("stray_artifacts", Reads, ledger: "change", sessions: "session", workspace: "artifact" "strays");
+static SWEEP: LazyLock<Script> =
+    script!("sweep", Maintains, sessions: "session", workspace: "artifact" "sweep");
+static STRAYS: LazyLock<Script> =
+    script!("stray_artifacts", Reads, sessions: "session", workspace: "artifact" "strays");
 
 /// Removes all objects of one life of a session. The sessions' `lua/session.lua` queues it.
 pub(crate) const CLEAR_JOB: u8 = b'w';

@@ -19,7 +19,8 @@ use crate::sessions::{Arrival, Place};
 use crate::store::{Script, script};
 use crate::{Error, ErrorCode, Result, time};
 
-static PARTS: LazyLock<Script> = script!("parts", Maintains, ledger: "change", sessions: "session", workspace: "artifact" "parts");
+static PARTS: LazyLock<Script> =
+    script!("parts", Maintains, sessions: "session", workspace: "artifact" "parts");
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -23,13 +23,14 @@ use crate::sessions::{Place, SessionId, accepted};
 use crate::store::{Answer, Call, Fault, Script, script};
 use crate::{Caller, Error, ErrorCode, Result, Threadkeep};
 
-static BEGIN: LazyLock<Script> = script!("begin", Grows, operation: "replay", ledger: "change", sessions: "session" "versions", workspace: "artifact" "begin");
+static BEGIN: LazyLock<Script> = script!("begin", Grows, operation: "replay", sessions: "session" "versions", workspace: "artifact" "begin");
 static HOLD: LazyLock<Script> =
-    script!("hold", Maintains, ledger: "change", sessions: "session", workspace: "artifact" "hold");
+    script!("hold", Maintains, sessions: "session", workspace: "artifact" "hold");
 static COMMIT: LazyLock<Script> = script!(
-    "commit", Grows, operation: "replay", ledger: "change", sessions: "session" "writing" "versions", workspace: "artifact" "commit"
+    "commit", Grows, operation: "replay", sessions: "session" "writing" "versions", workspace: "artifact" "commit"
 );
-static ABANDON: LazyLock<Script> = script!("abandon", Maintains, ledger: "change", sessions: "session", workspace: "artifact" "abandon");
+static ABANDON: LazyLock<Script> =
+    script!("abandon", Maintains, sessions: "session", workspace: "artifact" "abandon");
 
 const HOLD_EVERY: Duration = Duration::from_secs(1);
 /// An upload stops if it has not been held for this long. Past its lease, its job may have run, and

@@ -108,6 +108,11 @@ async fn a_write_while_object_storage_is_down_too_is_kept_in_a_fork() {
         assert_eq!(desk.call(call, id, json!({})).await, "unavailable");
     }
     desk.keep = first;
+    let log = desk.shop.run("restore", &[]).stderr;
+    assert!(
+        log.contains("the others in a fork") && log.contains(&id[..8]) && !log.contains(&id),
+        "{log}"
+    );
     assert_both_lines(&desk, &id).await;
 }
 

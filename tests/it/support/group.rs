@@ -192,7 +192,7 @@ impl Group {
                     .map(|field| &state[field][..])
                     == [&port, "master", &replicas.to_string(), "2"]
             };
-            self.sentinels.iter().all(agrees) && self.servers[primary].replicas_online() == replicas
+            self.sentinels.iter().all(agrees) && self.servers[primary].confirming(replicas)
         });
     }
 

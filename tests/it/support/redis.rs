@@ -116,6 +116,15 @@ impl RedisServer {
         self.run::<String>(&["INFO", "replication"]).matches("state=online").count()
     }
 
+    /// Whether so many replicas are online and confirm a write. One that has just synced may not yet.
+    pub fn confirming(&self, replicas: usize) -> bool {
+        let mut commands = redis::pipe();
+        commands.publish("nobody", "").ignore().cmd("WAIT").arg(replicas).arg(100);
+        let confirmed = redis::Client::open(self.url())
+            .and_then(|client| commands.query::<(usize,)>(&mut client.get_connection()?));
+        self.replicas_online() == replicas && confirmed.is_ok_and(|count| count == (replicas,))
+    }
+
     /// Every key but the markers, in order.
     pub fn keys(&self) -> Vec<String> {
         let mut keys: Vec<String> = self.run(&["KEYS", "*"]);

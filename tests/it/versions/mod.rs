@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use crate::support::{Client, Reply};
 
-const RELEASES: [&str; 1] = ["v1"];
+const RELEASES: [&str; 2] = ["v1", "v2"];
 /// Fixtures must outlast their tests.
 const CENTURY: &str = "36500d";
 const LASTING: [&str; 8] = [
