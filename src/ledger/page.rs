@@ -5,6 +5,7 @@
 //! pages that overlap, which lose nothing and are merged in the same way.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -138,19 +139,18 @@ impl<'a> Shard<'a> {
 
     /// Records lines. False if other writers' pages may still hold earlier ones.
     pub async fn write(&mut self, lines: Vec<Line>, now_millis: i64) -> Result<bool> {
-        let keys: Vec<_> = lines.iter().map(|line| line.key.clone()).collect();
         let mut waiting = lines;
-        for _ in 0..ROUNDS {
+        for round in 0..ROUNDS {
+            // Writers that merge the same pages in step would go on for ever.
+            if round > 1 {
+                tokio::time::sleep(Duration::from_millis(fastrand::u64(..5 << round))).await;
+            }
             let runs = self.runs().await?;
             let place =
                 |key: &str| runs.partition_point(|run| *run.first <= *key).saturating_sub(1);
-            let overlaps = |at: &usize| runs.get(*at).is_some_and(|run| run.names.len() > 1);
-            let mut work: BTreeMap<_, _> = keys
-                .iter()
-                .map(|key| place(key))
-                .filter(overlaps)
-                .map(|at| (at, Vec::new()))
-                .collect();
+            // Not only where these lines go: what this has rewritten may be another writer's too.
+            let overlaps = runs.iter().enumerate().filter(|(_, run)| run.names.len() > 1);
+            let mut work: BTreeMap<_, _> = overlaps.map(|(at, _)| (at, Vec::new())).collect();
             for line in waiting.drain(..) {
                 work.entry(place(&line.key)).or_default().push(line);
             }

@@ -152,6 +152,10 @@ impl Threadkeep {
                 let finish =
                     |job| Lease::of(self, partition, partition.ledger_jobs(), job).finish();
                 try_join_all(jobs.iter().map(finish).collect::<Vec<_>>()).await?;
+            } else if let Some(job) = jobs.first() {
+                // Another writer may have finished these jobs, and one must come back to merge the pages.
+                let (queue, name) = (partition.ledger_jobs(), job.name.to_vec());
+                Lease::take(self, partition, queue, name, LEASE_MILLIS).await?;
             }
             Ok(())
         };

@@ -114,8 +114,11 @@ async fn a_key_is_remembered_for_a_thousand_writes_or_fifteen_minutes(rig: Rig) 
         keep.add_turn(&caller, request).await.unwrap().replayed
     };
     assert!(!replayed(0).await);
-    let writes = futures_util::future::join_all((1..1000).map(&replayed)).await;
-    assert!(!writes.contains(&true));
+    // So few at once that none waits long enough to be sent again.
+    for keys in Vec::from_iter(1..1000).chunks(20) {
+        let writes = futures_util::future::join_all(keys.iter().copied().map(&replayed)).await;
+        assert!(!writes.contains(&true));
+    }
     assert!(replayed(0).await);
     assert!(!replayed(1000).await);
     assert!(replayed(0).await, "the server itself may still be repeating it");
