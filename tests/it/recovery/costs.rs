@@ -29,7 +29,7 @@ rows! {
     "A failover to one that has not" => a_failover_to_a_replica_that_is_behind,
     "Redis restarts from a snapshot, or from a log that lacks its end" => a_restart_from_a_snapshot,
     "Redis, one node of a cluster or the embedded store's file is lost" => a_loss,
-    "Any of those three, with no object storage" => a_loss_with_no_object_storage,
+    "Redis loses data in one of those ways, and there is no object storage" => a_loss_with_no_object_storage,
     "Object storage is down" => an_outage,
     "Redis is lost while object storage is down" => a_loss_in_an_outage,
     "Object storage is lost" => a_loss_of_the_objects,
