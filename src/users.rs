@@ -22,6 +22,9 @@ use crate::{Caller, Error, ErrorCode, Result, Threadkeep};
 /// in object storage is still to be written, the time at which the sweep ended.
 pub(crate) const ERASE_JOB: u8 = b'e';
 
+/// Longer than an erasure keeps its job and its fence after the time in its note.
+const LAST_STEPS_MILLIS: i64 = 60_000;
+
 /// Erases everything of one user.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -103,10 +106,7 @@ impl Threadkeep {
         self.store().check_whole(fence.tenant).await?;
         match i64::from_be_bytes(half(8)) {
             0 => self.erase(fence, lease).await.map(drop),
-            swept => {
-                self.note_erasure(fence, swept).await?;
-                lease.finish().await
-            }
+            swept => self.note_erasure(fence, swept, lease).await,
         }
     }
 
@@ -133,29 +133,41 @@ impl Threadkeep {
             self.census().note_removal(fence.tenant, records);
         }
         let now = self.now().timestamp_millis();
-        let whole = !objects_failed.load(Ordering::Relaxed)
-            && (!self.has_objects()
-                || lease.hold_during(self.note_erasure(fence, now)).await.is_ok());
-        if !whole {
-            self.queue_erasure(fence, now).await?;
-        }
+        // The note comes last. Its witnesses then show any snapshot that still has this job or the fence.
+        let noting =
+            if self.has_objects() { Some(self.queue_erasure(fence, now).await?) } else { None };
         fence.set(store, mark, Some(now)).await?;
-        lease.finish().await.map(|()| (erased, whole))
+        lease.finish().await?;
+        let mut whole = !objects_failed.load(Ordering::Relaxed);
+        if let Some(noting) = noting.filter(|_| whole) {
+            whole = self.note_erasure(fence, now, noting).await.is_ok();
+        }
+        Ok((erased, whole))
     }
 
     /// Records the erasure in object storage, where a recovery finds it, and removes what the store
     /// no longer knows of.
-    async fn note_erasure(&self, fence: Fence<'_>, millis: i64) -> Result<()> {
+    async fn note_erasure(
+        &self,
+        fence: Fence<'_>,
+        millis: i64,
+        mut lease: Lease<'_>,
+    ) -> Result<()> {
         let (store, note) = (self.store(), fence.note(millis));
-        let objects = self.objects().await?;
-        // Any partition may have had a thread that was never archived.
-        let witnesses: Vec<_> =
-            store.keyspace.partitions().iter().map(|one| self.witness(one)).collect();
-        try_join_all(witnesses).await?;
-        store.even_if_full(|| self.ledger_jobs()).boxed().await?;
-        let label = serde_json::json!({"format": Objects::FORMAT, "tenant": fence.tenant.as_str()});
-        store.even_if_full(|| objects.write_packed(&note, &label, Vec::new())).await?;
-        self.sweep_now(fence.tenant).boxed().await
+        let noting = async {
+            let objects = self.objects().await?;
+            // Any partition may have had a thread that was never archived.
+            let witnesses: Vec<_> =
+                store.keyspace.partitions().iter().map(|one| self.witness(one)).collect();
+            try_join_all(witnesses).await?;
+            store.even_if_full(|| self.ledger_jobs()).boxed().await?;
+            let label =
+                serde_json::json!({"format": Objects::FORMAT, "tenant": fence.tenant.as_str()});
+            store.even_if_full(|| objects.write_packed(&note, &label, Vec::new())).await?;
+            self.sweep_after_erasure(fence.tenant).boxed().await
+        };
+        lease.hold_during(noting).await?;
+        lease.finish().await
     }
 
     /// Says whether there may be more.
@@ -208,9 +220,8 @@ impl Task<'_> {
         let bases =
             store.keyspace.partitions().iter().filter_map(|one| Some(self.recovery(one)?.base));
         let Some(base) = bases.filter(|base| *base > 0).min() else { return Ok(()) };
-        for (name, millis) in
-            self.erased.iter().filter(|(_, millis)| **millis as u64 * 1_000 > base)
-        {
+        let is_recent = |millis: i64| (millis + LAST_STEPS_MILLIS) as u64 * 1_000 > base;
+        for (name, millis) in self.erased.iter().filter(|(_, millis)| is_recent(**millis)) {
             let Ok(hash) = u64::from_str_radix(name, 16) else { continue };
             let (fence, mark) =
                 (Fence { tenant: self.tenant, user: hash.to_be_bytes() }, Fence::draw_mark());

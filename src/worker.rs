@@ -10,6 +10,7 @@ use crate::books::UNSHELVE_JOB;
 use crate::jobs::{Job, Queue};
 use crate::ledger::BACKFILL_JOB;
 use crate::memory::MEMORY_JOB;
+use crate::recovery::STRAYS_JOB;
 use crate::sessions::SESSION_JOB;
 use crate::store::Partition;
 use crate::threads::{ARCHIVE_JOBS, PRUNE_JOB, REVIEW_JOB};
@@ -55,7 +56,7 @@ const ERASURES: Queue = Queue {
 const REVIEWS: Queue = Queue {
     name: "reviews",
     key: Partition::reviews,
-    kinds: &[REVIEW_JOB, BACKFILL_JOB],
+    kinds: &[REVIEW_JOB, BACKFILL_JOB, STRAYS_JOB],
     batch: 1,
     to_the_end: true,
     removes_objects: false,
@@ -164,6 +165,7 @@ impl Threadkeep {
         let first = &self.store().keyspace.partitions()[0];
         let run = |job: Job| match job.kind {
             BACKFILL_JOB => self.backfill(job).boxed(),
+            STRAYS_JOB => self.run_strays_job(job).boxed(),
             _ => self.review_threads(job).boxed(),
         };
         REVIEWS.drain_one(self.store(), first, self.clock(), &run).await

@@ -28,6 +28,16 @@ pub(crate) enum Marker {
     Of(Owner),
 }
 
+/// Which other stores' markers count.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Others {
+    /// Those of version 2 that may have objects here. One with no witness has none.
+    Witnessed,
+    /// Also those of version 1. It had each store use a prefix of its own, so these are most likely what
+    /// earlier losses of this store have left.
+    All,
+}
+
 /// The name of each object in the folder, and whether it is empty.
 pub(crate) struct Survey(Vec<(String, bool)>);
 
@@ -50,14 +60,13 @@ impl Survey {
         outdone.map(move |(number, epoch)| witness(marker, number, epoch))
     }
 
-    /// The markers of the other stores that may have objects here. From version 2 on, one with no
-    /// witness has none.
-    pub fn others(&self, ours: &str) -> impl Iterator<Item = &str> {
+    pub fn others(&self, ours: &str, which: Others) -> impl Iterator<Item = &str> {
         let is_marker =
             |name: &str| name.len() == 32 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         let markers = self.0.iter().filter(move |(name, _)| name != ours && is_marker(name));
-        let used =
-            markers.filter(|(name, is_empty)| *is_empty || self.witnesses(name).next().is_some());
+        let used = markers.filter(move |(name, is_empty)| {
+            *is_empty && which == Others::All || self.witnesses(name).next().is_some()
+        });
         used.map(|(name, _)| name.as_str())
     }
 

@@ -25,7 +25,7 @@ pub(crate) use object_store::path::Path;
 use object_store::{GetOptions, ObjectStore, ObjectStoreExt};
 use tracing::Instrument;
 
-pub(crate) use self::marker::{Marker, Owner, Survey};
+pub(crate) use self::marker::{Marker, Others, Owner, Survey};
 pub(crate) use self::packed::Packed;
 pub(crate) use self::whole::READ_PATIENCE;
 use crate::hash::{digest, hex};

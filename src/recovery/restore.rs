@@ -9,7 +9,7 @@ use futures_util::future::try_join_all;
 use serde::Serialize;
 
 use crate::effects::as_one_write;
-use crate::objects::{Path, tenant_folder};
+use crate::objects::{Others, Path, tenant_folder};
 use crate::records::Records;
 use crate::store::{Partition, Recovery, vouching};
 use crate::{Result, TenantId, Threadkeep, index};
@@ -72,7 +72,9 @@ impl Task<'_> {
             Found::Restored if records == Records::Threads => tally.restored += 1,
             Found::Restored => tally.others += 1,
             Found::Present => tally.present += 1,
-            Found::Ended | Found::Skipped => tally.ended += 1,
+            Found::Ended => tally.ended += 1,
+            // `skip` names those.
+            Found::Skipped => {}
         });
     }
 
@@ -103,7 +105,7 @@ impl Threadkeep {
 
     /// The job's work.
     pub(super) async fn recover(&self) -> Result<()> {
-        self.store().check_sole_owner().await?;
+        self.store().check_sole_owner(Others::Witnessed).await?;
         let (began, mut logged) = (Instant::now(), Instant::now());
         tracing::warn!("restoring the store from object storage");
         let log = |so_far: &Restored| {

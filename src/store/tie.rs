@@ -10,7 +10,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::{Backend, Bucket, Store};
-use crate::objects::{Marker, Objects, Owner, Path, READ_PATIENCE, Survey};
+use crate::objects::{Marker, Objects, Others, Owner, Path, READ_PATIENCE, Survey};
 use crate::{Error, ErrorCode, Result};
 
 const KEY: &str = "objects";
@@ -145,7 +145,7 @@ impl Store {
         self.decide(bucket, true).await?;
         self.check_not_refused()?;
         let (ours, survey) = (self.tied().await?.1, objects.survey().await?);
-        if survey.others(ours).next().is_none() {
+        if survey.others(ours, Others::All).next().is_none() {
             return Ok(());
         }
         let mut question = tie.question.lock().await;
@@ -156,7 +156,7 @@ impl Store {
                 None => tokio::time::sleep(Duration::from_millis(250)).await,
             }
         }
-        for other in survey.others(ours) {
+        for other in survey.others(ours, Others::All) {
             objects.remove_marker(other, &survey).await?;
         }
         Ok(())
@@ -236,13 +236,13 @@ impl Store {
     ) -> Result<Verdict> {
         let (objects, survey) = (&bucket.objects, bucket.objects.survey().await?);
         let (mut witnessed, mut ours) = (Vec::new(), Vec::new());
-        for name in survey.others("").filter(|name| survey.witnesses(name).next().is_some()) {
+        for name in survey.others("", Others::Witnessed) {
             witnessed.push(name);
             ours.extend(self.objection(objects, name).await?.is_none().then_some(name));
         }
-        let found = match (&ours[..], &witnessed[..], survey.others("").count()) {
+        let found = match (&ours[..], &witnessed[..], survey.others("", Others::All).count()) {
             (_, _, 0) => None,
-            ([name], _, 1) => Some(*name),
+            ([name], [_], _) => Some(*name),
             _ if !by_hand => return Ok(Verdict::Refused(Refusal::Unclaimed)),
             ([name], ..) | (_, [name], _) => Some(*name),
             (_, [], _) => None,
@@ -271,28 +271,28 @@ impl Store {
         })
     }
 
-    /// Whether the store has been used with any objects yet, and how many others have used these. It
+    /// Whether the store has been used with any objects yet, and what others have used these. It
     /// fails if a start would.
     #[cfg(feature = "cli")]
-    pub async fn look_at_tie(&self) -> Result<(bool, usize)> {
+    pub async fn look_at_tie(&self) -> Result<(bool, Option<Others>)> {
         let objects = &self.bucket()?.objects;
         let (recorded, survey) = (self.recorded().await?, objects.survey().await?);
-        let others: Vec<_> = survey.others(recorded.as_deref().unwrap_or_default()).collect();
-        let refusal = match (&recorded, &others[..]) {
-            (Some(name), _) => self.objection(objects, name).await?,
-            (None, []) => None,
-            (None, [name]) if survey.witnesses(name).next().is_some() => {
-                self.objection(objects, name).await?
-            }
-            (None, _) => Some(Refusal::Unclaimed),
+        let others = |which| survey.others(recorded.as_deref().unwrap_or_default(), which);
+        let witnessed: Vec<_> = others(Others::Witnessed).collect();
+        let is_shared = others(Others::All).next().is_some();
+        let refusal = match (recorded.as_deref(), &witnessed[..]) {
+            (Some(name), _) | (None, &[name]) => self.objection(objects, name).await?,
+            (None, _) => is_shared.then_some(Refusal::Unclaimed),
         };
-        refusal.map_or(Ok((recorded.is_some(), others.len())), |refusal| Err(refusal.into()))
+        let which = if witnessed.is_empty() { Others::All } else { Others::Witnessed };
+        let found = (recorded.is_some(), is_shared.then_some(which));
+        refusal.map_or(Ok(found), |refusal| Err(refusal.into()))
     }
 
     /// Fails unless the objects are still this store's, and no other's.
-    pub async fn check_sole_owner(&self) -> Result<()> {
+    pub async fn check_sole_owner(&self, which: Others) -> Result<()> {
         let (objects, ours) = self.objects().await?;
-        let is_shared = objects.survey().await?.others(ours).next().is_some();
+        let is_shared = objects.survey().await?.others(ours, which).next().is_some();
         let refusal =
             self.objection(objects, ours).await?.or(is_shared.then_some(Refusal::Unclaimed));
         refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
@@ -307,7 +307,9 @@ impl Store {
     /// Tells those who ask that this store is running, and removes witnesses that later ones outdo.
     pub async fn attend_to(&self, survey: &Survey) -> Result<()> {
         let (Bucket { objects, tie, .. }, ours) = self.tied().await?;
-        if survey.others(ours).next().is_some() && !tie.has_warned.swap(true, Relaxed) {
+        if survey.others(ours, Others::Witnessed).next().is_some()
+            && !tie.has_warned.swap(true, Relaxed)
+        {
             tracing::warn!(
                 "another store has used this object storage, so a loss of this one is not restored by itself; \
                  if that store is gone, run `threadkeep restore` once"

@@ -3,6 +3,7 @@
 use super::Status::{Failed, Unknown, Warning};
 use super::{Finding, bad_setting, ok};
 use crate::cli::Stop;
+use crate::objects::Others;
 use crate::store::{Fault, Server};
 use crate::{Config, Durability, ErrorCode, Threadkeep};
 
@@ -189,15 +190,18 @@ async fn objects(keep: &Threadkeep, store_answers: bool) -> Finding {
         return ok("objects", detail);
     }
     match keep.store().look_at_tie().await {
-        Ok((_, 0)) => ok("objects", detail),
+        Ok((_, None)) => ok("objects", detail),
         Ok((false, _)) => Warning.of(
             "objects",
             "they are those of a store with these settings, and this one is empty",
             "A server restores it when it starts, unless that store is still running elsewhere.",
         ),
-        Ok((true, _)) => Warning.of(
+        Ok((true, Some(others))) => Warning.of(
             "objects",
-            "another store has used them, so a loss of this one is not restored by itself",
+            match others {
+                Others::Witnessed => "another store has used them, so a loss of this one is not restored by itself",
+                Others::All => "another store has used them, so artifacts that no session reaches are not removed",
+            },
             "If that store is gone, run `threadkeep restore` once. Otherwise give each its own prefix.",
         ),
         Err(error) if error.code() == ErrorCode::Invalid => {

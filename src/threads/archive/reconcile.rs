@@ -24,7 +24,7 @@ use crate::recovery::Found;
 use crate::store::{Call, Fault, Recovery, Script, script, vouching};
 use crate::threads::peek::{Peeked, peek};
 use crate::threads::place::{Place, ROUNDS, contended};
-use crate::{ErrorCode, Result};
+use crate::{Error, ErrorCode, Result};
 
 static RESTORE: LazyLock<Script> =
     script!("restore", Grows, index: "holder" "fence", threads: "thread" "push" "forget" "restore");
@@ -41,6 +41,11 @@ pub(super) struct Past<'a> {
 impl Past<'_> {
     fn erasure(&self, place: Place<'_>, user: Option<&str>) -> Option<i64> {
         self.erased.get(&Fence::around(place.scope.tenant, user).name()).copied()
+    }
+
+    fn has_erased(&self, place: Place<'_>, head: &Head) -> bool {
+        let erasure = self.erasure(place, head.context.user_id.as_deref());
+        erasure.is_some_and(|millis| head.manifest.flushed_millis <= millis)
     }
 
     /// Whether the partition is from before an erasure at this millisecond, and had threads then.
@@ -102,6 +107,31 @@ pub(super) async fn erase_again(place: Place<'_>, past: Past<'_>) -> Result<()> 
         place.run(&place.deletion(&Operation::unnamed())).await?;
     }
     Ok(())
+}
+
+/// An erasure has gone by the store's index, and so missed a thread that is not in it.
+pub(super) async fn erase_if_unknown(
+    folder: Folder<'_>,
+    contents: Contents,
+    past: Past<'_>,
+) -> Result<()> {
+    let is_gone = |error: &Error| matches!(error.code(), ErrorCode::NotFound | ErrorCode::Damaged);
+    if contents.any_grave().is_some() {
+        return Ok(());
+    }
+    match peek(folder.place).await {
+        Err(error) if is_gone(&error) => {}
+        outcome => return outcome.map(drop),
+    }
+    match newest_head(folder, &contents, true).await {
+        Ok(Some(head)) if past.has_erased(folder.place, &head) => {
+            folder.erase().await?;
+            // That gives the tombstone its job.
+            reconcile(folder, folder.contents().await?, past).await.map(drop)
+        }
+        Err(error) if !is_gone(&error) => Err(error),
+        _ => Ok(()),
+    }
 }
 
 /// Comes before a flush, and before garbage is collected. Returns the names of objects that hold
@@ -217,17 +247,16 @@ async fn try_once(
 
     head.state.limit(place.keep.policy().max_retention);
     let user = head.context.user_id.as_deref();
-    let call =
-        if past.erasure(place, user).is_some_and(|millis| head.manifest.flushed_millis <= millis) {
-            call(user, "erased", now)
-        } else if head.state.retained_until() <= now {
-            call(user, "expired", now)
-        } else {
-            let others = contents.names.iter().filter_map(|name| manifest::generation(name));
-            let is_tidy = others.count() == head.manifest.segments.len() + 1;
-            let due = if is_tidy { head.state.retained_until() + 1 } else { now };
-            call(user, "whole", due).arg(Stub::encode(place.id, &head)).arg(replaced)
-        };
+    let call = if past.has_erased(place, &head) {
+        call(user, "erased", now)
+    } else if head.state.retained_until() <= now {
+        call(user, "expired", now)
+    } else {
+        let others = contents.names.iter().filter_map(|name| manifest::generation(name));
+        let is_tidy = others.count() == head.manifest.segments.len() + 1;
+        let due = if is_tidy { head.state.retained_until() + 1 } else { now };
+        call(user, "whole", due).arg(Stub::encode(place.id, &head)).arg(replaced)
+    };
     send(place, call).await
 }
 

@@ -4,9 +4,10 @@ use futures_util::{StreamExt, TryStreamExt};
 
 use super::Folder;
 use super::folder::threads_folder;
-use super::reconcile::{Past, erase_again, graves_first, reconcile};
+use super::reconcile::{Past, erase_again, erase_if_unknown, graves_first, reconcile};
 use crate::caller::Scope;
-use crate::index::{Direction, Range, kind};
+use crate::index::{Direction, Range, erasures, kind};
+use crate::objects::tenant_folder;
 use crate::records::Records;
 use crate::recovery::{Found, Task};
 use crate::store::Partition;
@@ -73,6 +74,24 @@ impl Task<'_> {
 }
 
 impl Threadkeep {
+    /// Removes the archives that are from before their user's erasure, and that the store does not know.
+    pub(crate) async fn erase_unknown_threads(&self, tenant: &TenantId) -> Result<()> {
+        let objects = self.objects().await?;
+        let past =
+            Past { erased: &erasures(objects, &tenant_folder(tenant)).await?, recovery: None };
+        let erase = |(name, paths): (String, Vec<String>)| async move {
+            let Ok(id) = name.parse() else { return Ok(()) };
+            let place = Place::new(self, Scope::housekeeping(tenant), id);
+            for (incarnation, contents) in graves_first(&paths) {
+                erase_if_unknown(Folder::open(place, Some(incarnation)).await?, contents, past)
+                    .await?;
+            }
+            Ok(())
+        };
+        let erasing = objects.subfolders(&threads_folder(tenant)).map_ok(erase);
+        erasing.try_buffer_unordered(AT_ONCE).boxed().try_collect().await
+    }
+
     /// Removes the turns of threads that the store lost before they had a head.
     pub(crate) async fn sweep_threads(&self, tenant: &TenantId) -> Result<()> {
         let mut folders = self.objects().await?.subfolders(&threads_folder(tenant));

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::{redis, restored};
 use crate::archive::Outage;
 use crate::support::{
-    Client, Fault, Front, Group, Objects, Proxy, RedisServer, Replica, Rig, Topology, Workshop,
-    each, eventually, numbered, user,
+    Client, Fault, Front, Group, Objects, Proxy, Records, RedisServer, Replica, Rig, Topology,
+    Workshop, each, eventually, numbered, user,
 };
 
 macro_rules! rows {
@@ -233,6 +233,9 @@ async fn a_loss_of_the_objects() {
     let written = Written::new(&server).await;
     written.add(&server, "a").await;
     let long = server.create(json!({"turns": numbered(1..=60)})).await;
+    let cold = server.create(json!({"turns": [user("x")], "ttl": "1s", "archive_for": "1d"})).await;
+    let records = Records::make(&server, None, "words").await;
+    eventually("it is cold", async || !shop.rig.is_hot(&cold)).await;
     shop.run_jobs().await;
     drop(server);
     let _old = std::mem::replace(&mut shop.objects, Objects::Folder(tempfile::tempdir().unwrap()));
@@ -242,7 +245,18 @@ async fn a_loss_of_the_objects() {
     std::fs::write(shop.root().join(marker), "").unwrap();
     let server = shop.replica();
     assert_eq!(written.left(&server).await, ["a"; 3]);
-    server.thread(&long, "").await.error(500, "damaged");
+    for path in [
+        format!("/v1/threads/{long}"),
+        format!("/v1/threads/{cold}"),
+        format!("/v1/sessions/{}/artifacts/a", records.session),
+        "/v1/docs/a.md?project_id=shop&folder=shop/docs".into(),
+    ] {
+        server.get(&path).await.error(500, "damaged");
+    }
     let bucket = shop.bucket();
-    eventually("the memory is there again", async || bucket.held().await.lines.len() == 1).await;
+    eventually("the ledger is there again", async || {
+        let held = bucket.held().await;
+        held.has('m', &records.memory) && held.has('s', &records.session)
+    })
+    .await;
 }

@@ -110,6 +110,25 @@ async fn a_delete_is_not_acknowledged_until_object_storage_has_it() {
 }
 
 #[tokio::test]
+async fn a_delete_that_a_restart_undoes_is_not_acknowledged() {
+    let mut desk = Desk::new(Workshop::redis_and_folder()).await;
+    let id = remember(&desk.keep, "a", None).await;
+    desk.pass(10).await;
+    let server = redis(&mut desk.shop);
+    server.say("SAVE");
+    let crashing = async {
+        while server.keys().iter().any(|key| key.ends_with(&id.to_string())) {
+            tokio::task::yield_now().await;
+        }
+        server.crash();
+    };
+    let (outcome, ()) = tokio::join!(forget(&desk.keep, id), crashing);
+    desk.pass(0).await;
+    let is_back = forget(&desk.keep, id).await.is_ok();
+    assert!(outcome.map_or_else(|error| error.code().as_str() == "outcome_unknown", |()| !is_back));
+}
+
+#[tokio::test]
 async fn an_evicted_memory_is_not_taken_for_deleted_and_a_damaged_page_is_named() {
     let mut desk = Desk::new(Workshop::redis_and_folder()).await;
     let id = remember(&desk.keep, "kept", None).await;

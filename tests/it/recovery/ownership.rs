@@ -65,14 +65,36 @@ async fn restore_moves_them_to_another_store_and_the_first_then_refuses() {
     assert!(refusal(&shop, &first.arguments()[1], &[]).contains("threadkeep restore"));
 }
 
-#[tokio::test]
-async fn beside_another_stores_marker_nothing_is_restored_or_swept_until_restore_has_run() {
-    let (shop, server, id) = used().await;
+/// Gives the objects another store's marker, and an artifact that this store does not know.
+fn share(shop: &Workshop, marker: &str) -> std::path::PathBuf {
     let stray = shop.root().join("default/sessions/010203040506/1-0a0b0c0d0e0f");
     std::fs::create_dir_all(&stray).unwrap();
     std::fs::write(stray.join("a"), "theirs").unwrap();
-    std::fs::write(shop.root().join(".threadkeep").join("0".repeat(32)), "").unwrap();
+    let path = shop.root().join(".threadkeep").join("0".repeat(32));
+    std::fs::write(&path, marker).unwrap();
+    if !marker.is_empty() {
+        std::fs::write(path.with_extension("0.0000000000000001"), "").unwrap();
+    }
     assert!(shop.run("doctor", &[]).stdout.contains("another store has used them"));
+    stray
+}
+
+/// With no server, whose jobs might hold a lease.
+async fn is_swept(shop: &Workshop, stray: &std::path::Path) -> bool {
+    assert!(stray.exists());
+    let clock = crate::support::ManualClock::new();
+    let keep = shop.library(clock.clone()).await;
+    for seconds in [11, 86_401] {
+        clock.advance(seconds);
+        keep.run_due_jobs().await.unwrap();
+    }
+    !stray.exists()
+}
+
+#[tokio::test]
+async fn beside_another_stores_marker_nothing_is_restored_or_swept_until_restore_has_run() {
+    let (shop, server, id) = used().await;
+    let stray = share(&shop, r#"{"key_prefix": "other", "database": 0}"#);
     shop.rig.wipe();
     server.thread(&id, "").await.ok();
     let failed = r#"jobs_total{queue="recovery",outcome="failed"}"#;
@@ -81,11 +103,17 @@ async fn beside_another_stores_marker_nothing_is_restored_or_swept_until_restore
     shop.run("restore", &[]).success();
     assert_has_both(&server, &id).await;
     drop(server);
-    let clock = crate::support::ManualClock::new();
-    assert!(stray.exists());
-    clock.advance(86_401);
-    shop.library(clock).await.run_due_jobs().await.unwrap();
-    assert!(!stray.exists());
+    assert!(is_swept(&shop, &stray).await);
+}
+
+#[tokio::test]
+async fn the_marker_of_a_store_that_version_1_lost_holds_up_only_the_sweep() {
+    let (shop, server, id) = used().await;
+    let stray = share(&shop, "");
+    drop(server);
+    shop.rig.wipe();
+    assert_has_both(&shop.replica(), &id).await;
+    assert!(!is_swept(&shop, &stray).await);
 }
 
 #[tokio::test]

@@ -172,7 +172,7 @@ async fn what_was_deleted_or_erased_after_a_snapshot_of_89_days_ago_stays_so() {
     for id in [&deleted, &switched_on] {
         desk.call("delete", id, json!({})).await;
     }
-    desk.keep.erase_user(&Caller::local(), EraseUser::new("bob")).await.unwrap();
+    erase(&desk, "bob").await;
     desk.pass(61).await;
     let later = desk.create(json!({"user_id": "bob", "archive_for": "365d"})).await;
     let successor = desk.create(json!({"key": "k", "archive_for": "365d"})).await;
@@ -258,4 +258,70 @@ async fn a_restart_in_the_middle_of_a_flush_leaves_no_turn_counted_as_archived_t
     desk.cool(&id).await;
     let turns = desk.contents(&id).await;
     assert_eq!((turns.len() as u64, turns.last()), (last, Some(&json!("later"))));
+}
+
+async fn erase(desk: &Desk, user: &str) {
+    desk.keep.erase_user(&Caller::local(), EraseUser::new(user)).await.unwrap();
+}
+
+/// The snapshot has the erasure's job, and an epoch from after its note.
+#[tokio::test]
+async fn a_snapshot_from_the_end_of_an_erasure_does_not_erase_the_users_later_records() {
+    let mut desk = desk().await;
+    erase(&desk, "bob").await;
+    let paths = desk.shop.everything();
+    let note = paths.iter().find_map(|path| path.split_once("/erased/")).unwrap().1;
+    let hash = u64::from_str_radix(&note[..16], 16).unwrap().to_be_bytes();
+    let job = [&b"e"[..], &hash, &[0; 8], b"default"].concat();
+    let mut commands = ::redis::pipe();
+    commands.zadd("tk:{mm}:jobs:erasures", &job, 0).cmd("SAVE").zrem("tk:{mm}:jobs:erasures", &job);
+    commands.exec(&mut redis(&mut desk.shop).connect()).unwrap();
+    desk.pass(61).await;
+    let later = desk.create(json!({"user_id": "bob", "turns": numbered(1..=3)})).await;
+    desk.pass(11).await;
+    erase(&desk, "eve").await;
+    crash(&mut desk).await;
+    desk.pass(11).await;
+    assert_eq!(desk.contents(&later).await, texts(1..=3));
+}
+
+#[tokio::test]
+async fn a_second_recovery_knows_of_an_erasure_since_the_first() {
+    let mut desk = desk().await;
+    let id = desk.create(json!({"user_id": "bob", "archive_for": "off"})).await;
+    desk.pass(1).await;
+    redis(&mut desk.shop).say("SAVE");
+    for is_erased in [false, true] {
+        desk.clock.advance(1);
+        erase(&desk, if is_erased { "bob" } else { "eve" }).await;
+        crash(&mut desk).await;
+        assert_eq!(desk.call("get", &id, json!({"peek": true})).await == "not_found", is_erased);
+        desk.keep.restore(|_| {}).await.unwrap();
+    }
+}
+
+/// Redis has evicted the index, which is all that it had of these threads.
+#[tokio::test]
+async fn an_erasure_reaches_archives_that_the_store_does_not_know() {
+    for after_a_recovery in [false, true] {
+        let mut desk = desk().await;
+        let thread = |user| json!({"user_id": user, "turns": numbered(1..=30)});
+        let [his, hers] = [desk.create(thread("bob")).await, desk.create(thread("ada")).await];
+        desk.cool(&his).await;
+        if after_a_recovery {
+            desk.shop.rig.wipe();
+            desk.pass(1).await;
+        }
+        let server = redis(&mut desk.shop);
+        for key in server.keys().iter().filter(|key| key.contains("default")) {
+            server.say(&format!("DEL {key}"));
+        }
+        assert_eq!(desk.call("get", &his, json!({})).await, "not_found");
+        erase(&desk, "bob").await;
+        desk.clock.advance(1);
+        let later = desk.create(thread("bob")).await;
+        desk.pass(if after_a_recovery { 11 } else { 86_400 }).await;
+        let left = desk.shop.contents().concat();
+        assert_eq!([his, hers, later].map(|id| left.contains(&id)), [false, true, true]);
+    }
 }
