@@ -81,7 +81,6 @@ impl Caller {
     }
 
     /// Confines one request to the user that its header names. An admin stays one, for that user.
-    #[cfg(feature = "cli")]
     pub(crate) fn pinned(self, header: &str, user: &str) -> Result<Self> {
         check_user(header, user)?;
         match self.user() {

@@ -57,7 +57,6 @@ pub(crate) struct Policy {
     pub limits_threads: bool,
     /// If someone has set it.
     pub archive_for: Option<Retention>,
-    #[cfg(feature = "cli")]
     pub capture_retention: Retention,
     pub max_retention: Option<Duration>,
     pub batch: limits::BatchLimits,
@@ -78,7 +77,6 @@ impl Default for Policy {
             max_turns: 50,
             limits_threads: false,
             archive_for: None,
-            #[cfg(feature = "cli")]
             capture_retention: Retention::For(Duration::from_secs(90 * 24 * 3_600)),
             max_retention: None,
             batch: limits::BatchLimits::default(),
@@ -134,7 +132,6 @@ impl Config {
     }
 
     /// Says where the data of a handle that was opened with this is, without any credential.
-    #[cfg(feature = "cli")]
     pub(crate) fn place(&self, keep: &crate::Threadkeep) -> String {
         match &self.location {
             Location::Redis(_) => keep.store().place().unwrap_or_default(),
@@ -164,7 +161,6 @@ impl Config {
     }
 
     /// False for a folder that opening the store would make.
-    #[cfg(feature = "cli")]
     pub(crate) fn may_exist(&self) -> bool {
         match &self.location {
             Location::Redis(_) => true,
@@ -287,7 +283,6 @@ impl Config {
         self
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn max_repo_sessions(mut self, count: u32) -> Self {
         self.policy.max_repo_sessions = count;
         self

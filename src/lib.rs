@@ -53,6 +53,9 @@
 //! - `cli` (default): the `threadkeep` binary. With `otlp` (default) it can export traces.
 //!   `formats` and `repo` are parts of it, and offer nothing alone.
 
+// Much of what the lower layers offer is used by the binary alone. The default build finds dead code.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 #[cfg(feature = "cli")]
 mod auth;
 mod books;

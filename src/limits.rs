@@ -48,7 +48,6 @@ pub(crate) const STATE_BYTES: usize = 16 * MIB;
 pub(crate) const DOCS: usize = 5_000;
 pub(crate) const DOC_BYTES: usize = 4 * MIB;
 /// Components of one analysis.
-#[cfg(feature = "cli")]
 pub(crate) const COMPONENTS: usize = 250_000;
 /// Bytes of an artifact in one JSON reply.
 pub(crate) const ARTIFACT_PAGE_BYTES: u32 = 4 * MIB as u32;

@@ -16,7 +16,6 @@ pub(crate) fn report(done: u64, total: Option<u64>, what: &'static str) {
 }
 
 /// Runs `work`, and passes on its latest step ten times a second at most.
-#[cfg(feature = "cli")]
 pub(crate) async fn follow<T, Telling: Future<Output = ()>>(
     work: impl Future<Output = T>,
     tell: impl Fn(Step) -> Telling,

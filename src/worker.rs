@@ -122,7 +122,6 @@ impl Threadkeep {
     }
 
     /// Of each queue, by its name.
-    #[cfg(feature = "cli")]
     pub(crate) async fn backlogs(&self) -> Result<Vec<(&'static str, crate::jobs::Backlog)>> {
         let measure = |queue: Queue| async move {
             Ok((queue.name, queue.backlog(self.store(), self.clock()).await?))
@@ -136,8 +135,9 @@ impl Threadkeep {
             crate::ledger::LEDGER,
             crate::recovery::RECOVERY,
         ]
-        .into_iter()
-        .chain(self.embedder().map(|_| crate::search::EMBEDDINGS));
+        .into_iter();
+        #[cfg(feature = "search")]
+        let queues = queues.chain(self.embedder().map(|_| crate::search::EMBEDDINGS));
         futures_util::future::try_join_all(queues.map(measure).collect::<Vec<_>>()).await
     }
 

@@ -51,7 +51,6 @@ pub(crate) struct Book<'a> {
 /// What a field must hold for a write to apply.
 #[derive(Clone, Copy)]
 pub(super) enum Over<'a> {
-    #[cfg(feature = "search")]
     Anything,
     Exactly(Option<&'a Entry>),
 }
@@ -87,7 +86,6 @@ impl<'a> Book<'a> {
     }
 
     /// Every owner's book of a project, in the order of their ids, from the one with this id on.
-    #[cfg(feature = "cli")]
     pub async fn ids(
         keep: &Threadkeep,
         tenant: &TenantId,
@@ -112,12 +110,10 @@ impl<'a> Book<'a> {
     }
 
     /// Whose it is, as the store says. `None` if there is no such book.
-    #[cfg(feature = "search")]
     pub async fn stored_about(&self) -> Result<Option<About>> {
         Ok(self.find(&["code".into()], None).await?.about)
     }
 
-    #[cfg(feature = "cli")]
     pub fn id(&self) -> BookId {
         self.id
     }
@@ -257,7 +253,6 @@ impl<'a> Book<'a> {
         operation: &Operation,
     ) -> Result<bool> {
         let expected = match over {
-            #[cfg(feature = "search")]
             Over::Anything => b"*".to_vec(),
             Over::Exactly(old) => old.map(|old| old.object.to_vec()).unwrap_or_default(),
         };

@@ -52,10 +52,8 @@ pub(crate) struct Code {
     pub excerpts: Vec<Excerpt>,
 }
 
-#[cfg(feature = "cli")]
 pub(crate) struct CodeWriter(zstd::Encoder<'static, Vec<u8>>);
 
-#[cfg(feature = "cli")]
 impl CodeWriter {
     pub fn new() -> std::io::Result<Self> {
         let mut encoder = zstd::Encoder::new(Vec::new(), 3)?;
@@ -92,7 +90,6 @@ impl Threadkeep {
 
 impl Book<'_> {
     /// Takes what a [`CodeWriter`] has made, in place of the analysis before.
-    #[cfg(feature = "cli")]
     pub async fn put_code(&self, session: crate::sessions::SessionId, code: Vec<u8>) -> Result<()> {
         let entry = Entry { session: Some(session), ..Entry::at(self.keep.now()) };
         if !self.put(FIELD, Over::Anything, entry, Some(code), &Operation::unnamed()).await? {

@@ -4,7 +4,6 @@
 //! for the latest analysis's code, and some for that code's embeddings.
 
 mod book;
-#[cfg(feature = "search")]
 mod code;
 mod copy;
 mod entry;
@@ -13,14 +12,9 @@ mod removal;
 mod transfer;
 
 pub(crate) use self::book::Book;
-#[cfg(feature = "cli")]
-pub(crate) use self::code::CodeWriter;
-#[cfg(feature = "search")]
-pub(crate) use self::code::{BUCKETS, BookId, Edition, Excerpt};
+pub(crate) use self::code::{BUCKETS, BookId, CodeWriter, Edition, Excerpt};
 pub(crate) use self::copy::COPIER;
-#[cfg(feature = "cli")]
 pub(crate) use self::entry::Entry;
-#[cfg(feature = "cli")]
 pub(crate) use self::page::{Address, Page, Splice, Stored, check_filename, likeness};
 pub(crate) use self::removal::UNSHELVE_JOB;
 pub(crate) use self::transfer::DocLine;

@@ -58,7 +58,6 @@ struct Heading<'a> {
 }
 
 /// A short hash, which is the same however a checkout ends its lines.
-#[cfg(feature = "cli")]
 pub(crate) fn likeness(content: &str) -> String {
     hex(&Sha256::digest(content.trim_start_matches('\u{feff}').replace("\r\n", "\n"))[..8])
 }
@@ -108,7 +107,6 @@ impl Book<'_> {
     }
 
     /// Of those that are still there.
-    #[cfg(feature = "cli")]
     pub async fn entries(&self, addresses: &[Address]) -> Result<Vec<(Address, Entry)>> {
         let mut entries = Vec::new();
         for some in addresses.chunks(500) {
@@ -165,7 +163,6 @@ impl Book<'_> {
     }
 
     /// Notes that a checkout has this version.
-    #[cfg(feature = "cli")]
     pub async fn note_copy(&self, address: &Address, entry: &Entry, copy: &str) -> Result<()> {
         let noted = Entry { copy: Some(copy.into()), ..entry.clone() };
         self.put(&address.field(), Over::Exactly(Some(entry)), noted, None, &Operation::unnamed())

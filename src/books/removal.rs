@@ -11,7 +11,6 @@ use crate::hash::hex;
 use crate::index::{Direction, Fence, Range};
 use crate::jobs::{Job, Lease};
 use crate::objects::{Objects, docs_folder};
-#[cfg(feature = "cli")]
 use crate::operation::Operation;
 use crate::records::Records;
 use crate::store::{Partition, Script, script};
@@ -24,7 +23,6 @@ static STRAYS: LazyLock<Script> = script!("stray_docs", Reads, books: "book" "st
 /// Removes one object that no entry points at. Its subject is the ids of the book and the object.
 pub(crate) const UNSHELVE_JOB: u8 = b'd';
 
-#[cfg(feature = "cli")]
 impl Book<'_> {
     /// Removes one page, or a folder's, or with neither the whole book. It counts the pages.
     pub async fn remove(

@@ -4,7 +4,6 @@ use crate::hash::digest;
 use crate::threads::Gist;
 
 /// Of a text from a hook, this many characters count. Hooks shorten long ones.
-#[cfg(feature = "cli")]
 const CHARS: usize = 1_000;
 
 /// Stands for a text, a call or a result. Its lowest bit says that it is of an id.
@@ -17,7 +16,6 @@ impl Mark {
         Self(u64::from_be_bytes(digest(&parts)) << 1 | u64::from(of_id))
     }
 
-    #[cfg(feature = "cli")]
     pub fn is_of_id(self) -> bool {
         self.0 & 1 == 1
     }
@@ -50,7 +48,6 @@ pub(crate) fn exact(gists: &[Gist]) -> Vec<Mark> {
 
 /// Those that are the same from a hook and from a transcript: ids, and the start of each text and of
 /// all texts together.
-#[cfg(feature = "cli")]
 pub(crate) fn loose(gists: &[Gist]) -> Vec<Mark> {
     let mut marks = Vec::new();
     for gist in gists {

@@ -4,35 +4,22 @@
 //! which moves in the same step as its turns. Where hooks and a transcript tell of one conversation,
 //! `align` finds what both have.
 
-#[cfg(feature = "cli")]
 mod align;
-#[cfg(feature = "cli")]
 mod digest;
-#[cfg(feature = "cli")]
 mod event;
-#[cfg(feature = "cli")]
 mod intake;
 pub(crate) mod marks;
-#[cfg(feature = "cli")]
 mod overtaken;
-#[cfg(feature = "cli")]
 mod record;
 mod secrets;
-#[cfg(feature = "cli")]
 mod trail;
 
-#[cfg(feature = "cli")]
 pub(crate) use self::align::{Alignment, Drift, Likeness, align};
-#[cfg(feature = "cli")]
 pub(crate) use self::event::{Event, Happening, ToolUse};
-#[cfg(feature = "cli")]
 pub(crate) use self::intake::{CaptureTurns, FindCapture, Standing};
-#[cfg(feature = "cli")]
 pub(crate) use self::record::{RecordEvents, Recorded};
 pub(crate) use self::secrets::{redact, redact_json};
-#[cfg(feature = "cli")]
 pub(crate) use self::trail::Position;
-#[cfg(feature = "cli")]
 use self::trail::Trail;
 
 /// The `key` of a conversation's thread and session. `program` is an editor, or a file's format.

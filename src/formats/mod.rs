@@ -4,9 +4,6 @@
 //! `text` turns bytes into UTF-8, `values` cuts that into JSON values, and the first value that a
 //! format knows decides which reads the rest. What cannot be used is counted, and reading goes on.
 
-// The fuzzer's build has no command that would use what is read.
-#![cfg_attr(not(feature = "cli"), allow(dead_code))]
-
 mod chatgpt;
 mod claude_code;
 mod codex;
@@ -22,13 +19,9 @@ mod zen;
 use std::io::{self, BufRead, Read, Seek};
 use std::path::Path;
 
-#[cfg(feature = "cli")]
 pub(crate) use self::claude_code::poses_as_user;
-pub(crate) use self::conversation::Conversation;
-#[cfg(feature = "cli")]
-pub(crate) use self::conversation::{Body, Entry, Whereabouts};
+pub(crate) use self::conversation::{Body, Conversation, Entry, Whereabouts};
 pub(crate) use self::skips::Skips;
-#[cfg(feature = "cli")]
 pub(crate) use self::text::decoded;
 use self::values::{Value, Values};
 use crate::json::{self, Object};

@@ -18,7 +18,6 @@ mod names;
 mod page;
 mod range;
 mod walk;
-#[cfg(feature = "search")]
 mod watch;
 
 use std::sync::LazyLock;
@@ -31,7 +30,6 @@ pub(crate) use self::names::names;
 pub use self::page::Page;
 pub(crate) use self::range::{Direction, Range};
 pub(crate) use self::walk::Walk;
-#[cfg(feature = "search")]
 pub(crate) use self::watch::Watch;
 use crate::hash::digest;
 use crate::operation::Operation;

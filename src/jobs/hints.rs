@@ -20,10 +20,8 @@ pub(crate) enum Text {
     Summary = b's',
     /// Its newest turns.
     Thread = b't',
-    #[cfg(feature = "search")]
     WholeThread = b'w',
     /// A book's.
-    #[cfg(feature = "search")]
     Code = b'c',
 }
 
@@ -39,7 +37,6 @@ pub(crate) struct Hints {
 
 impl Hints {
     /// Until this is called, none is kept.
-    #[cfg(feature = "search")]
     pub fn want(&self) {
         self.waiting.get_or_init(Mutex::default);
     }
@@ -52,13 +49,11 @@ impl Hints {
         }
     }
 
-    #[cfg(feature = "search")]
     pub fn take(&self) -> IndexSet<Hint> {
         self.waiting().map(|mut waiting| std::mem::take(&mut *waiting)).unwrap_or_default()
     }
 
     /// Waits until there may be one to take.
-    #[cfg(feature = "search")]
     pub async fn arrival(&self) {
         self.arrived.notified().await;
     }

@@ -17,7 +17,6 @@ use crate::{Clock, Result, TenantId};
 static CLAIM: LazyLock<Script> = script!("claim", Maintains, jobs: "claim");
 static QUEUE: Reader = reader!("queue", jobs: "queue");
 static WAITING: LazyLock<Script> = script!("waiting", Reads, jobs: "waiting");
-#[cfg(feature = "cli")]
 static BACKLOG: LazyLock<Script> = script!("backlog", Reads, jobs: "backlog");
 
 /// How long a job waits if its worker dies.
@@ -83,7 +82,6 @@ pub(crate) struct Queue {
 }
 
 /// The jobs that are due and that no replica has leased.
-#[cfg(feature = "cli")]
 #[derive(Default)]
 pub(crate) struct Backlog {
     pub due: u64,
@@ -109,7 +107,6 @@ impl Queue {
         Ok(store.run(&call.arg(job).number(due_millis)).await.map(drop)?)
     }
 
-    #[cfg(feature = "cli")]
     pub async fn backlog(self, store: &Store, clock: &dyn Clock) -> Result<Backlog> {
         let now = clock.now().timestamp_millis();
         let ask = |partition| async move {

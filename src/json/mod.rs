@@ -16,11 +16,7 @@ use serde_json::value::RawValue;
 
 pub(crate) use self::lines::Lines;
 pub(crate) use self::object::{Object, merge_patch};
-#[cfg(feature = "cli")]
-pub(crate) use self::scan::is_deeper;
-pub(crate) use self::scan::mend_surrogates;
-#[cfg(feature = "cli")]
-pub(crate) use self::scan::pretty;
+pub(crate) use self::scan::{is_deeper, mend_surrogates, pretty};
 pub(crate) use self::version::check_version;
 use crate::{Error, ErrorCode, Result};
 
@@ -78,13 +74,11 @@ impl RawJson {
     }
 
     /// The same as text, which spares a second pass over it.
-    #[cfg(feature = "cli")]
     pub(crate) fn text(value: &impl Serialize) -> String {
         serde_json::to_string(value).unwrap_or_else(|_| "null".into())
     }
 
     /// Takes what [`Self::text`] has made.
-    #[cfg(feature = "cli")]
     pub(crate) fn ours(text: String) -> Self {
         Self(RawValue::from_string(text).unwrap_or_default())
     }
@@ -171,7 +165,6 @@ pub(crate) fn array(raw: &RawValue) -> Option<Vec<&RawValue>> {
 }
 
 /// The values of a JSON text with their escapes read, or the text itself if it is no JSON.
-#[cfg(feature = "search")]
 pub(crate) fn plain(text: &str) -> String {
     use serde_json::Value;
     fn values(value: Value) -> Vec<String> {

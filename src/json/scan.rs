@@ -53,7 +53,6 @@ pub(super) fn minify(text: &str, most: usize) -> Result<Cow<'_, str>, String> {
     Ok(Cow::Owned(compact))
 }
 
-#[cfg(feature = "cli")]
 pub(crate) fn is_deeper(text: &str, levels: usize) -> bool {
     minify(text, levels).is_err()
 }
@@ -71,7 +70,6 @@ pub(super) fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
 }
 
 /// Indented for people, with every number and string as it is written. It ends in a line break.
-#[cfg(feature = "cli")]
 pub(crate) fn pretty(json: &super::RawJson) -> String {
     let (text, mut pretty, mut depth, mut at) = (json.as_str(), String::new(), 0, 0);
     let bytes = text.as_bytes();

@@ -14,7 +14,6 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 
 pub(crate) use self::backfill::BACKFILL_JOB;
-#[cfg(feature = "cli")]
 pub(crate) use self::save::LEDGER;
 use crate::records::Records;
 use crate::store::Call;

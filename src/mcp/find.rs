@@ -106,7 +106,6 @@ impl Source {
 }
 
 /// The session of the one client of a stdio server.
-#[cfg(feature = "cli")]
 pub(crate) async fn of_process(keep: &Threadkeep, caller: &Caller) -> Result<SessionId> {
     Ok(key("connection", PROCESS.as_bytes()).open(keep, caller).await?.id)
 }

@@ -56,9 +56,7 @@ pub use self::context::SessionContext;
 pub use self::conversation::{ContinuationOffer, Conversation};
 pub use self::failure::ToolError;
 pub use self::find::SessionHost;
-#[cfg(feature = "cli")]
 pub(crate) use self::find::{HANDLE, of_process};
-#[cfg(feature = "cli")]
 pub(crate) use self::progress::Progress;
 pub use self::tool::SessionTool;
 pub use self::transport_sessions::TransportSessions;

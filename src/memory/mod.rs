@@ -3,7 +3,6 @@
 //! A project's memories share a partition, which their ids encode. So one script can tell that a
 //! content is there already, and give each memory its place in one order.
 
-#[cfg(feature = "search")]
 mod changes;
 mod copy;
 mod delete;
@@ -20,14 +19,11 @@ mod transfer;
 pub(crate) use self::copy::COPIER;
 pub use self::delete::DeleteMemory;
 pub(crate) use self::delete::MEMORY_JOB;
-#[cfg(feature = "search")]
 pub(crate) use self::filter::Filter;
 pub use self::get::GetMemories;
 pub use self::id::MemoryId;
-#[cfg(feature = "search")]
 pub(crate) use self::record::Stored;
 pub use self::record::{Memory, MemoryType};
-#[cfg(feature = "search")]
 pub(crate) use self::shelves::Shelves;
 pub use self::store::{StoreMemory, StoredMemory};
 pub use self::timeline::{MemoryTimeline, Timeline};

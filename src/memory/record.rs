@@ -109,7 +109,6 @@ pub(crate) struct Stored {
     pub memory: Memory,
     pub(super) micros: i64,
     /// Empty if it has none.
-    #[cfg_attr(not(feature = "search"), expect(dead_code))]
     pub embedding: Bytes,
 }
 

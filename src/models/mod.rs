@@ -3,21 +3,15 @@
 //! An owner's records are one hash. Its fields are an editor, a line break and a conversation, or no
 //! conversation for the editor's latest.
 
-#[cfg(feature = "cli")]
 mod note;
-#[cfg(feature = "formats")]
 mod record;
 
 use std::sync::LazyLock;
 
 use bytes::Bytes;
 
-#[cfg(feature = "cli")]
 pub(crate) use self::note::{NoteModels, NotedModels};
-#[cfg(feature = "cli")]
-pub(crate) use self::record::checked;
-#[cfg(feature = "formats")]
-pub(crate) use self::record::{ModelRecord, model_name};
+pub(crate) use self::record::{ModelRecord, checked, model_name};
 use crate::index::Fence;
 use crate::store::{Call, Needs, Partition, Script, script};
 use crate::{Result, Threadkeep};

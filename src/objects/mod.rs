@@ -8,7 +8,6 @@ mod cloud;
 mod folder;
 mod marker;
 mod packed;
-#[cfg(feature = "cli")]
 mod trial;
 mod upload;
 mod whole;

@@ -38,7 +38,6 @@ impl Operation {
     }
 
     /// For a record that several others write in, each with keys of its own.
-    #[cfg(feature = "cli")]
     pub fn within(self, other: &[u8]) -> Self {
         Self { id: digest(&[other, self.key.as_bytes()]), ..self }
     }

@@ -2,13 +2,11 @@
 //!
 //! Both are approximate, so that an append needs no more than its one round trip.
 
-#[cfg(feature = "cli")]
 mod rate;
 mod records;
 
 use std::collections::HashMap;
 
-#[cfg(feature = "cli")]
 pub(crate) use self::rate::{Rate, Throttle};
 pub(crate) use self::records::{Census, Quotas};
 use crate::TenantId;

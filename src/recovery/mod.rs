@@ -10,5 +10,4 @@ mod watch;
 pub use self::restore::Restored;
 pub(crate) use self::restore::{Found, Task};
 pub(crate) use self::sweep::STRAYS_JOB;
-#[cfg(feature = "cli")]
 pub(crate) use self::watch::RECOVERY;

@@ -22,7 +22,6 @@ mod words;
 
 pub(crate) use self::cache::Cache;
 pub use self::context::{InjectContext, InjectedContext};
-#[cfg(feature = "cli")]
 pub(crate) use self::embed::EMBEDDINGS;
 pub use self::types::{Hit, Kind, Mode, SearchMemory, SearchResults};
 pub use crate::embeddings::Embeddings;

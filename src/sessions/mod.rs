@@ -11,14 +11,12 @@ mod counters;
 mod departure;
 mod erase;
 mod events;
-#[cfg(feature = "cli")]
 mod fill;
 mod get;
 mod id;
 mod lines;
 mod list;
 mod place;
-#[cfg(feature = "search")]
 mod recall;
 mod record;
 mod start;

@@ -126,7 +126,6 @@ impl Partition {
     }
 
     /// The queue of text that waits for its embedding.
-    #[cfg(feature = "search")]
     pub fn embedding_jobs(&self) -> String {
         self.key("jobs:embeddings")
     }
@@ -151,7 +150,6 @@ impl Partition {
     }
 
     /// How far a tenant is ahead of its rate limit.
-    #[cfg(feature = "cli")]
     pub fn debt(&self, tenant: &TenantId, rate: impl std::fmt::Display) -> String {
         format!("{}{}:debt:{rate}", self.0, encode(tenant))
     }

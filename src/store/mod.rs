@@ -27,9 +27,7 @@ pub(crate) use self::epoch::vouching;
 use self::era::Eras;
 pub(crate) use self::era::Recovery;
 pub(crate) use self::keys::{Keyspace, Partition, RecordKeys};
-#[cfg(feature = "cli")]
-pub(crate) use self::redis::Server;
-pub(crate) use self::redis::Settings as RedisSettings;
+pub(crate) use self::redis::{Server, Settings as RedisSettings};
 use self::reply::Reply;
 pub(crate) use self::reply::{Answer, Fault, Values};
 pub(crate) use self::script::{Call, Effect, Needs, Promise, Reader, Script, reader, script};
@@ -143,13 +141,11 @@ impl Store {
     }
 
     /// As `check`, but a store that is not yet in use stays so.
-    #[cfg(feature = "cli")]
     pub async fn look(&self) -> Result<(), Fault> {
         self.check_format(false).await
     }
 
     /// Says where Redis is, if this is Redis.
-    #[cfg(feature = "cli")]
     pub fn place(&self) -> Option<String> {
         match &self.backend {
             Backend::Redis(redis) => Some(redis.place()),
@@ -159,7 +155,6 @@ impl Store {
     }
 
     /// What each of Redis's primaries says of itself.
-    #[cfg(feature = "cli")]
     pub async fn inspect(&self) -> Result<Vec<Server>, Fault> {
         match &self.backend {
             Backend::Redis(redis) => {

@@ -273,7 +273,6 @@ impl Store {
 
     /// Whether the store has been used with any objects yet, and what others have used these. It
     /// fails if a start would.
-    #[cfg(feature = "cli")]
     pub async fn look_at_tie(&self) -> Result<(bool, Option<Others>)> {
         let objects = &self.bucket()?.objects;
         let (recorded, survey) = (self.recorded().await?, objects.survey().await?);

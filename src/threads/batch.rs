@@ -44,7 +44,6 @@ impl Batch {
     }
 
     /// One that counts no tokens, for a process that would not live to use the tokenizer twice.
-    #[cfg(feature = "cli")]
     pub fn estimating() -> Self {
         Self { estimate: true, ..Self::default() }
     }

@@ -29,7 +29,6 @@ impl ThreadId {
         Uuid::from_slice(bytes).map(Self).map_err(|_| Error::unreadable("index"))
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn as_conversation(&self) -> String {
         format!("{CONVERSATION}{}", self.0.simple())
     }

@@ -12,15 +12,12 @@ mod context;
 mod create;
 mod creation;
 mod delete;
-#[cfg(feature = "search")]
 mod embeddings;
 mod erase;
 mod excerpt;
-#[cfg(feature = "cli")]
 mod extend;
 mod fork;
 mod get;
-#[cfg(feature = "formats")]
 mod gist;
 mod history;
 mod id;
@@ -28,11 +25,9 @@ mod line;
 mod list;
 mod peek;
 mod place;
-#[cfg(feature = "search")]
 mod prose;
 mod prune;
 mod record;
-#[cfg(feature = "cli")]
 mod remove;
 mod retention;
 mod review;
@@ -40,7 +35,6 @@ mod state;
 mod transfer;
 mod turn;
 mod update;
-#[cfg(feature = "cli")]
 mod walk;
 
 pub use self::append::{AddTurn, AddedTurns};
@@ -49,20 +43,16 @@ pub use self::compact::CompactThread;
 pub use self::context::ThreadContext;
 pub use self::create::{CreateThread, CreatedThread};
 pub use self::delete::DeleteThread;
-#[cfg(feature = "search")]
 pub(crate) use self::embeddings::BLOCK_TURNS;
-#[cfg(feature = "cli")]
 pub(crate) use self::extend::Extension;
 pub use self::fork::ForkThread;
 pub use self::get::{GetThread, ThreadPage};
-#[cfg(feature = "formats")]
 pub(crate) use self::gist::Gist;
 pub use self::history::{BuildHistory, History, HistoryFormat, HistoryOptions, Repair, RepairKind};
 pub use self::id::ThreadId;
 pub(crate) use self::line::TurnLine;
 pub(crate) use self::list::unowned;
 pub use self::list::{ListThreads, ListedThread};
-#[cfg(feature = "search")]
 pub(crate) use self::prose::{Outline, Prose};
 pub(crate) use self::prune::PRUNE_JOB;
 pub use self::retention::Retention;
@@ -70,6 +60,5 @@ pub(crate) use self::review::REVIEW_JOB;
 pub(crate) use self::transfer::{Arrival, Departure, ThreadLine};
 pub use self::turn::{ConversationTurn, Dialect};
 pub use self::update::UpdateThread;
-#[cfg(feature = "cli")]
 pub(crate) use self::walk::{Kept, Order, Walk};
 pub use crate::recovery::Restored;

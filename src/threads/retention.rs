@@ -62,7 +62,6 @@ impl Threadkeep {
     }
 
     /// What is kept of a thread that asks for nothing, in words for whoever starts a server.
-    #[cfg(feature = "cli")]
     pub(crate) fn what_is_kept(&self) -> String {
         let policy = self.policy();
         let within = |span: Duration| {

@@ -9,5 +9,4 @@ mod reader;
 
 pub use self::export::Export;
 pub use self::import::Imported;
-#[cfg(feature = "cli")]
 pub(crate) use self::line::Line;

@@ -4,7 +4,6 @@ mod address;
 mod confirm;
 mod dial;
 mod exchange;
-#[cfg(feature = "cli")]
 mod inspect;
 mod node;
 mod routes;
@@ -21,7 +20,6 @@ use futures_util::future::join_all;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use self::address::{Address, Topology};
-#[cfg(feature = "cli")]
 pub(crate) use self::inspect::Server;
 use self::node::Lease;
 use self::routes::Routes;
@@ -89,7 +87,6 @@ impl Redis {
     }
 
     /// Says where Redis is, without the credentials.
-    #[cfg(feature = "cli")]
     pub fn place(&self) -> String {
         self.address.to_string()
     }

@@ -204,7 +204,6 @@ impl Message {
     }
 
     /// All that a reader sees of it: its texts, and its calls with their arguments.
-    #[cfg(feature = "search")]
     pub fn words(&self) -> impl Iterator<Item = String> {
         let words = |part: &Part| match part {
             Part::Text(text) => Some(text.to_string()),

@@ -21,7 +21,6 @@ mod render;
 mod select;
 mod shorten;
 mod text;
-#[cfg(feature = "cli")]
 mod transcript;
 mod types;
 mod window;
@@ -70,7 +69,6 @@ impl Threadkeep {
 }
 
 /// One turn by itself, with no repairs.
-#[cfg(feature = "cli")]
 pub(super) fn responses_items(turn: &super::record::Record) -> Result<Vec<crate::RawJson>> {
     let format = HistoryFormat::OpenaiResponses;
     let plan = Plan { budget: None, format, from_seq: None, reply_limit: None };
