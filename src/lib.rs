@@ -56,8 +56,10 @@
 // Much of what the lower layers offer is used by the binary alone. The default build finds dead code.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+mod api;
 #[cfg(feature = "cli")]
 mod auth;
+mod backend;
 mod books;
 mod caller;
 #[cfg(feature = "formats")]
@@ -67,8 +69,11 @@ mod capture;
 pub mod cli;
 mod clock;
 mod config;
+mod context;
 #[cfg(feature = "cli")]
 mod conversations;
+mod copiers;
+mod counts;
 mod cpu;
 mod deleted;
 #[cfg(feature = "cli")]
@@ -83,9 +88,11 @@ pub mod formats;
 mod handle;
 mod hash;
 mod hex_id;
+mod hints;
 mod index;
 mod jobs;
 mod json;
+mod kinds;
 mod ledger;
 mod limits;
 pub mod mcp;
@@ -94,17 +101,21 @@ mod models;
 mod objects;
 mod operation;
 mod origin;
+mod policy;
 mod progress;
 pub mod projects;
-mod quota;
-mod records;
+#[cfg(feature = "cli")]
+mod rates;
 mod recovery;
 #[cfg(feature = "cli")]
 mod repo;
+mod restoring;
+mod retention;
 #[cfg(feature = "search")]
 pub mod search;
 pub mod sessions;
 mod store;
+mod sweep;
 #[cfg(feature = "cli")]
 mod telemetry;
 pub mod threads;
@@ -112,15 +123,17 @@ mod time;
 mod tokens;
 pub mod transfer;
 pub mod users;
+mod witness;
 mod worker;
 pub mod workspace;
 
 pub use crate::caller::{Caller, TenantId};
 pub use crate::clock::Clock;
-pub use crate::config::{Config, Durability};
+pub use crate::config::Config;
 pub use crate::deleted::Deleted;
 pub use crate::error::{Error, ErrorCode, Result};
 pub use crate::handle::Threadkeep;
 pub use crate::index::Page;
 pub use crate::json::RawJson;
 pub use crate::origin::Origin;
+pub use crate::policy::Durability;

@@ -10,13 +10,24 @@ use futures_util::future::try_join_all;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::backend::Backend;
+use crate::books::erase_books;
+use crate::context::Services;
+use crate::copiers::copier;
 use crate::index::{Fence, kind};
 use crate::jobs::{self, Job, LEASE_MILLIS, Lease};
+use crate::kinds::Records;
+use crate::ledger::ledger_jobs;
+use crate::memory::erase_memories;
+use crate::models::erase_models;
 use crate::objects::Objects;
-use crate::records::Records;
-use crate::recovery::Task;
+use crate::restoring::Task;
+use crate::sessions::erase_session;
 use crate::store::Partition;
-use crate::{Caller, Error, ErrorCode, Result, Threadkeep};
+use crate::sweep::sweep_after_erasure;
+use crate::threads::erase_thread;
+use crate::witness::witness;
+use crate::{Caller, Error, ErrorCode, Result};
 
 /// The job's kind in the queue. Its subject is the hash of the user, and then 0 or, if only the note
 /// in object storage is still to be written, the time at which the sweep ended.
@@ -57,179 +68,174 @@ pub struct Erased {
     pub docs: u64,
 }
 
-impl Threadkeep {
-    /// Erases a user's records and objects, for an admin. It may be repeated, and it is finished by
-    /// a job if it is cut short. The user may make new records afterwards.
-    pub async fn erase_user(&self, caller: &Caller, request: EraseUser) -> Result<Erased> {
-        let user = Some(request.user_id);
-        let scope = caller.administering(&user)?;
-        let fence = Fence::around(scope.tenant, scope.user);
-        let moment = || self.store().moment(self.store().keyspace.partitions());
-        self.store().check_whole(scope.tenant).await?;
-        let before = moment().await?;
-        let lease = self.queue_erasure(fence, 0).await.map_err(|error| {
-            let advice =
-                "The erasure may have been queued, and would then run. Repeat this request.";
-            match error.is_unchanged() {
-                true => error,
-                false => Error::new(ErrorCode::OutcomeUnknown, error.cause()).advising(advice),
-            }
-        })?;
-        let unfinished = |cause: &str| {
-            Error::new(ErrorCode::OutcomeUnknown, cause).advising(
-                "The erasure has begun, and will be finished in the background. To be sure of that, repeat this request.",
-            )
-        };
-        match self.erase(fence, lease).await {
-            Ok((erased, true)) if moment().await.is_ok_and(|now| now == before) => Ok(erased),
-            Ok((_, true)) => {
-                let cause = "The store may have restarted during the erasure.";
-                Err(Error::new(ErrorCode::OutcomeUnknown, cause).advising("Repeat this request."))
-            }
-            Ok((_, false)) => Err(unfinished("Object storage is unavailable.")),
-            Err(error) => Err(unfinished(error.cause())),
+pub(crate) async fn erase_user(
+    keep: &Services,
+    caller: &Caller,
+    request: EraseUser,
+) -> Result<Erased> {
+    let user = Some(request.user_id);
+    let scope = caller.administering(&user)?;
+    let fence = Fence::around(scope.tenant, scope.user);
+    let moment = || keep.store().moment(keep.store().keyspace.partitions());
+    keep.store().check_whole(scope.tenant).await?;
+    let before = moment().await?;
+    let lease = queue_erasure(keep, fence, 0).await.map_err(|error| {
+        let advice = "The erasure may have been queued, and would then run. Repeat this request.";
+        match error.is_unchanged() {
+            true => error,
+            false => Error::new(ErrorCode::OutcomeUnknown, error.cause()).advising(advice),
         }
-    }
-
-    async fn queue_erasure(&self, fence: Fence<'_>, swept_millis: i64) -> Result<Lease<'_>> {
-        let first = &self.store().keyspace.partitions()[0];
-        let job =
-            jobs::name(ERASE_JOB, &[fence.user, swept_millis.to_be_bytes()].concat(), fence.tenant);
-        Lease::take(self, first, first.erasures(), job, LEASE_MILLIS).await
-    }
-
-    pub(crate) async fn resume_erasure(&self, job: Job) -> Result<()> {
-        let half = |start: usize| std::array::from_fn(|i| job.subject[start + i]);
-        let (first, fence) =
-            (&self.store().keyspace.partitions()[0], Fence { tenant: &job.tenant, user: half(0) });
-        let lease = Lease::of(self, first, first.erasures(), &job);
-        self.store().check_whole(fence.tenant).await?;
-        match i64::from_be_bytes(half(8)) {
-            0 => self.erase(fence, lease).await.map(drop),
-            swept => self.note_erasure(fence, swept, lease).await,
+    })?;
+    let unfinished = |cause: &str| {
+        Error::new(ErrorCode::OutcomeUnknown, cause).advising(
+            "The erasure has begun, and will be finished in the background. To be sure of that, repeat this request.",
+        )
+    };
+    match erase(keep, fence, lease).await {
+        Ok((erased, true)) if moment().await.is_ok_and(|now| now == before) => Ok(erased),
+        Ok((_, true)) => {
+            let cause = "The store may have restarted during the erasure.";
+            Err(Error::new(ErrorCode::OutcomeUnknown, cause).advising("Repeat this request."))
         }
-    }
-
-    /// Also says whether object storage has done its part. If not, jobs see to that.
-    async fn erase(&self, fence: Fence<'_>, mut lease: Lease<'_>) -> Result<(Erased, bool)> {
-        let (store, mut erased, objects_failed) =
-            (self.store(), Erased::default(), AtomicBool::new(false));
-        let mark = Fence::draw_mark();
-        fence.set(store, mark, None).await?;
-        for partition in store.keyspace.partitions() {
-            for records in Records::ALL {
-                // Whoever else holds the job now does the same, and neither is in the other's way.
-                while self
-                    .erase_some(records, fence, partition, &mut erased, &objects_failed)
-                    .await?
-                {
-                    lease.hold().await?;
-                }
-            }
-        }
-        #[cfg(feature = "search")]
-        self.search_cache().forget(fence.tenant);
-        for records in Records::ALL {
-            self.census().note_removal(fence.tenant, records);
-        }
-        let now = self.now().timestamp_millis();
-        // The note comes last. Its witnesses then show any snapshot that still has this job or the fence.
-        let noting =
-            if self.has_objects() { Some(self.queue_erasure(fence, now).await?) } else { None };
-        fence.set(store, mark, Some(now)).await?;
-        lease.finish().await?;
-        let mut whole = !objects_failed.load(Ordering::Relaxed);
-        if let Some(noting) = noting.filter(|_| whole) {
-            whole = self.note_erasure(fence, now, noting).await.is_ok();
-        }
-        Ok((erased, whole))
-    }
-
-    /// Records the erasure in object storage, where a recovery finds it, and removes what the store
-    /// no longer knows of.
-    async fn note_erasure(
-        &self,
-        fence: Fence<'_>,
-        millis: i64,
-        mut lease: Lease<'_>,
-    ) -> Result<()> {
-        let (store, note) = (self.store(), fence.note(millis));
-        let noting = async {
-            let objects = self.objects().await?;
-            // Any partition may have had a thread that was never archived.
-            let witnesses: Vec<_> =
-                store.keyspace.partitions().iter().map(|one| self.witness(one)).collect();
-            try_join_all(witnesses).await?;
-            store.even_if_full(|| self.ledger_jobs()).boxed().await?;
-            let label =
-                serde_json::json!({"format": Objects::FORMAT, "tenant": fence.tenant.as_str()});
-            store.even_if_full(|| objects.write_packed(&note, &label, Vec::new())).await?;
-            self.sweep_after_erasure(fence.tenant).boxed().await
-        };
-        lease.hold_during(noting).await?;
-        lease.finish().await
-    }
-
-    /// Says whether there may be more.
-    async fn erase_some(
-        &self,
-        records: Records,
-        fence: Fence<'_>,
-        partition: &Partition,
-        erased: &mut Erased,
-        objects_failed: &AtomicBool,
-    ) -> Result<bool> {
-        let entries = |kind| fence.entries(self.store(), partition, kind);
-        let counted =
-            |found: Vec<Option<bool>>| found.into_iter().map(|one| one.map(u64::from)).collect();
-        // For each, how many it counts for, or `None` if someone else has finished the erasure.
-        let (counts, total): (Vec<Option<u64>>, _) = match records {
-            Records::Threads => {
-                let found = entries(kind::THREAD_USER).await?.into_iter();
-                let all: Vec<_> =
-                    found.map(|one| self.erase_thread(fence, one, objects_failed)).collect();
-                (counted(try_join_all(all).await?), &mut erased.threads)
-            }
-            Records::Sessions => {
-                let found = entries(kind::SESSION_USER).await?.into_iter();
-                let all: Vec<_> =
-                    found.map(|one| self.erase_session(fence, one, objects_failed)).collect();
-                let all = try_join_all(all).await?;
-                erased.artifacts +=
-                    all.iter().flatten().map(|(_, artifacts)| artifacts).sum::<u64>();
-                (counted(all.iter().map(|one| Some((*one)?.0)).collect()), &mut erased.sessions)
-            }
-            Records::Memories => {
-                (counted(self.erase_memories(fence, partition).await?), &mut erased.memories)
-            }
-            Records::Docs => {
-                (self.erase_books(fence, partition, objects_failed).await?, &mut erased.docs)
-            }
-            Records::Models => return self.erase_models(fence, partition).await.map(|()| false),
-        };
-        *total += counts.iter().flatten().sum::<u64>();
-        Ok(counts.iter().any(Option::is_some))
+        Ok((_, false)) => Err(unfinished("Object storage is unavailable.")),
+        Err(error) => Err(unfinished(error.cause())),
     }
 }
 
-impl Task<'_> {
-    /// A store may have gone back to the middle of an erasure that has ended since. Its job would take
-    /// the user's later records, and its fence refuse new ones.
-    pub async fn end_erasures(&self) -> Result<()> {
-        let store = self.keep.store();
-        let bases =
-            store.keyspace.partitions().iter().filter_map(|one| Some(self.recovery(one)?.base));
-        let Some(base) = bases.filter(|base| *base > 0).min() else { return Ok(()) };
-        let is_recent = |millis: i64| (millis + LAST_STEPS_MILLIS) as u64 * 1_000 > base;
-        for (name, millis) in self.erased.iter().filter(|(_, millis)| is_recent(**millis)) {
-            let Ok(hash) = u64::from_str_radix(name, 16) else { continue };
-            let (fence, mark) =
-                (Fence { tenant: self.tenant, user: hash.to_be_bytes() }, Fence::draw_mark());
-            fence.set(store, mark, None).await?;
-            fence.set(store, mark, Some(*millis)).await?;
-            self.keep.erase_models(fence, store.keyspace.partition(&fence.user)).await?;
-            self.keep.queue_erasure(fence, 0).await?.finish().await?;
-        }
-        Ok(())
+async fn queue_erasure<'a>(
+    keep: &'a Backend,
+    fence: Fence<'_>,
+    swept_millis: i64,
+) -> Result<Lease<'a>> {
+    let first = &keep.store().keyspace.partitions()[0];
+    let job =
+        jobs::name(ERASE_JOB, &[fence.user, swept_millis.to_be_bytes()].concat(), fence.tenant);
+    Lease::take(keep, first, first.erasures(), job, LEASE_MILLIS).await
+}
+
+pub(crate) async fn resume_erasure(keep: &Services, job: Job) -> Result<()> {
+    let half = |start: usize| std::array::from_fn(|i| job.subject[start + i]);
+    let (first, fence) =
+        (&keep.store().keyspace.partitions()[0], Fence { tenant: &job.tenant, user: half(0) });
+    let lease = Lease::of(keep, first, first.erasures(), &job);
+    keep.store().check_whole(fence.tenant).await?;
+    match i64::from_be_bytes(half(8)) {
+        0 => erase(keep, fence, lease).await.map(drop),
+        swept => note_erasure(keep, fence, swept, lease).await,
     }
+}
+
+/// Also says whether object storage has done its part. If not, jobs see to that.
+async fn erase(keep: &Services, fence: Fence<'_>, mut lease: Lease<'_>) -> Result<(Erased, bool)> {
+    let (store, mut erased, objects_failed) =
+        (keep.store(), Erased::default(), AtomicBool::new(false));
+    let mark = Fence::draw_mark();
+    fence.set(store, mark, None).await?;
+    for partition in store.keyspace.partitions() {
+        for records in Records::ALL {
+            // Whoever else holds the job now does the same, and neither is in the other's way.
+            while erase_some(keep, records, fence, partition, &mut erased, &objects_failed).await? {
+                lease.hold().await?;
+            }
+        }
+    }
+    #[cfg(feature = "search")]
+    keep.searcher.search_cache().forget(fence.tenant);
+    for records in Records::ALL {
+        keep.census().note_removal(fence.tenant, records);
+    }
+    let now = keep.now().timestamp_millis();
+    // The note comes last. Its witnesses then show any snapshot that still has this job or the fence.
+    let noting =
+        if keep.has_objects() { Some(queue_erasure(keep, fence, now).await?) } else { None };
+    fence.set(store, mark, Some(now)).await?;
+    lease.finish().await?;
+    let mut whole = !objects_failed.load(Ordering::Relaxed);
+    if let Some(noting) = noting.filter(|_| whole) {
+        whole = note_erasure(keep, fence, now, noting).await.is_ok();
+    }
+    Ok((erased, whole))
+}
+
+/// Records the erasure in object storage, where a recovery finds it, and removes what the store
+/// no longer knows of.
+async fn note_erasure(
+    keep: &Services,
+    fence: Fence<'_>,
+    millis: i64,
+    mut lease: Lease<'_>,
+) -> Result<()> {
+    let (store, note) = (keep.store(), fence.note(millis));
+    let noting = async {
+        let objects = keep.objects().await?;
+        // Any partition may have had a thread that was never archived.
+        let witnesses: Vec<_> =
+            store.keyspace.partitions().iter().map(|one| witness(keep, one)).collect();
+        try_join_all(witnesses).await?;
+        store.even_if_full(|| ledger_jobs(keep, copier)).boxed().await?;
+        let label = serde_json::json!({"format": Objects::FORMAT, "tenant": fence.tenant.as_str()});
+        store.even_if_full(|| objects.write_packed(&note, &label, Vec::new())).await?;
+        sweep_after_erasure(keep, fence.tenant).boxed().await
+    };
+    lease.hold_during(noting).await?;
+    lease.finish().await
+}
+
+/// Says whether there may be more.
+async fn erase_some(
+    keep: &Services,
+    records: Records,
+    fence: Fence<'_>,
+    partition: &Partition,
+    erased: &mut Erased,
+    objects_failed: &AtomicBool,
+) -> Result<bool> {
+    let entries = |kind| fence.entries(keep.store(), partition, kind);
+    let counted =
+        |found: Vec<Option<bool>>| found.into_iter().map(|one| one.map(u64::from)).collect();
+    // For each, how many it counts for, or `None` if someone else has finished the erasure.
+    let (counts, total): (Vec<Option<u64>>, _) = match records {
+        Records::Threads => {
+            let found = entries(kind::THREAD_USER).await?.into_iter();
+            let all: Vec<_> =
+                found.map(|one| erase_thread(keep, fence, one, objects_failed)).collect();
+            (counted(try_join_all(all).await?), &mut erased.threads)
+        }
+        Records::Sessions => {
+            let found = entries(kind::SESSION_USER).await?.into_iter();
+            let all: Vec<_> =
+                found.map(|one| erase_session(keep, fence, one, objects_failed)).collect();
+            let all = try_join_all(all).await?;
+            erased.artifacts += all.iter().flatten().map(|(_, artifacts)| artifacts).sum::<u64>();
+            (counted(all.iter().map(|one| Some((*one)?.0)).collect()), &mut erased.sessions)
+        }
+        Records::Memories => {
+            (counted(erase_memories(keep, fence, partition).await?), &mut erased.memories)
+        }
+        Records::Docs => {
+            (erase_books(keep, fence, partition, objects_failed).await?, &mut erased.docs)
+        }
+        Records::Models => return erase_models(keep, fence, partition).await.map(|()| false),
+    };
+    *total += counts.iter().flatten().sum::<u64>();
+    Ok(counts.iter().any(Option::is_some))
+}
+
+/// A store may have gone back to the middle of an erasure that has ended since. Its job would take
+/// the user's later records, and its fence refuse new ones.
+pub(crate) async fn end_erasures(task: &Task<'_>) -> Result<()> {
+    let store = task.keep.store();
+    let bases = store.keyspace.partitions().iter().filter_map(|one| Some(task.recovery(one)?.base));
+    let Some(base) = bases.filter(|base| *base > 0).min() else { return Ok(()) };
+    let is_recent = |millis: i64| (millis + LAST_STEPS_MILLIS) as u64 * 1_000 > base;
+    for (name, millis) in task.erased.iter().filter(|(_, millis)| is_recent(**millis)) {
+        let Ok(hash) = u64::from_str_radix(name, 16) else { continue };
+        let (fence, mark) =
+            (Fence { tenant: task.tenant, user: hash.to_be_bytes() }, Fence::draw_mark());
+        fence.set(store, mark, None).await?;
+        fence.set(store, mark, Some(*millis)).await?;
+        erase_models(task.keep, fence, store.keyspace.partition(&fence.user)).await?;
+        queue_erasure(task.keep, fence, 0).await?.finish().await?;
+    }
+    Ok(())
 }

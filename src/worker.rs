@@ -6,17 +6,24 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio::sync::Notify;
 
-use crate::books::UNSHELVE_JOB;
-use crate::jobs::{Job, Queue};
-use crate::ledger::BACKFILL_JOB;
-use crate::memory::MEMORY_JOB;
-use crate::recovery::STRAYS_JOB;
-use crate::sessions::SESSION_JOB;
+use crate::Result;
+use crate::books::{UNSHELVE_JOB, unshelve};
+use crate::context::Services;
+use crate::copiers::copier;
+use crate::jobs::{BACKFILL_JOB, Job, Queue, RECOVERY};
+use crate::ledger::{backfill, ledger_jobs};
+use crate::memory::{MEMORY_JOB, prune_memory};
+use crate::recovery::{recovery_jobs, watch};
+use crate::search::{embedding_jobs, forward_hints, queue_hints};
+use crate::sessions::{SESSION_JOB, tend_session};
 use crate::store::Partition;
-use crate::threads::{ARCHIVE_JOBS, PRUNE_JOB, REVIEW_JOB};
-use crate::users::ERASE_JOB;
-use crate::workspace::{CLEAR_JOB, DISCARD_JOB};
-use crate::{Result, Threadkeep};
+use crate::sweep::{STRAYS_JOB, run_strays_job};
+use crate::threads::{
+    ARCHIVE_JOBS, PRUNE_JOB, REVIEW_JOB, prune_thread, queue_ceiling, review_threads,
+    run_archive_job,
+};
+use crate::users::{ERASE_JOB, resume_erasure};
+use crate::workspace::{CLEAR_JOB, DISCARD_JOB, remove_objects};
 
 /// Well within the time that `store/tie.rs` gives a running store to answer.
 const WATCH_EVERY: Duration = Duration::from_secs(3);
@@ -62,134 +69,122 @@ const REVIEWS: Queue = Queue {
     removes_objects: false,
 };
 
-impl Threadkeep {
-    /// Does background work, such as removing what has expired, until the future is dropped. At
-    /// least one process on each store should run it; any number may.
-    pub async fn run_jobs(&self) -> Infallible {
-        // Apart, so that slow object storage holds nothing else up.
-        let never = Notify::new();
-        let (records, erasures) =
-            (poll(|| self.record_jobs(), &never), poll(|| self.erasure_jobs(), &never));
-        let (objects, archive) =
-            (poll(|| self.object_jobs(), &never), poll(|| self.archive_jobs(), &never));
-        #[cfg(feature = "search")]
-        let records = async { tokio::join!(records, self.search_jobs().boxed()).0 };
-        let reviews = poll(|| self.review_jobs(), &never);
-        let (ledger, recovery) = (poll(|| self.ledger_jobs(), &never), self.guard().boxed());
-        tokio::join!(records, erasures, objects, archive, reviews, ledger, recovery).0
-    }
-
-    async fn guard(&self) -> Infallible {
-        if !self.has_objects() {
-            return std::future::pending().await;
-        }
-        let watched = Notify::new();
-        let watching = async {
-            let mut failing = false;
-            loop {
-                report(&mut failing, self.watch().await);
-                watched.notify_one();
-                let _ = tokio::time::timeout(WATCH_EVERY, self.store().loss()).await;
-            }
-        };
-        tokio::join!(poll(|| self.recovery_jobs(), &watched), watching).0
-    }
-
+pub(crate) async fn run_jobs(keep: &Services) -> Infallible {
+    // Apart, so that slow object storage holds nothing else up.
+    let never = Notify::new();
+    let (records, erasures) =
+        (poll(|| record_jobs(keep), &never), poll(|| erasure_jobs(keep), &never));
+    let (objects, archive) =
+        (poll(|| object_jobs(keep), &never), poll(|| archive_jobs(keep), &never));
     #[cfg(feature = "search")]
-    async fn search_jobs(&self) -> Infallible {
-        let queued = Notify::new();
-        let pass = || {
-            self.search_cache().tidy();
-            self.embedding_jobs()
-        };
-        tokio::join!(poll(pass, &queued), self.forward_hints(|| queued.notify_one())).0
-    }
+    let records = async { tokio::join!(records, search_jobs(keep,).boxed()).0 };
+    let reviews = poll(|| review_jobs(keep), &never);
+    let (ledger, recovery) = (poll(|| ledger_jobs(keep, copier), &never), guard(keep).boxed());
+    tokio::join!(records, erasures, objects, archive, reviews, ledger, recovery).0
+}
 
-    /// Does the background work that is due now, for a program that prefers its own schedule.
-    pub async fn run_due_jobs(&self) -> Result<()> {
-        let guarded = match self.has_objects() {
-            true => self.watch().boxed().await.and(self.recovery_jobs().boxed().await),
-            false => Ok(()),
-        };
-        let in_the_store = guarded.and(self.erasure_jobs().await).and(self.review_jobs().await);
-        let in_the_store = in_the_store.and(self.record_jobs().await);
-        let outcome = in_the_store.and(self.object_jobs().await).and(self.archive_jobs().await);
-        let outcome = outcome.and(self.ledger_jobs().boxed().await);
-        #[cfg(feature = "search")]
-        let outcome =
-            outcome.and(self.queue_hints().await).and(self.embedding_jobs().boxed().await);
-        outcome
+async fn guard(keep: &Services) -> Infallible {
+    if !keep.has_objects() {
+        return std::future::pending().await;
     }
-
-    /// Of each queue, by its name.
-    pub(crate) async fn backlogs(&self) -> Result<Vec<(&'static str, crate::jobs::Backlog)>> {
-        let measure = |queue: Queue| async move {
-            Ok((queue.name, queue.backlog(self.store(), self.clock()).await?))
-        };
-        let queues = [
-            RECORDS,
-            OBJECTS,
-            ARCHIVE,
-            ERASURES,
-            REVIEWS,
-            crate::ledger::LEDGER,
-            crate::recovery::RECOVERY,
-        ]
-        .into_iter();
-        #[cfg(feature = "search")]
-        let queues = queues.chain(self.embedder().map(|_| crate::search::EMBEDDINGS));
-        futures_util::future::try_join_all(queues.map(measure).collect::<Vec<_>>()).await
-    }
-
-    async fn record_jobs(&self) -> Result<()> {
-        let run = |job: Job| async move {
-            match job.kind {
-                SESSION_JOB => self.tend_session(job).await,
-                MEMORY_JOB => self.prune_memory(&job).await,
-                _ => self.prune_thread(&job).await,
-            }
-        };
-        RECORDS.drain(self.store(), self.clock(), run).await
-    }
-
-    async fn erasure_jobs(&self) -> Result<()> {
-        ERASURES
-            .drain_one(self.store(), &self.store().keyspace.partitions()[0], self.clock(), &|job| {
-                self.resume_erasure(job).boxed()
-            })
-            .await
-    }
-
-    async fn review_jobs(&self) -> Result<()> {
-        self.queue_ceiling().await?;
-        let first = &self.store().keyspace.partitions()[0];
-        let run = |job: Job| match job.kind {
-            BACKFILL_JOB => self.backfill(job).boxed(),
-            STRAYS_JOB => self.run_strays_job(job).boxed(),
-            _ => self.review_threads(job).boxed(),
-        };
-        REVIEWS.drain_one(self.store(), first, self.clock(), &run).await
-    }
-
-    async fn archive_jobs(&self) -> Result<()> {
-        if !self.has_objects() {
-            return Ok(());
+    let watched = Notify::new();
+    let watching = async {
+        let mut failing = false;
+        loop {
+            report(&mut failing, watch(keep).await);
+            watched.notify_one();
+            let _ = tokio::time::timeout(WATCH_EVERY, keep.store().loss()).await;
         }
-        self.objects().await?;
-        ARCHIVE.drain(self.store(), self.clock(), |job| self.run_archive_job(job).boxed()).await
-    }
+    };
+    tokio::join!(poll(|| recovery_jobs(keep,), &watched), watching).0
+}
 
-    async fn object_jobs(&self) -> Result<()> {
-        if !self.has_objects() {
-            return Ok(());
+#[cfg(feature = "search")]
+async fn search_jobs(keep: &Services) -> Infallible {
+    let queued = Notify::new();
+    let pass = || {
+        keep.searcher.search_cache().tidy();
+        embedding_jobs(&keep.searcher)
+    };
+    tokio::join!(poll(pass, &queued), forward_hints(&keep.searcher, || queued.notify_one())).0
+}
+
+pub(crate) async fn run_due_jobs(keep: &Services) -> Result<()> {
+    let guarded = match keep.has_objects() {
+        true => watch(keep).boxed().await.and(recovery_jobs(keep).boxed().await),
+        false => Ok(()),
+    };
+    let in_the_store = guarded.and(erasure_jobs(keep).await).and(review_jobs(keep).await);
+    let in_the_store = in_the_store.and(record_jobs(keep).await);
+    let outcome = in_the_store.and(object_jobs(keep).await).and(archive_jobs(keep).await);
+    let outcome = outcome.and(ledger_jobs(keep, copier).boxed().await);
+    #[cfg(feature = "search")]
+    let outcome = outcome
+        .and(queue_hints(&keep.searcher).await)
+        .and(embedding_jobs(&keep.searcher).boxed().await);
+    outcome
+}
+
+/// Of each queue, by its name.
+pub(crate) async fn backlogs(keep: &Services) -> Result<Vec<(&'static str, crate::jobs::Backlog)>> {
+    let measure = |queue: Queue| async move {
+        Ok((queue.name, queue.backlog(keep.store(), keep.clock()).await?))
+    };
+    let queues =
+        [RECORDS, OBJECTS, ARCHIVE, ERASURES, REVIEWS, crate::ledger::LEDGER, RECOVERY].into_iter();
+    #[cfg(feature = "search")]
+    let queues = queues.chain(keep.searcher.embedder().map(|_| crate::search::EMBEDDINGS));
+    futures_util::future::try_join_all(queues.map(measure).collect::<Vec<_>>()).await
+}
+
+async fn record_jobs(keep: &Services) -> Result<()> {
+    let run = |job: Job| async move {
+        match job.kind {
+            SESSION_JOB => tend_session(keep, job).await,
+            MEMORY_JOB => prune_memory(keep, &job).await,
+            _ => prune_thread(keep, &job).await,
         }
-        let objects = self.objects().await?;
-        let run = |job: Job| match job.kind {
-            UNSHELVE_JOB => self.unshelve(objects, job).boxed(),
-            _ => self.remove_objects(objects, job).boxed(),
-        };
-        OBJECTS.drain(self.store(), self.clock(), run).await
+    };
+    RECORDS.drain(keep.store(), keep.clock(), run).await
+}
+
+async fn erasure_jobs(keep: &Services) -> Result<()> {
+    ERASURES
+        .drain_one(keep.store(), &keep.store().keyspace.partitions()[0], keep.clock(), &|job| {
+            resume_erasure(keep, job).boxed()
+        })
+        .await
+}
+
+async fn review_jobs(keep: &Services) -> Result<()> {
+    queue_ceiling(keep).await?;
+    let first = &keep.store().keyspace.partitions()[0];
+    let run = |job: Job| match job.kind {
+        BACKFILL_JOB => backfill(keep, copier, job).boxed(),
+        STRAYS_JOB => run_strays_job(keep, job).boxed(),
+        _ => review_threads(keep, job).boxed(),
+    };
+    REVIEWS.drain_one(keep.store(), first, keep.clock(), &run).await
+}
+
+async fn archive_jobs(keep: &Services) -> Result<()> {
+    if !keep.has_objects() {
+        return Ok(());
     }
+    keep.objects().await?;
+    ARCHIVE.drain(keep.store(), keep.clock(), |job| run_archive_job(keep, job).boxed()).await
+}
+
+async fn object_jobs(keep: &Services) -> Result<()> {
+    if !keep.has_objects() {
+        return Ok(());
+    }
+    let objects = keep.objects().await?;
+    let run = |job: Job| match job.kind {
+        UNSHELVE_JOB => unshelve(keep, objects, job).boxed(),
+        _ => remove_objects(keep, objects, job).boxed(),
+    };
+    OBJECTS.drain(keep.store(), keep.clock(), run).await
 }
 
 /// `sooner` cuts a pause short, unless the last pass failed.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::{Entry, ObjectId};
 use super::removal::UNSHELVE_JOB;
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::hash::{digest, hex};
 use crate::index::{self, Facet, Fence};
@@ -15,7 +16,7 @@ use crate::jobs::{self, Lease};
 use crate::objects::{Path, docs_folder};
 use crate::operation::Operation;
 use crate::store::{Answer, Call, Needs, Partition, Script, codec, script};
-use crate::{Error, ErrorCode, RawJson, Result, TenantId, Threadkeep, limits};
+use crate::{Error, ErrorCode, RawJson, Result, TenantId, limits};
 
 static READ: LazyLock<Script> =
     script!("read_book", Reads, operation: "replay", books: "book" "read");
@@ -41,7 +42,7 @@ pub(crate) struct About {
 
 #[derive(Clone)]
 pub(crate) struct Book<'a> {
-    pub(super) keep: &'a Threadkeep,
+    pub(super) keep: &'a Backend,
     pub(super) tenant: &'a TenantId,
     pub(super) id: BookId,
     /// Background work knows only the id.
@@ -72,7 +73,7 @@ pub(super) fn partition_number(project: &str) -> u8 {
 
 impl<'a> Book<'a> {
     /// Records with no user have one book between them: the tenant's.
-    pub fn of(keep: &'a Threadkeep, scope: Scope<'a>, project: &str) -> Self {
+    pub fn of(keep: &'a Backend, scope: Scope<'a>, project: &str) -> Self {
         let mut id: BookId =
             digest(&[scope.user.unwrap_or_default().as_bytes(), project.as_bytes()]);
         id[0] = partition_number(project);
@@ -80,14 +81,14 @@ impl<'a> Book<'a> {
         Self { keep, tenant: scope.tenant, id, about: Some(about) }
     }
 
-    pub fn by_id(keep: &'a Threadkeep, tenant: &'a TenantId, id: &[u8]) -> Result<Self> {
+    pub fn by_id(keep: &'a Backend, tenant: &'a TenantId, id: &[u8]) -> Result<Self> {
         let id = *id.first_chunk().ok_or_else(|| Error::unreadable("index"))?;
         Ok(Self { keep, tenant, id, about: None })
     }
 
     /// Every owner's book of a project, in the order of their ids, from the one with this id on.
     pub async fn ids(
-        keep: &Threadkeep,
+        keep: &Backend,
         tenant: &TenantId,
         project: &str,
         from: BookId,

@@ -13,11 +13,12 @@ use serde::{Deserialize, Serialize};
 pub(crate) use super::book::BookId;
 use super::book::{self, About, Book, Over};
 use super::entry::{Entry, ObjectId};
-use crate::embeddings::block;
+use crate::backend::Backend;
 use crate::hash::digest;
 use crate::index::{self, Direction, Range};
 use crate::operation::Operation;
-use crate::{Error, Result, TenantId, Threadkeep, cpu, json};
+use crate::store::block;
+use crate::{Error, Result, TenantId, cpu, json};
 
 pub(crate) const BUCKETS: u64 = 64;
 /// Owners whose code one project's search covers.
@@ -74,18 +75,19 @@ impl CodeWriter {
     }
 }
 
-impl Threadkeep {
-    pub(crate) async fn editions(&self, tenant: &TenantId, project: &str) -> Result<Vec<Edition>> {
-        let partition = self.store().keyspace.numbered(book::partition_number(project));
-        let facet = index::facet(book::CODE, project);
-        let found = Range::new(self.store(), partition, tenant)
-            .read(&facet, None, Direction::Up, EDITIONS)
-            .await?;
-        let edition = |rest: &Bytes| {
-            Some(Edition { book: *rest.first_chunk()?, object: *rest.last_chunk()? })
-        };
-        Ok(found.iter().filter_map(edition).collect())
-    }
+pub(crate) async fn editions(
+    keep: &Backend,
+    tenant: &TenantId,
+    project: &str,
+) -> Result<Vec<Edition>> {
+    let partition = keep.store().keyspace.numbered(book::partition_number(project));
+    let facet = index::facet(book::CODE, project);
+    let found = Range::new(keep.store(), partition, tenant)
+        .read(&facet, None, Direction::Up, EDITIONS)
+        .await?;
+    let edition =
+        |rest: &Bytes| Some(Edition { book: *rest.first_chunk()?, object: *rest.last_chunk()? });
+    Ok(found.iter().filter_map(edition).collect())
 }
 
 impl Book<'_> {
@@ -98,7 +100,7 @@ impl Book<'_> {
                 "Storing the analysis stalled; try again.",
             ));
         }
-        self.keep.hints().note(self.tenant, crate::jobs::Text::Code, &self.id);
+        self.keep.hints().note(self.tenant, crate::hints::Text::Code, &self.id);
         Ok(())
     }
 

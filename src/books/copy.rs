@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use futures_util::FutureExt;
 
 use super::Book;
+use crate::kinds::Records;
 use crate::ledger::Copier;
 use crate::store::{Script, script};
 
@@ -14,6 +15,7 @@ static PUT_BACK: LazyLock<Script> =
     script!("put_book_back", Grows, ledger: "image", books: "book" "put_back");
 
 pub(crate) static COPIER: Copier = Copier {
+    records: Records::Docs,
     letter: b'd',
     copy: |keep, tenant, id| Ok(Book::by_id(keep, tenant, &id)?.call(&COPY, None)),
     put_back: |keep, tenant, id, arguments| {

@@ -12,9 +12,9 @@ mod removal;
 mod transfer;
 
 pub(crate) use self::book::Book;
-pub(crate) use self::code::{BUCKETS, BookId, CodeWriter, Edition, Excerpt};
+pub(crate) use self::code::{BUCKETS, BookId, CodeWriter, Edition, Excerpt, editions};
 pub(crate) use self::copy::COPIER;
 pub(crate) use self::entry::Entry;
 pub(crate) use self::page::{Address, Page, Splice, Stored, check_filename, likeness};
-pub(crate) use self::removal::UNSHELVE_JOB;
+pub(crate) use self::removal::{UNSHELVE_JOB, erase_books, sweep_docs, unshelve};
 pub(crate) use self::transfer::DocLine;

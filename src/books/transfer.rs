@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 use super::book::{self, About, Book};
 use super::entry::Entry;
 use super::page::{Address, Page};
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::index::Walk;
+use crate::kinds::Records;
 use crate::operation::Operation;
-use crate::records::Records;
-use crate::{Result, TenantId, Threadkeep, limits, time};
+use crate::{Result, TenantId, limits, time};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -30,7 +31,7 @@ pub(crate) struct DocLine {
 impl<'a> Book<'a> {
     /// The ids of the books that may be of this user and this project.
     pub fn all(
-        keep: &'a Threadkeep,
+        keep: &'a Backend,
         tenant: &'a TenantId,
         user: Option<&str>,
         project: Option<&str>,
@@ -71,7 +72,7 @@ impl<'a> Book<'a> {
 
 impl DocLine {
     /// False if its owner has that page already.
-    pub async fn admit(self, keep: &Threadkeep, tenant: &TenantId) -> Result<bool> {
+    pub async fn admit(self, keep: &Backend, tenant: &TenantId) -> Result<bool> {
         limits::check_names([("user_id", &self.user_id)])?;
         limits::check_name("project_id", &self.project_id)?;
         let scope = Scope { user: self.user_id.as_deref(), ..Scope::housekeeping(tenant) };

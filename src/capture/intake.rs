@@ -10,7 +10,10 @@ use super::{Position, Trail};
 use crate::caller::Scope;
 use crate::json::Object;
 use crate::operation::{Fingerprint, Operation};
-use crate::threads::{CreateThread, Dialect, Extension, ThreadContext, ThreadId};
+use crate::threads::{
+    CreateThread, Dialect, Extension, ThreadContext, ThreadId, capturing, extend_thread,
+    keyed_thread, thread_if_there,
+};
 use crate::{Caller, Error, ErrorCode, RawJson, Result, Threadkeep, time};
 
 /// Names a conversation by one of `key` and `continuation_id`.
@@ -110,109 +113,106 @@ fn moved_on() -> Error {
     )
 }
 
-impl Threadkeep {
-    async fn captured(
-        &self,
-        scope: Scope<'_>,
-        key: Option<&str>,
-        id: Option<ThreadId>,
-    ) -> Result<Option<ThreadContext>> {
-        match (key, id) {
-            (Some(key), None) => self.keyed_thread(scope, key).await,
-            (None, Some(id)) => self.thread_if_there(scope, id).await,
-            _ => Err(Error::invalid("key", "or else `continuation_id` must be given")),
-        }
+async fn captured(
+    keep: &Threadkeep,
+    scope: Scope<'_>,
+    key: Option<&str>,
+    id: Option<ThreadId>,
+) -> Result<Option<ThreadContext>> {
+    match (key, id) {
+        (Some(key), None) => keyed_thread(keep.backend(), scope, key).await,
+        (None, Some(id)) => thread_if_there(keep.backend(), scope, id).await,
+        _ => Err(Error::invalid("key", "or else `continuation_id` must be given")),
     }
+}
 
-    /// It renews nothing.
-    pub(crate) async fn find_capture(
-        &self,
-        caller: &Caller,
-        request: FindCapture,
-    ) -> Result<Standing> {
-        let thread = self
-            .captured(
-                caller.reading(&request.user_id)?,
-                request.key.as_deref(),
-                request.continuation_id,
-            )
-            .await?;
-        let trail = Trail::of(thread.as_ref())?;
-        Ok(Standing {
-            given_title: thread
-                .as_ref()
-                .filter(|thread| trail.owns_title(thread))
-                .and_then(|thread| thread.title.clone()),
-            continuation_id: thread.as_ref().map(|thread| thread.thread_id),
-            last_seq: thread.map_or(0, |thread| thread.last_seq),
-            position: trail.file.map(|file| file.position),
-            hooked: !trail.spools.is_empty(),
-        })
-    }
+/// It renews nothing.
+pub(crate) async fn find_capture(
+    keep: &Threadkeep,
+    caller: &Caller,
+    request: FindCapture,
+) -> Result<Standing> {
+    let thread = captured(
+        keep,
+        caller.reading(&request.user_id)?,
+        request.key.as_deref(),
+        request.continuation_id,
+    )
+    .await?;
+    let trail = Trail::of(thread.as_ref())?;
+    Ok(Standing {
+        given_title: thread
+            .as_ref()
+            .filter(|thread| trail.owns_title(thread))
+            .and_then(|thread| thread.title.clone()),
+        continuation_id: thread.as_ref().map(|thread| thread.thread_id),
+        last_seq: thread.map_or(0, |thread| thread.last_seq),
+        position: trail.file.map(|file| file.position),
+        hooked: !trail.spools.is_empty(),
+    })
+}
 
-    pub(crate) async fn capture_turns(
-        &self,
-        caller: &Caller,
-        request: CaptureTurns,
-    ) -> Result<Standing> {
-        let CaptureTurns {
-            key, continuation_id: id, mut turns, mut summary, user_id, title, ..
-        } = request;
-        let scope = caller.writing(&user_id)?;
-        let thread = match self.captured(scope, key.as_deref(), id).await? {
-            Some(thread) => thread,
-            // A user could otherwise learn which ids are others', or take one that has expired.
-            None if id.is_some() && caller.user().is_some() => {
-                let problem =
-                    "can be kept only with a whole tenant's credential; use one, and name the user";
-                return Err(Error::about(ErrorCode::Forbidden, "continuation_id", problem));
-            }
-            None if request.expected_seq > 0 => return Err(moved_on()),
-            None => {
-                let create = CreateThread {
-                    key,
-                    tool_name: request.tool_name,
-                    project_id: request.project_id,
-                    parent_thread_id: request.parent_thread_id,
-                    initial_context: request.initial_context,
-                    metadata: request.metadata,
-                    user_id: user_id.clone(),
-                    ..self.capturing(id, request.created_at)?
-                };
-                self.create_thread(caller, create).boxed().await?.thread
-            }
-        };
-        if thread.last_seq != request.expected_seq {
-            return Err(moved_on());
+pub(crate) async fn capture_turns(
+    keep: &Threadkeep,
+    caller: &Caller,
+    request: CaptureTurns,
+) -> Result<Standing> {
+    let CaptureTurns { key, continuation_id: id, mut turns, mut summary, user_id, title, .. } =
+        request;
+    let scope = caller.writing(&user_id)?;
+    let thread = match captured(keep, scope, key.as_deref(), id).await? {
+        Some(thread) => thread,
+        // A user could otherwise learn which ids are others', or take one that has expired.
+        None if id.is_some() && caller.user().is_some() => {
+            let problem =
+                "can be kept only with a whole tenant's credential; use one, and name the user";
+            return Err(Error::about(ErrorCode::Forbidden, "continuation_id", problem));
         }
-        place_summary(Some(&thread), &mut turns, &mut summary);
-        let (mut trail, seq) = (Trail::of(Some(&thread))?, thread.last_seq + turns.len() as u64);
-        let read_millis = request.read_at.unwrap_or_else(|| self.now()).timestamp_millis();
-        let follows_on = trail.file.filter(|file| file.seq == thread.last_seq);
-        let matched = follows_on.map_or(thread.last_seq, |file| file.matched);
-        trail.file = Some(FileTrail { position: request.position, seq, read_millis, matched });
-        let title = trail.entitle(&thread, title);
-        let extension = Extension {
-            turns,
-            dialect: request.dialect,
-            revision: Some(thread.revision),
-            source: Some(RawJson::encode(&trail)),
-            title: title.clone(),
-            summary,
-            said: request.last_activity,
-            ..Extension::default()
-        };
-        let operation = Operation::new(None, Fingerprint::of("capture"))?;
-        self.extend_thread(scope, thread.thread_id, extension, &operation)
-            .boxed()
-            .await?
-            .ok_or_else(moved_on)?;
-        Ok(Standing {
-            continuation_id: Some(thread.thread_id),
-            last_seq: seq,
-            given_title: title,
-            position: Some(request.position),
-            hooked: !trail.spools.is_empty(),
-        })
+        None if request.expected_seq > 0 => return Err(moved_on()),
+        None => {
+            let create = CreateThread {
+                key,
+                tool_name: request.tool_name,
+                project_id: request.project_id,
+                parent_thread_id: request.parent_thread_id,
+                initial_context: request.initial_context,
+                metadata: request.metadata,
+                user_id: user_id.clone(),
+                ..capturing(keep.backend(), id, request.created_at)?
+            };
+            keep.create_thread(caller, create).boxed().await?.thread
+        }
+    };
+    if thread.last_seq != request.expected_seq {
+        return Err(moved_on());
     }
+    place_summary(Some(&thread), &mut turns, &mut summary);
+    let (mut trail, seq) = (Trail::of(Some(&thread))?, thread.last_seq + turns.len() as u64);
+    let read_millis = request.read_at.unwrap_or_else(|| keep.backend().now()).timestamp_millis();
+    let follows_on = trail.file.filter(|file| file.seq == thread.last_seq);
+    let matched = follows_on.map_or(thread.last_seq, |file| file.matched);
+    trail.file = Some(FileTrail { position: request.position, seq, read_millis, matched });
+    let title = trail.entitle(&thread, title);
+    let extension = Extension {
+        turns,
+        dialect: request.dialect,
+        revision: Some(thread.revision),
+        source: Some(RawJson::encode(&trail)),
+        title: title.clone(),
+        summary,
+        said: request.last_activity,
+        ..Extension::default()
+    };
+    let operation = Operation::new(None, Fingerprint::of("capture"))?;
+    extend_thread(keep.backend(), scope, thread.thread_id, extension, &operation)
+        .boxed()
+        .await?
+        .ok_or_else(moved_on)?;
+    Ok(Standing {
+        continuation_id: Some(thread.thread_id),
+        last_seq: seq,
+        given_title: title,
+        position: Some(request.position),
+        hooked: !trail.spools.is_empty(),
+    })
 }

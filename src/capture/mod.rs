@@ -16,8 +16,8 @@ mod trail;
 
 pub(crate) use self::align::{Alignment, Drift, Likeness, align};
 pub(crate) use self::event::{Event, Happening, ToolUse};
-pub(crate) use self::intake::{CaptureTurns, FindCapture, Standing};
-pub(crate) use self::record::{RecordEvents, Recorded};
+pub(crate) use self::intake::{CaptureTurns, FindCapture, Standing, capture_turns, find_capture};
+pub(crate) use self::record::{RecordEvents, Recorded, record_events};
 pub(crate) use self::secrets::{redact, redact_json};
 pub(crate) use self::trail::Position;
 use self::trail::Trail;

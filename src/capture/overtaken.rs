@@ -4,7 +4,7 @@ use super::marks::{self, Mark};
 use super::trail::FileTrail;
 use super::{Event, Happening};
 use crate::caller::Scope;
-use crate::threads::{Gist, Order, ThreadContext};
+use crate::threads::{Gist, Order, ThreadContext, walk};
 use crate::{RawJson, Result, Threadkeep};
 
 /// A call that was under way is among this many of the last imported turns, and ends within as many.
@@ -39,7 +39,7 @@ pub(super) async fn unimported(
     };
     let mut imported = Vec::new();
     if let Some(after) = events.iter().filter_map(after).min() {
-        let mut walk = keep.walk(scope, thread.thread_id, false).await?;
+        let mut walk = walk(keep.backend(), scope, thread.thread_id, false).await?;
         walk.restart(Order::OldestFirst, Some(after + 1));
         while let Some(turn) = walk.next().await?.filter(|turn| turn.seq() <= file.seq) {
             imported.extend(marks_of(&turn.json()?).into_iter().map(|mark| (turn.seq(), mark)));

@@ -8,12 +8,16 @@ use super::trail::FileTrail;
 use super::{Event, Happening, TITLE_CHARS, Trail, digest, headline, overtaken};
 use crate::caller::Scope;
 use crate::index::Fence;
-use crate::models::{self, ModelRecord, NoteModels};
+use crate::models::{self, ModelRecord, NoteModels, note_models, recorded_model};
 use crate::operation::{Fingerprint, Operation};
 use crate::sessions::{
     CloseSession, LogDelegation, LogToolCall, Outcome, Session, SessionId, StartSession,
+    fill_session,
 };
-use crate::threads::{CreateThread, Extension, Gist, ThreadContext, ThreadId};
+use crate::threads::{
+    CreateThread, Extension, Gist, ThreadContext, ThreadId, capturing, extend_thread, keyed_thread,
+    walk,
+};
 use crate::{Caller, Error, ErrorCode, Origin, RawJson, Result, Threadkeep, cpu, limits};
 
 const MOST_EVENTS: usize = 100;
@@ -57,47 +61,40 @@ struct Recorder<'a> {
     key: String,
 }
 
-impl Threadkeep {
-    /// It may be repeated at any time. A step that fails before the thread's trail moves is made again
-    /// under the same idempotency keys.
-    pub(crate) async fn record_events(
-        &self,
-        caller: &Caller,
-        mut request: RecordEvents,
-    ) -> Result<Recorded> {
-        request.editor = models::checked("editor", &request.editor)?.into();
-        request.conversation = models::checked("conversation", &request.conversation)?.into();
-        limits::check_name("conversation", &request.conversation)?;
-        models::checked("conversation", &request.spool)
-            .ok()
-            .filter(|name| name.len() <= 32 && *name == request.spool)
-            .ok_or_else(|| {
-                Error::invalid("spool", "must be at most 32 printable ASCII characters")
-            })?;
-        if request.events.len() > MOST_EVENTS {
-            return Err(Error::too_large(
-                "events",
-                "holds more than 100; send them in several calls",
-            ));
-        }
-        if !request.events.is_sorted_by(|a, b| a.position < b.position) {
-            return Err(Error::invalid("events", "must be in the order of their positions"));
-        }
-        let events = std::mem::take(&mut request.events);
-        let size = RawJson::encode(&events).as_str().len();
-        let events: Vec<_> =
-            cpu::run(size, || Ok(events.into_iter().map(Event::cleaned).collect())).await?;
-        let (scope, key) =
-            (caller.writing(&request.user_id)?, super::key(&request.editor, &request.conversation));
-        Recorder { keep: self, caller, scope, request: &request, key }.run(&events).boxed().await
+/// It may be repeated at any time. A step that fails before the thread's trail moves is made again
+/// under the same idempotency keys.
+pub(crate) async fn record_events(
+    keep: &Threadkeep,
+    caller: &Caller,
+    mut request: RecordEvents,
+) -> Result<Recorded> {
+    request.editor = models::checked("editor", &request.editor)?.into();
+    request.conversation = models::checked("conversation", &request.conversation)?.into();
+    limits::check_name("conversation", &request.conversation)?;
+    models::checked("conversation", &request.spool)
+        .ok()
+        .filter(|name| name.len() <= 32 && *name == request.spool)
+        .ok_or_else(|| Error::invalid("spool", "must be at most 32 printable ASCII characters"))?;
+    if request.events.len() > MOST_EVENTS {
+        return Err(Error::too_large("events", "holds more than 100; send them in several calls"));
     }
+    if !request.events.is_sorted_by(|a, b| a.position < b.position) {
+        return Err(Error::invalid("events", "must be in the order of their positions"));
+    }
+    let events = std::mem::take(&mut request.events);
+    let size = RawJson::encode(&events).as_str().len();
+    let events: Vec<_> =
+        cpu::run(size, || Ok(events.into_iter().map(Event::cleaned).collect())).await?;
+    let (scope, key) =
+        (caller.writing(&request.user_id)?, super::key(&request.editor, &request.conversation));
+    Recorder { keep, caller, scope, request: &request, key }.run(&events).boxed().await
 }
 
 impl Recorder<'_> {
     async fn run(&self, mut events: &[Event]) -> Result<Recorded> {
         let (mut session_id, mut conflicts) = (None, 0);
         loop {
-            let mut thread = self.keep.keyed_thread(self.scope, &self.key).await?;
+            let mut thread = keyed_thread(self.keep.backend(), self.scope, &self.key).await?;
             let done = Trail::of(thread.as_ref())?.spools.get(&self.request.spool).copied();
             events = &events[events.partition_point(|event| Some(event.position) <= done)..];
             // A summary stands for all turns before it, and after an end the session is opened again.
@@ -194,11 +191,10 @@ impl Recorder<'_> {
             ..Extension::default()
         };
         let operation = Operation::new(None, Fingerprint::of("record"))?;
-        let extended = self
-            .keep
-            .extend_thread(self.scope, thread.thread_id, extension, &operation)
-            .boxed()
-            .await?;
+        let extended =
+            extend_thread(self.keep.backend(), self.scope, thread.thread_id, extension, &operation)
+                .boxed()
+                .await?;
         Ok((session.session_id, extended.is_some()))
     }
 
@@ -212,7 +208,7 @@ impl Recorder<'_> {
         let mut model = None;
         if events.first().is_some_and(|event| event.model.is_none()) {
             let owner = Fence::around(self.scope.tenant, self.scope.user);
-            model = self.keep.recorded_model(owner, editor, Some(conversation)).await?;
+            model = recorded_model(self.keep.backend(), owner, editor, Some(conversation)).await?;
         }
         let latest = events.iter().rev().find_map(|event| {
             let (editor, conversation) = (editor.clone(), conversation.clone());
@@ -224,12 +220,12 @@ impl Recorder<'_> {
             })
         });
         if let Some(record) = latest {
-            self.keep
-                .note_models(
-                    self.caller,
-                    NoteModels { records: vec![record], user_id: self.user() },
-                )
-                .await?;
+            note_models(
+                self.keep.backend(),
+                self.caller,
+                NoteModels { records: vec![record], user_id: self.user() },
+            )
+            .await?;
         }
         for event in events {
             model = event.model.take().or(model);
@@ -253,7 +249,9 @@ impl Recorder<'_> {
         let (model, prompt) = (start.model.clone(), start.prompt_summary.clone());
         let session = self.keep.start_session(self.caller, start).boxed().await?.session;
         // An editor may tell neither at a session's start.
-        self.keep.fill_session(self.scope, &session, model, prompt).await.map(|()| session)
+        fill_session(self.keep.backend(), self.scope, &session, model, prompt)
+            .await
+            .map(|()| session)
     }
 
     async fn create(&self, session: &Session) -> Result<ThreadContext> {
@@ -263,7 +261,7 @@ impl Recorder<'_> {
             project_id: session.project_id.clone(),
             session_id: Some(session.session_id.to_string()),
             user_id: self.user(),
-            ..self.keep.capturing(None, None)?
+            ..capturing(self.keep.backend(), None, None)?
         };
         Ok(self.keep.create_thread(self.caller, create).await?.thread)
     }
@@ -310,7 +308,8 @@ impl Recorder<'_> {
         if let Some(thread) = thread {
             // Only what Redis holds is sure to be there, and the events must not wait for the rest.
             let reading = async {
-                let mut walk = self.keep.walk(self.scope, thread.thread_id, false).await?;
+                let mut walk =
+                    walk(self.keep.backend(), self.scope, thread.thread_id, false).await?;
                 while let Some(turn) = walk.next().await? {
                     let json = turn.json()?;
                     let asks =

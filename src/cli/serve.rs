@@ -18,6 +18,7 @@ use crate::doors::http::{self, Policy, Site};
 use crate::doors::{Bounds, Toolset, Visit};
 use crate::repo::Roots;
 use crate::telemetry::prometheus::Metrics;
+use crate::threads::what_is_kept;
 use crate::{Caller, Config, Error, Threadkeep, time};
 
 #[derive(Args)]
@@ -94,8 +95,8 @@ impl Serve {
         let address = listener.local_addr()?;
         let local = address.ip().is_loopback();
         let (config, keep) = (plan.config.clone(), Threadkeep::open(plan.config).await?);
-        keep.store().check_not_refused()?;
-        announce(address, &config.place(&keep), &keep.what_is_kept(), &plan.policy.auth);
+        keep.backend().store().check_not_refused()?;
+        announce(address, &keep.place(&config), &what_is_kept(keep.backend()), &plan.policy.auth);
         let visit = Visit::new(keep.clone(), plan.caller, &plan.toolsets, plan.bounds)
             .local(local)
             .rooted(plan.root.clone());

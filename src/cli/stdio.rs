@@ -9,6 +9,7 @@ use super::signals::Signals;
 use super::target::Remote;
 use super::{Stop, project};
 use crate::doors::{self, Visit};
+use crate::threads::what_is_kept;
 use crate::{Caller, Threadkeep};
 
 #[derive(Args)]
@@ -53,10 +54,10 @@ impl Stdio {
         let config = self.sizes.apply(self.storage.config(None)?)?;
         let caller = project.into_iter().try_fold(Caller::local(), Caller::with_project)?;
         let keep = Threadkeep::open(config.clone()).await?;
-        keep.store().check_not_refused()?;
+        keep.backend().store().check_not_refused()?;
         tracing::info!(
-            store = config.place(&keep),
-            threads = keep.what_is_kept(),
+            store = keep.place(&config),
+            threads = what_is_kept(keep.backend(),),
             project = caller.project(),
             "serving MCP on standard input"
         );

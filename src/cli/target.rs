@@ -88,6 +88,7 @@ impl Target {
                 Ok::<_, Error>(
                     Threadkeep::unchecked(config.clone())
                         .await?
+                        .backend()
                         .store()
                         .marker("format", None)
                         .await?,
@@ -112,7 +113,7 @@ impl Target {
         }
         let tenant = self.tenant.as_deref().unwrap_or("default").parse()?;
         let keep = Threadkeep::open(self.storage.config(None)?).await?;
-        keep.store().check_not_refused()?;
+        keep.backend().store().check_not_refused()?;
         Ok(Reached::Store(keep, Caller::new(tenant).admin()))
     }
 

@@ -9,7 +9,7 @@ use super::item::{self, Item, Taken};
 use super::{Conversation, in_own_words, thread_id};
 use crate::caller::Scope;
 use crate::operation::{Fingerprint, Operation};
-use crate::threads::{Dialect, Extension, Kept, Order, ThreadId, Walk};
+use crate::threads::{Dialect, Extension, Kept, Order, ThreadId, Walk, extend_thread, walk};
 use crate::{Caller, Error, ErrorCode, RawJson, Result, Threadkeep, limits};
 
 const DEFAULT_LIMIT: u32 = 20;
@@ -121,117 +121,127 @@ async fn find(walk: &mut Walk<'_>, thread: ThreadId, id: &str) -> Result<(Kept, 
     Ok((turn, item.ok_or_else(|| no_item("item_id"))?))
 }
 
-impl Threadkeep {
-    async fn items<'a>(&'a self, scope: Scope<'a>, id: ThreadId, renew: bool) -> Result<Walk<'a>> {
-        self.walk(scope, id, renew).await.map_err(in_own_words)
-    }
+async fn items<'a>(
+    keep: &'a Threadkeep,
+    scope: Scope<'a>,
+    id: ThreadId,
+    renew: bool,
+) -> Result<Walk<'a>> {
+    walk(keep.backend(), scope, id, renew).await.map_err(in_own_words)
+}
 
-    /// Items without ids of their own take one round trip. For the others, every id is read first.
-    pub(crate) async fn add_items(&self, caller: &Caller, request: AddItems) -> Result<ItemList> {
-        let (scope, id) = (caller.writing(&request.user_id)?, thread_id(&request.conversation_id)?);
-        let fingerprint = Fingerprint::of("items").json("items", &request.items);
-        let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
-        let has_ids = request.items.iter().any(|item| item::own_id(item).is_some());
-        let (mut taken, mut seen) = (Taken::default(), 0);
-        for round in 0..ROUNDS {
-            pause(round).await;
-            let mut revision = None;
-            if has_ids {
-                let mut walk = self.items(scope, id, false).await?;
-                revision = Some(walk.thread().revision);
-                walk.restart(Order::OldestFirst, Some(seen + 1));
-                while let Some(turn) = walk.next().await? {
-                    let ids = if turn.is_deleted() { &mut taken.deleted } else { &mut taken.live };
-                    ids.extend(item::own_id(&turn.json()?));
-                    seen = turn.seq();
-                }
+/// Items without ids of their own take one round trip. For the others, every id is read first.
+pub(crate) async fn add_items(
+    keep: &Threadkeep,
+    caller: &Caller,
+    request: AddItems,
+) -> Result<ItemList> {
+    let (scope, id) = (caller.writing(&request.user_id)?, thread_id(&request.conversation_id)?);
+    let fingerprint = Fingerprint::of("items").json("items", &request.items);
+    let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
+    let has_ids = request.items.iter().any(|item| item::own_id(item).is_some());
+    let (mut taken, mut seen) = (Taken::default(), 0);
+    for round in 0..ROUNDS {
+        pause(round).await;
+        let mut revision = None;
+        if has_ids {
+            let mut walk = items(keep, scope, id, false).await?;
+            revision = Some(walk.thread().revision);
+            walk.restart(Order::OldestFirst, Some(seen + 1));
+            while let Some(turn) = walk.next().await? {
+                let ids = if turn.is_deleted() { &mut taken.deleted } else { &mut taken.live };
+                ids.extend(item::own_id(&turn.json()?));
+                seen = turn.seq();
             }
-            let turns = item::with_unique_ids(&request.items, &taken)?;
-            let dialect = Some(Dialect::OpenaiResponses);
-            let extension = Extension {
-                turns: turns.clone(),
-                dialect,
-                revision,
-                of_items: true,
-                ..Extension::default()
-            };
-            let extending = self.extend_thread(scope, id, extension, &operation);
-            let Some(added) = extending.await.map_err(in_own_words)? else { continue };
-            let seqs = added.last_seq + 1 - turns.len() as u64..=added.last_seq;
-            if !(added.replayed && has_ids && operation.named_by_caller) {
-                let items = seqs.zip(&turns).map(|(seq, turn)| item::shown(id, seq, 0, turn));
-                return Ok(ItemList::of(items.collect(), false));
-            }
-            // Their own ids were free the first time.
-            let (mut walk, mut items) = (self.items(scope, id, false).await?, Vec::new());
-            walk.restart(Order::OldestFirst, Some(*seqs.start()));
-            while let Some(turn) = walk.next().await?.filter(|turn| seqs.contains(&turn.seq())) {
-                items.extend(item::of_turn(id, &turn)?);
-            }
-            return Ok(ItemList::of(items, false));
         }
-        Err(contended())
-    }
-
-    pub(crate) async fn list_items(&self, caller: &Caller, request: ListItems) -> Result<ItemList> {
-        let id = thread_id(&request.conversation_id)?;
-        let limit = request.limit.unwrap_or(DEFAULT_LIMIT).min(LONGEST_PAGE);
-        let limit = limits::check_count("limit", limit, LONGEST_PAGE)? as usize;
-        let (order, reverse) = match request.order {
-            Some(Direction::Asc) => (Order::OldestFirst, Order::NewestFirst),
-            Some(Direction::Desc) | None => (Order::NewestFirst, Order::OldestFirst),
+        let turns = item::with_unique_ids(&request.items, &taken)?;
+        let dialect = Some(Dialect::OpenaiResponses);
+        let extension = Extension {
+            turns: turns.clone(),
+            dialect,
+            revision,
+            of_items: true,
+            ..Extension::default()
         };
-        let mut walk = self.items(caller.reading(&request.user_id)?, id, true).await?;
-        let mut start = None;
-        if let Some(after) = &request.after {
-            // From the far end, so that paging ends even if other doors have stored one id twice.
-            start = Some(
-                locate(&mut walk, after, reverse).await?.ok_or_else(|| no_item("after"))?.seq(),
-            );
+        let extending = extend_thread(keep.backend(), scope, id, extension, &operation);
+        let Some(added) = extending.await.map_err(in_own_words)? else { continue };
+        let seqs = added.last_seq + 1 - turns.len() as u64..=added.last_seq;
+        if !(added.replayed && has_ids && operation.named_by_caller) {
+            let items = seqs.zip(&turns).map(|(seq, turn)| item::shown(id, seq, 0, turn));
+            return Ok(ItemList::of(items.collect(), false));
         }
-        walk.restart(order, start);
-        let (mut page, mut bytes) = (Vec::new(), 0);
-        while let Some(turn) = walk.next().await? {
-            let mut items = item::of_turn(id, &turn)?;
-            if order == Order::NewestFirst {
-                items.reverse();
-            }
-            if Some(turn.seq()) == start && !turn.is_deleted() {
-                let place = items.iter().position(|item| Some(&item.id) == request.after.as_ref());
-                items.drain(..=place.ok_or_else(|| no_item("after"))?);
-            }
-            for item in items {
-                if page.len() == limit || bytes > limits::BODY_BYTES {
-                    return Ok(ItemList::of(page, true));
-                }
-                bytes += item.json.as_str().len();
-                page.push(item);
-            }
+        // Their own ids were free the first time.
+        let (mut walk, mut items) = (items(keep, scope, id, false).await?, Vec::new());
+        walk.restart(Order::OldestFirst, Some(*seqs.start()));
+        while let Some(turn) = walk.next().await?.filter(|turn| seqs.contains(&turn.seq())) {
+            items.extend(item::of_turn(id, &turn)?);
         }
-        Ok(ItemList::of(page, false))
+        return Ok(ItemList::of(items, false));
     }
+    Err(contended())
+}
 
-    pub(crate) async fn get_item(&self, caller: &Caller, request: OneItem) -> Result<Item> {
-        let id = thread_id(&request.conversation_id)?;
-        let mut walk = self.items(caller.reading(&request.user_id)?, id, true).await?;
-        Ok(find(&mut walk, id, &request.item_id).await?.1)
+pub(crate) async fn list_items(
+    keep: &Threadkeep,
+    caller: &Caller,
+    request: ListItems,
+) -> Result<ItemList> {
+    let id = thread_id(&request.conversation_id)?;
+    let limit = request.limit.unwrap_or(DEFAULT_LIMIT).min(LONGEST_PAGE);
+    let limit = limits::check_count("limit", limit, LONGEST_PAGE)? as usize;
+    let (order, reverse) = match request.order {
+        Some(Direction::Asc) => (Order::OldestFirst, Order::NewestFirst),
+        Some(Direction::Desc) | None => (Order::NewestFirst, Order::OldestFirst),
+    };
+    let mut walk = items(keep, caller.reading(&request.user_id)?, id, true).await?;
+    let mut start = None;
+    if let Some(after) = &request.after {
+        // From the far end, so that paging ends even if other doors have stored one id twice.
+        start =
+            Some(locate(&mut walk, after, reverse).await?.ok_or_else(|| no_item("after"))?.seq());
     }
-
-    /// The whole turn goes, which is more than the item only if it was added in another dialect.
-    pub(crate) async fn delete_item(
-        &self,
-        caller: &Caller,
-        request: OneItem,
-    ) -> Result<Conversation> {
-        let (scope, id) = (caller.writing(&request.user_id)?, thread_id(&request.conversation_id)?);
-        for round in 0..ROUNDS {
-            pause(round).await;
-            let mut walk = self.items(scope, id, false).await?;
-            let (turn, _) = find(&mut walk, id, &request.item_id).await?;
-            if let Some(thread) = walk.remove(&turn).await.map_err(in_own_words)? {
-                return Ok(thread.into());
-            }
+    walk.restart(order, start);
+    let (mut page, mut bytes) = (Vec::new(), 0);
+    while let Some(turn) = walk.next().await? {
+        let mut items = item::of_turn(id, &turn)?;
+        if order == Order::NewestFirst {
+            items.reverse();
         }
-        Err(contended())
+        if Some(turn.seq()) == start && !turn.is_deleted() {
+            let place = items.iter().position(|item| Some(&item.id) == request.after.as_ref());
+            items.drain(..=place.ok_or_else(|| no_item("after"))?);
+        }
+        for item in items {
+            if page.len() == limit || bytes > limits::BODY_BYTES {
+                return Ok(ItemList::of(page, true));
+            }
+            bytes += item.json.as_str().len();
+            page.push(item);
+        }
     }
+    Ok(ItemList::of(page, false))
+}
+
+pub(crate) async fn get_item(keep: &Threadkeep, caller: &Caller, request: OneItem) -> Result<Item> {
+    let id = thread_id(&request.conversation_id)?;
+    let mut walk = items(keep, caller.reading(&request.user_id)?, id, true).await?;
+    Ok(find(&mut walk, id, &request.item_id).await?.1)
+}
+
+/// The whole turn goes, which is more than the item only if it was added in another dialect.
+pub(crate) async fn delete_item(
+    keep: &Threadkeep,
+    caller: &Caller,
+    request: OneItem,
+) -> Result<Conversation> {
+    let (scope, id) = (caller.writing(&request.user_id)?, thread_id(&request.conversation_id)?);
+    for round in 0..ROUNDS {
+        pause(round).await;
+        let mut walk = items(keep, scope, id, false).await?;
+        let (turn, _) = find(&mut walk, id, &request.item_id).await?;
+        if let Some(thread) = walk.remove(&turn).await.map_err(in_own_words)? {
+            return Ok(thread.into());
+        }
+    }
+    Err(contended())
 }

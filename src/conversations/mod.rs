@@ -6,7 +6,10 @@ mod items;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::threads::{CreateThread, DeleteThread, Dialect, ThreadContext, ThreadId, UpdateThread};
+pub(crate) use self::items::{add_items, delete_item, get_item, list_items};
+use crate::threads::{
+    CreateThread, DeleteThread, Dialect, ThreadContext, ThreadId, UpdateThread, capturing, walk,
+};
 use crate::{Caller, Error, ErrorCode, RawJson, Result, Threadkeep};
 
 #[derive(Deserialize, JsonSchema)]
@@ -96,68 +99,67 @@ fn in_own_words(error: Error) -> Error {
     if error.field() == Some("continuation_id") { unknown() } else { error }
 }
 
-impl Threadkeep {
-    pub(crate) async fn create_conversation(
-        &self,
-        caller: &Caller,
-        request: CreateConversation,
-    ) -> Result<Conversation> {
-        let mut thread = CreateThread {
-            turns: item::with_unique_ids(&request.items, &Default::default())?,
-            dialect: Some(Dialect::OpenaiResponses),
-            metadata: request.metadata,
-            user_id: request.user_id,
-            idempotency_key: request.idempotency_key,
-            ..self.capturing(None, None)?
-        };
-        thread.terms.of_items = true;
-        Ok(self.create_thread(caller, thread).await?.thread.into())
-    }
+pub(crate) async fn create_conversation(
+    keep: &Threadkeep,
+    caller: &Caller,
+    request: CreateConversation,
+) -> Result<Conversation> {
+    let mut thread = CreateThread {
+        turns: item::with_unique_ids(&request.items, &Default::default())?,
+        dialect: Some(Dialect::OpenaiResponses),
+        metadata: request.metadata,
+        user_id: request.user_id,
+        idempotency_key: request.idempotency_key,
+        ..capturing(keep.backend(), None, None)?
+    };
+    thread.terms.of_items = true;
+    Ok(keep.create_thread(caller, thread).await?.thread.into())
+}
 
-    pub(crate) async fn get_conversation(
-        &self,
-        caller: &Caller,
-        request: OneConversation,
-    ) -> Result<Conversation> {
-        let walk = self.walk(
-            caller.reading(&request.user_id)?,
-            thread_id(&request.conversation_id)?,
-            true,
-        );
-        Ok(walk.await.map_err(in_own_words)?.thread().into())
-    }
+pub(crate) async fn get_conversation(
+    keep: &Threadkeep,
+    caller: &Caller,
+    request: OneConversation,
+) -> Result<Conversation> {
+    let walk = walk(
+        keep.backend(),
+        caller.reading(&request.user_id)?,
+        thread_id(&request.conversation_id)?,
+        true,
+    );
+    Ok(walk.await.map_err(in_own_words)?.thread().into())
+}
 
-    pub(crate) async fn update_conversation(
-        &self,
-        caller: &Caller,
-        request: UpdateConversation,
-    ) -> Result<Conversation> {
-        let change = UpdateThread {
-            metadata: Some(request.metadata),
-            replaces: true,
-            user_id: request.user_id,
-            idempotency_key: request.idempotency_key,
-            ..UpdateThread::new(thread_id(&request.conversation_id)?)
-        };
-        Ok(self.update_thread(caller, change).await.map_err(in_own_words)?.into())
-    }
+pub(crate) async fn update_conversation(
+    keep: &Threadkeep,
+    caller: &Caller,
+    request: UpdateConversation,
+) -> Result<Conversation> {
+    let change = UpdateThread {
+        metadata: Some(request.metadata),
+        replaces: true,
+        user_id: request.user_id,
+        idempotency_key: request.idempotency_key,
+        ..UpdateThread::new(thread_id(&request.conversation_id)?)
+    };
+    Ok(keep.update_thread(caller, change).await.map_err(in_own_words)?.into())
+}
 
-    pub(crate) async fn delete_conversation(
-        &self,
-        caller: &Caller,
-        request: DeleteConversation,
-    ) -> Result<DeletedConversation> {
-        let id = thread_id(&request.conversation_id)?;
-        let deletion = DeleteThread {
-            user_id: request.user_id,
-            idempotency_key: request.idempotency_key,
-            ..DeleteThread::new(id)
-        };
-        self.delete_thread(caller, deletion).await.map_err(in_own_words)?;
-        Ok(DeletedConversation {
-            id: id.as_conversation(),
-            object: "conversation.deleted",
-            deleted: true,
-        })
-    }
+pub(crate) async fn delete_conversation(
+    keep: &Threadkeep,
+    caller: &Caller,
+    request: DeleteConversation,
+) -> Result<DeletedConversation> {
+    let id = thread_id(&request.conversation_id)?;
+    let deletion = DeleteThread {
+        user_id: request.user_id,
+        idempotency_key: request.idempotency_key,
+        ..DeleteThread::new(id)
+    };
+    keep.delete_thread(caller, deletion).await.map_err(in_own_words)?;
+    Ok(DeletedConversation {
+        id: id.as_conversation(),
+        object: "conversation.deleted",
+        deleted: true,
+    })
 }

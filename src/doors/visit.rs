@@ -107,6 +107,7 @@ impl Visit {
     /// Whether a toolset is switched on, and the set-up can serve it.
     pub(super) fn offers(&self, toolset: Toolset) -> bool {
         self.toolsets.contains(&toolset)
-            && (!matches!(toolset, Toolset::Workspace | Toolset::Docs) || self.keep.has_objects())
+            && (!matches!(toolset, Toolset::Workspace | Toolset::Docs)
+                || self.keep.backend().has_objects())
     }
 }

@@ -1,6 +1,5 @@
 //! Turns text into vectors, with a model in this process or behind an endpoint.
 
-pub(crate) mod block;
 mod endpoint;
 #[cfg(feature = "semantic")]
 mod local;

@@ -3,6 +3,8 @@
 //! Scripts alone write and read `c` (claims, of every domain) and, of sessions, `L`, `X`, `W` and `E`,
 //! by which `sessions/lua/session.lua` evicts and expires them. Memories have digits, and books `#`, `$` and `%`.
 
+use crate::kinds::Records;
+
 pub(crate) const THREAD_ROW: u8 = b'i';
 pub(crate) const THREAD_CLASS: u8 = b'a';
 pub(crate) const THREAD_USER: u8 = b'u';
@@ -27,3 +29,16 @@ pub(crate) const SUMMARY_WRITTEN: u8 = b'M';
 
 pub(crate) const MEMORY_ROW: u8 = b'0';
 pub(crate) const BOOK_ROW: u8 = b'#';
+
+impl Records {
+    /// The letter of its rows in the index, and the length of the ids in them.
+    pub fn rows(self) -> Option<(u8, usize)> {
+        match self {
+            Self::Threads => Some((THREAD_ROW, 16)),
+            Self::Sessions => Some((SESSION_ROW, 6)),
+            Self::Memories => Some((MEMORY_ROW, 8)),
+            Self::Docs => Some((BOOK_ROW, 8)),
+            Self::Models => None,
+        }
+    }
+}

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures_util::future::try_join_all;
 
 use super::Facet;
-use crate::records::Records;
+use crate::kinds::Records;
 use crate::store::{Script, Store, script};
 use crate::{Result, TenantId};
 

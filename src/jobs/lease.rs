@@ -5,14 +5,15 @@ use std::sync::LazyLock;
 use bytes::Bytes;
 
 use super::{Job, LEASE_MILLIS};
+use crate::Result;
+use crate::backend::Backend;
 use crate::store::{Needs, Partition, Script, script};
-use crate::{Result, Threadkeep};
 
 static MOVE: LazyLock<Script> = script!("move", Maintains, jobs: "move");
 
 /// The job runs elsewhere if its holder stops moving it on.
 pub(crate) struct Lease<'a> {
-    keep: &'a Threadkeep,
+    keep: &'a Backend,
     partition: &'a Partition,
     queue: String,
     pub name: Bytes,
@@ -23,7 +24,7 @@ pub(crate) struct Lease<'a> {
 
 impl<'a> Lease<'a> {
     /// Of a job that has been claimed.
-    pub fn of(keep: &'a Threadkeep, partition: &'a Partition, queue: String, job: &Job) -> Self {
+    pub fn of(keep: &'a Backend, partition: &'a Partition, queue: String, job: &Job) -> Self {
         Self {
             keep,
             partition,
@@ -36,7 +37,7 @@ impl<'a> Lease<'a> {
 
     /// Queues a job, and takes it from whoever holds it.
     pub async fn take(
-        keep: &'a Threadkeep,
+        keep: &'a Backend,
         partition: &'a Partition,
         queue: String,
         name: Vec<u8>,

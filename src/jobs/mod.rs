@@ -1,16 +1,18 @@
 //! Work that is due later. Each partition has a queue, any replica may lease from it, and there is
 //! no leader. A job may run twice, so jobs are idempotent.
 
-mod hints;
 mod lease;
+mod whole;
 
 use std::sync::LazyLock;
 
 use bytes::Bytes;
 use futures_util::future::join_all;
 
-pub(crate) use self::hints::{Hints, Text};
 pub(crate) use self::lease::Lease;
+pub(crate) use self::whole::{
+    BACKFILL_JOB, RECOVERY, RESTORE_JOB, SWEEP_GRACE_MILLIS, SWEEP_JOB, whole_job,
+};
 use crate::store::{Needs, Partition, Reader, Script, Store, reader, script};
 use crate::{Clock, Result, TenantId};
 

@@ -13,40 +13,34 @@ mod save;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 
-pub(crate) use self::backfill::BACKFILL_JOB;
-pub(crate) use self::save::LEDGER;
-use crate::records::Records;
+pub(crate) use self::backfill::backfill;
+pub(crate) use self::restore::restore_ledger;
+pub(crate) use self::save::{LEDGER, delete_for_good, ledger_jobs, settle};
+use crate::backend::Backend;
+use crate::kinds::Records;
 use crate::store::Call;
-use crate::{Result, TenantId, Threadkeep, books, memory, sessions};
+use crate::{Result, TenantId};
 
 /// An id, padded with zeros. Its first byte is its partition's number.
 pub(crate) type Id = [u8; 8];
 
 /// How one kind of record is copied. `lua/image.lua` says what the scripts take and return.
 pub(crate) struct Copier {
+    pub records: Records,
     /// Of its jobs and its lines.
     pub letter: u8,
-    pub copy: fn(&Threadkeep, &TenantId, Id) -> Result<Call>,
+    pub copy: fn(&Backend, &TenantId, Id) -> Result<Call>,
     pub put_back: PutBack,
 }
 
 /// Says whether the record was put back.
-type PutBack =
-    for<'a> fn(&'a Threadkeep, &'a TenantId, Id, Vec<Bytes>) -> BoxFuture<'a, Result<bool>>;
+type PutBack = for<'a> fn(&'a Backend, &'a TenantId, Id, Vec<Bytes>) -> BoxFuture<'a, Result<bool>>;
 
-fn copier(records: Records) -> Option<&'static Copier> {
-    match records {
-        Records::Sessions => Some(&sessions::COPIER),
-        Records::Memories => Some(&memory::COPIER),
-        Records::Docs => Some(&books::COPIER),
-        // Threads have their archive, and model records are not meant to last.
-        Records::Threads | Records::Models => None,
-    }
-}
+/// Gives the copier of each kind that has one.
+pub(crate) type Copiers = fn(Records) -> Option<&'static Copier>;
 
-fn lettered(letter: u8) -> Option<(Records, &'static Copier)> {
-    let mut all = Records::ALL.into_iter().filter_map(|records| Some((records, copier(records)?)));
-    all.find(|(_, copier)| copier.letter == letter)
+fn lettered(copiers: Copiers, letter: u8) -> Option<&'static Copier> {
+    Records::ALL.into_iter().filter_map(copiers).find(|copier| copier.letter == letter)
 }
 
 fn job(copier: &Copier, tenant: &TenantId, id: &[u8]) -> Vec<u8> {

@@ -54,7 +54,7 @@ impl TransportSessions {
 
     fn call(&self, script: &'static Script, id: &str) -> Call {
         let hash = digest(&[id.as_bytes()]);
-        let partition = self.0.store().keyspace.partition(&hash);
+        let partition = self.0.backend().store().keyspace.partition(&hash);
         script
             .on(partition)
             .needs(Needs::Nothing)
@@ -66,7 +66,12 @@ impl TransportSessions {
 #[async_trait::async_trait]
 impl SessionStore for TransportSessions {
     async fn load(&self, session_id: &str) -> Result<Option<SessionState>, SessionStoreError> {
-        let answer = self.0.store().read(&LOAD, true, |script| self.call(script, session_id)).await;
+        let answer = self
+            .0
+            .backend()
+            .store()
+            .read(&LOAD, true, |script| self.call(script, session_id))
+            .await;
         let packed = answer.map_err(Error::from)?.values.optional()?;
         Ok(packed.map(|packed| codec::unpack_json(&packed, "transport session")).transpose()?)
     }
@@ -75,11 +80,11 @@ impl SessionStore for TransportSessions {
         let json = serde_json::to_string(state)?;
         limits::check_size("initialize", Some(&json), limits::NOTE_BYTES)?;
         let call = self.call(&STORE, session_id).arg(codec::pack(&json));
-        Ok(self.0.store().run(&call).await.map(drop).map_err(Error::from)?)
+        Ok(self.0.backend().store().run(&call).await.map(drop).map_err(Error::from)?)
     }
 
     async fn delete(&self, session_id: &str) -> Result<(), SessionStoreError> {
         let call = self.call(&DELETE, session_id).promised();
-        Ok(self.0.store().run(&call).await.map(drop).map_err(Error::from)?)
+        Ok(self.0.backend().store().run(&call).await.map(drop).map_err(Error::from)?)
     }
 }

@@ -8,12 +8,14 @@ use futures_util::FutureExt;
 use super::MemoryId;
 use super::delete::project_in;
 use super::place::Place;
+use crate::backend::Backend;
 use crate::caller::Scope;
+use crate::hints::Text;
 use crate::index::NameHash;
-use crate::jobs::Text;
+use crate::kinds::Records;
 use crate::ledger::{Copier, Id};
 use crate::store::{Call, Script, script};
-use crate::{Result, TenantId, Threadkeep};
+use crate::{Result, TenantId};
 
 static COPY: LazyLock<Script> =
     script!("copy_memory", Maintains, store: "advance", memory: "memory" "copy");
@@ -23,13 +25,14 @@ static PUT_BACK: LazyLock<Script> = script!("put_memory_back", Grows, index: "ho
 const PROJECT_AT: usize = 35;
 
 pub(crate) static COPIER: Copier = Copier {
+    records: Records::Memories,
     letter: b'm',
     copy: |keep, tenant, id| call(keep, tenant, id, NameHash::default(), &COPY),
     put_back: |keep, tenant, id, arguments| put_back(keep, tenant, id, arguments).boxed(),
 };
 
 fn call(
-    keep: &Threadkeep,
+    keep: &Backend,
     tenant: &TenantId,
     id: Id,
     project: NameHash,
@@ -40,7 +43,7 @@ fn call(
 }
 
 async fn put_back(
-    keep: &Threadkeep,
+    keep: &Backend,
     tenant: &TenantId,
     id: Id,
     arguments: Vec<Bytes>,

@@ -6,16 +6,18 @@ use futures_util::future::try_join_all;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::MemoryId;
 use super::place::{Place, not_found};
 use super::shelves::OWN;
+use super::{COPIER, MemoryId};
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::index::{Direction, Fence, NameHash, Range};
 use crate::jobs::Job;
+use crate::kinds::Records;
+use crate::ledger::delete_for_good;
 use crate::operation::{Fingerprint, Operation};
-use crate::records::Records;
 use crate::store::{Partition, Script, script};
-use crate::{Caller, Deleted, Error, ErrorCode, Result, Threadkeep};
+use crate::{Caller, Deleted, Error, ErrorCode, Result};
 
 static DELETE: LazyLock<Script> = script!("delete_memory", Maintains, memory: "memory" "delete");
 static PRUNE: LazyLock<Script> = script!("prune_memory", Maintains, memory: "memory" "prune");
@@ -45,81 +47,79 @@ impl DeleteMemory {
     }
 }
 
-impl Threadkeep {
-    /// Deletes a memory for good. A user may delete only their own.
-    pub async fn delete_memory(&self, caller: &Caller, request: DeleteMemory) -> Result<Deleted> {
-        let scope = caller.writing(&request.user_id)?;
-        let operation =
-            Operation::new(request.idempotency_key.as_deref(), Fingerprint::of("delete"))?;
-        let (id, operation) = (request.memory_id, &operation);
-        let deletion = self.forget_memory(scope, id, operation);
-        self.delete_for_good((Records::Memories, scope.tenant, id.as_bytes()), operation, deletion)
-            .await
-    }
+pub(crate) async fn delete_memory(
+    keep: &Backend,
+    caller: &Caller,
+    request: DeleteMemory,
+) -> Result<Deleted> {
+    let scope = caller.writing(&request.user_id)?;
+    let operation = Operation::new(request.idempotency_key.as_deref(), Fingerprint::of("delete"))?;
+    let (id, operation) = (request.memory_id, &operation);
+    let deletion = forget_memory(keep, scope, id, operation);
+    delete_for_good(keep, (&COPIER, scope.tenant, id.as_bytes()), operation, deletion).await
+}
 
-    async fn forget_memory(
-        &self,
-        scope: Scope<'_>,
-        id: MemoryId,
-        operation: &Operation,
-    ) -> Result<Deleted> {
-        let send = |project| {
-            let place = Place { keep: self, scope, id, project };
-            let receipt = place.partition().memory(scope.tenant, place.id).receipt();
-            let stamp = if operation.named_by_caller { operation.stamp() } else { Vec::new() };
-            let call = place.call(&DELETE).key(receipt).arg(stamp);
-            async move { place.write(call, operation).await }
-        };
-        // The project names one of the script's keys, so the first call only learns it.
-        let mut answer = send(NameHash::default()).await?;
-        if answer.word == "project" {
-            answer = send(project_in(&answer.values.bytes()?)?).await?;
-            if answer.resent && answer.word == "missing" {
-                answer.word = "ok".into();
-            }
-        }
-        match answer.word.as_str() {
-            "ok" => {
-                self.census().note_removal(scope.tenant, Records::Memories);
-                Ok(Deleted::YES)
-            }
-            "foreign" => {
-                let problem = "is shared with you, and only its owner may delete it";
-                Err(Error::about(ErrorCode::Forbidden, "memory_id", problem))
-            }
-            _ => Err(not_found()),
+async fn forget_memory(
+    keep: &Backend,
+    scope: Scope<'_>,
+    id: MemoryId,
+    operation: &Operation,
+) -> Result<Deleted> {
+    let send = |project| {
+        let place = Place { keep, scope, id, project };
+        let receipt = place.partition().memory(scope.tenant, place.id).receipt();
+        let stamp = if operation.named_by_caller { operation.stamp() } else { Vec::new() };
+        let call = place.call(&DELETE).key(receipt).arg(stamp);
+        async move { place.write(call, operation).await }
+    };
+    // The project names one of the script's keys, so the first call only learns it.
+    let mut answer = send(NameHash::default()).await?;
+    if answer.word == "project" {
+        answer = send(project_in(&answer.values.bytes()?)?).await?;
+        if answer.resent && answer.word == "missing" {
+            answer.word = "ok".into();
         }
     }
-
-    pub(crate) async fn prune_memory(&self, job: &Job) -> Result<()> {
-        let (id, project) = (MemoryId::from_bytes(&job.subject)?, project_in(&job.subject[8..])?);
-        let place = Place { keep: self, scope: Scope::housekeeping(&job.tenant), id, project };
-        Ok(self.store().run(&place.call(&PRUNE)).await.map(drop)?)
+    match answer.word.as_str() {
+        "ok" => {
+            keep.census().note_removal(scope.tenant, Records::Memories);
+            Ok(Deleted::YES)
+        }
+        "foreign" => {
+            let problem = "is shared with you, and only its owner may delete it";
+            Err(Error::about(ErrorCode::Forbidden, "memory_id", problem))
+        }
+        _ => Err(not_found()),
     }
+}
 
-    /// Removes some of a user's memories. For each, it says whether it was still there, or `None` if
-    /// the erasure has been finished by someone else.
-    pub(crate) async fn erase_memories(
-        &self,
-        fence: Fence<'_>,
-        partition: &Partition,
-    ) -> Result<Vec<Option<bool>>> {
-        let shelf = [&[OWN][..], &fence.user].concat();
-        let range = Range::new(self.store(), partition, fence.tenant);
-        let erase = |rest: bytes::Bytes| {
-            let entry = [&shelf[..], &rest].concat();
-            async move {
-                let id = MemoryId::from_bytes(rest.get(16..).unwrap_or_default())?;
-                let scope = Scope::housekeeping(fence.tenant);
-                let place = Place { keep: self, scope, id, project: project_in(&rest)? };
-                let call = place.call(&ERASE).key(fence.key(partition)).arg(entry);
-                let mut answer = self.store().run(&call.promised()).await?;
-                (answer.word == "ok").then(|| Ok(answer.values.int()? == 1)).transpose()
-            }
-        };
-        try_join_all(range.read(&shelf, None, Direction::Up, 32).await?.into_iter().map(erase))
-            .await
-    }
+pub(crate) async fn prune_memory(keep: &Backend, job: &Job) -> Result<()> {
+    let (id, project) = (MemoryId::from_bytes(&job.subject)?, project_in(&job.subject[8..])?);
+    let place = Place { keep, scope: Scope::housekeeping(&job.tenant), id, project };
+    Ok(keep.store().run(&place.call(&PRUNE)).await.map(drop)?)
+}
+
+/// Removes some of a user's memories. For each, it says whether it was still there, or `None` if
+/// the erasure has been finished by someone else.
+pub(crate) async fn erase_memories(
+    keep: &Backend,
+    fence: Fence<'_>,
+    partition: &Partition,
+) -> Result<Vec<Option<bool>>> {
+    let shelf = [&[OWN][..], &fence.user].concat();
+    let range = Range::new(keep.store(), partition, fence.tenant);
+    let erase = |rest: bytes::Bytes| {
+        let entry = [&shelf[..], &rest].concat();
+        async move {
+            let id = MemoryId::from_bytes(rest.get(16..).unwrap_or_default())?;
+            let scope = Scope::housekeeping(fence.tenant);
+            let place = Place { keep, scope, id, project: project_in(&rest)? };
+            let call = place.call(&ERASE).key(fence.key(partition)).arg(entry);
+            let mut answer = keep.store().run(&call.promised()).await?;
+            (answer.word == "ok").then(|| Ok(answer.values.int()? == 1)).transpose()
+        }
+    };
+    try_join_all(range.read(&shelf, None, Direction::Up, 32).await?.into_iter().map(erase)).await
 }
 
 pub(super) fn project_in(bytes: &[u8]) -> Result<NameHash> {

@@ -7,13 +7,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::filter::Filter;
-use super::place::BATCH;
+use super::place::{BATCH, read_memories};
 use super::record::Stored;
 use super::shelves::{POSITION_BYTES, Shelves};
 use super::{Memory, MemoryId, MemoryType};
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::index::Direction;
-use crate::{Caller, Error, Page, Result, Threadkeep, limits, time};
+use crate::projects::one_project;
+use crate::{Caller, Error, Page, Result, limits, time};
 
 const DEFAULT_LIMIT: u32 = 20;
 /// Memories that one page looks at. After these, a short page still has a cursor.
@@ -67,61 +69,56 @@ impl Filling {
     }
 }
 
-impl Threadkeep {
-    /// Reads memories in the order of their ids, or lists a project's, newest first.
-    pub async fn get_memories(
-        &self,
-        caller: &Caller,
-        request: GetMemories,
-    ) -> Result<Page<Memory>> {
-        let GetMemories { ids, project_id, tags, memory_types, session_id, since, .. } = request;
-        let scope = caller.listing(&request.user_id, request.all_users)?;
-        let filter = Filter { tags, memory_types, session_id, since }.tidied()?;
-        let default = if ids.is_some() { limits::PAGE_ITEMS } else { DEFAULT_LIMIT };
-        let limit = Page::<Memory>::limit(request.limit, default)?;
-        let (filling, cursor) =
-            (Filling { page: Page::empty(), limit, bytes: 0 }, request.cursor.as_deref());
-        if let Some(ids) = ids {
-            let project = project_id.as_deref().map(str::trim);
-            let wanted = |memory: &Memory| {
-                project.is_none_or(|project| project == memory.project_id) && filter.passes(memory)
-            };
-            return self.memories_by_id(scope, ids, wanted, filling, cursor).await;
-        }
-        let project =
-            self.one_project(caller, scope, project_id, filter.session_id.as_deref()).await?;
-        let position =
-            Page::<Memory>::position(cursor, |position| position.len() == POSITION_BYTES)?;
-        let shelves =
-            Shelves::new(self, scope, &project).from(position.map(Bytes::from), Direction::Down);
-        Ok(list(shelves, &filter, filling).await?.of(scope))
+pub(crate) async fn get_memories(
+    keep: &Backend,
+    caller: &Caller,
+    request: GetMemories,
+) -> Result<Page<Memory>> {
+    let GetMemories { ids, project_id, tags, memory_types, session_id, since, .. } = request;
+    let scope = caller.listing(&request.user_id, request.all_users)?;
+    let filter = Filter { tags, memory_types, session_id, since }.tidied()?;
+    let default = if ids.is_some() { limits::PAGE_ITEMS } else { DEFAULT_LIMIT };
+    let limit = Page::<Memory>::limit(request.limit, default)?;
+    let (filling, cursor) =
+        (Filling { page: Page::empty(), limit, bytes: 0 }, request.cursor.as_deref());
+    if let Some(ids) = ids {
+        let project = project_id.as_deref().map(str::trim);
+        let wanted = |memory: &Memory| {
+            project.is_none_or(|project| project == memory.project_id) && filter.passes(memory)
+        };
+        return memories_by_id(keep, scope, ids, wanted, filling, cursor).await;
     }
+    let project =
+        one_project(keep, caller, scope, project_id, filter.session_id.as_deref()).await?;
+    let position = Page::<Memory>::position(cursor, |position| position.len() == POSITION_BYTES)?;
+    let shelves =
+        Shelves::new(keep, scope, &project).from(position.map(Bytes::from), Direction::Down);
+    Ok(list(shelves, &filter, filling).await?.of(scope))
+}
 
-    async fn memories_by_id(
-        &self,
-        scope: Scope<'_>,
-        ids: Vec<MemoryId>,
-        wanted: impl Fn(&Memory) -> bool,
-        mut filling: Filling,
-        cursor: Option<&str>,
-    ) -> Result<Page<Memory>> {
-        if ids.len() > limits::PAGE_ITEMS as usize {
-            return Err(Error::too_large("ids", format!("are at most {}", limits::PAGE_ITEMS)));
-        }
-        let ids = Vec::from_iter(IndexSet::<_>::from_iter(ids));
-        let after = |last: &[u8]| ids.iter().position(|id| id.as_bytes() == last).map(|at| at + 1);
-        let last = Page::<Memory>::position(cursor, |last| after(last).is_some())?;
-        let ids = &ids[last.and_then(|last| after(&last)).unwrap_or(0)..];
-        for Stored { memory, .. } in
-            self.read_memories(scope.tenant, ids).await?.into_iter().flatten()
-        {
-            let id = memory.memory_id;
-            if memory.is_seen_by(scope) && wanted(&memory) && !filling.add(memory, id.as_bytes()) {
-                return Ok(filling.page.continued());
-            }
-        }
-        Ok(filling.page)
+async fn memories_by_id(
+    keep: &Backend,
+    scope: Scope<'_>,
+    ids: Vec<MemoryId>,
+    wanted: impl Fn(&Memory) -> bool,
+    mut filling: Filling,
+    cursor: Option<&str>,
+) -> Result<Page<Memory>> {
+    if ids.len() > limits::PAGE_ITEMS as usize {
+        return Err(Error::too_large("ids", format!("are at most {}", limits::PAGE_ITEMS)));
     }
+    let ids = Vec::from_iter(IndexSet::<_>::from_iter(ids));
+    let after = |last: &[u8]| ids.iter().position(|id| id.as_bytes() == last).map(|at| at + 1);
+    let last = Page::<Memory>::position(cursor, |last| after(last).is_some())?;
+    let ids = &ids[last.and_then(|last| after(&last)).unwrap_or(0)..];
+    for Stored { memory, .. } in read_memories(keep, scope.tenant, ids).await?.into_iter().flatten()
+    {
+        let id = memory.memory_id;
+        if memory.is_seen_by(scope) && wanted(&memory) && !filling.add(memory, id.as_bytes()) {
+            return Ok(filling.page.continued());
+        }
+    }
+    Ok(filling.page)
 }
 
 async fn list(

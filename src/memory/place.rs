@@ -6,11 +6,12 @@ use futures_util::future::try_join_all;
 
 use super::MemoryId;
 use super::record::Stored;
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::index::{self, NameHash};
 use crate::operation::Operation;
 use crate::store::{Answer, Call, Needs, Partition, Script, script};
-use crate::{Error, ErrorCode, Result, TenantId, Threadkeep, cpu};
+use crate::{Error, ErrorCode, Result, TenantId, cpu};
 
 static FETCH: LazyLock<Script> = script!("get_memories", Reads, memory: "fetch");
 
@@ -20,7 +21,7 @@ pub(super) const BATCH: usize = 250;
 /// One memory, as one caller may reach it.
 #[derive(Clone, Copy)]
 pub(super) struct Place<'a> {
-    pub keep: &'a Threadkeep,
+    pub keep: &'a Backend,
     pub scope: Scope<'a>,
     pub id: MemoryId,
     pub project: NameHash,
@@ -54,43 +55,40 @@ impl<'a> Place<'a> {
     }
 }
 
-impl Threadkeep {
-    /// Reads memories in the order given, whoever owns them. One that is gone is `not_found`.
-    pub(crate) async fn read_memories(
-        &self,
-        tenant: &TenantId,
-        ids: &[MemoryId],
-    ) -> Result<Vec<Result<Stored>>> {
-        let partition = |id: &MemoryId| self.store().keyspace.numbered(id.partition());
-        let read = |ids: Vec<MemoryId>| async move {
-            let home = partition(&ids[0]);
-            let keys = ids.iter().map(|id| home.memory(tenant, id).hash());
-            let call = keys.fold(FETCH.on(home).needs(Needs::Ledger), Call::key);
-            let call = if ids.len() == BATCH { call.bulk() } else { call };
-            let found = self.store().run(&call).await?.values.strings()?;
-            cpu::run(found.iter().map(|bytes| bytes.len()).sum(), move || {
-                let decode = |(id, bytes): (_, bytes::Bytes)| match bytes.is_empty() {
-                    true => Err(not_found()),
-                    false => Stored::decode(id, bytes),
-                };
-                Ok(ids.into_iter().zip(found).map(decode).collect::<Vec<_>>())
-            })
-            .await
-        };
-        let runs = ids.chunk_by(|a, b| partition(a) == partition(b));
-        let reads: Vec<_> =
-            runs.flat_map(|run| run.chunks(BATCH)).map(Vec::from).map(read).collect();
-        Ok(try_join_all(reads).await?.into_iter().flatten().collect())
-    }
+/// Reads memories in the order given, whoever owns them. One that is gone is `not_found`.
+pub(crate) async fn read_memories(
+    keep: &Backend,
+    tenant: &TenantId,
+    ids: &[MemoryId],
+) -> Result<Vec<Result<Stored>>> {
+    let partition = |id: &MemoryId| keep.store().keyspace.numbered(id.partition());
+    let read = |ids: Vec<MemoryId>| async move {
+        let home = partition(&ids[0]);
+        let keys = ids.iter().map(|id| home.memory(tenant, id).hash());
+        let call = keys.fold(FETCH.on(home).needs(Needs::Ledger), Call::key);
+        let call = if ids.len() == BATCH { call.bulk() } else { call };
+        let found = keep.store().run(&call).await?.values.strings()?;
+        cpu::run(found.iter().map(|bytes| bytes.len()).sum(), move || {
+            let decode = |(id, bytes): (_, bytes::Bytes)| match bytes.is_empty() {
+                true => Err(not_found()),
+                false => Stored::decode(id, bytes),
+            };
+            Ok(ids.into_iter().zip(found).map(decode).collect::<Vec<_>>())
+        })
+        .await
+    };
+    let runs = ids.chunk_by(|a, b| partition(a) == partition(b));
+    let reads: Vec<_> = runs.flat_map(|run| run.chunks(BATCH)).map(Vec::from).map(read).collect();
+    Ok(try_join_all(reads).await?.into_iter().flatten().collect())
+}
 
-    /// Someone else's memory is as missing as one that never was.
-    pub(crate) async fn read_memory(&self, scope: Scope<'_>, id: MemoryId) -> Result<Stored> {
-        match self.read_memories(scope.tenant, &[id]).await?.pop() {
-            Some(Ok(found)) if found.memory.is_seen_by(scope) => Ok(found),
-            // Whose it was cannot be told.
-            Some(Err(error)) if scope.user.is_none() => Err(error),
-            _ => Err(not_found()),
-        }
+/// Someone else's memory is as missing as one that never was.
+pub(crate) async fn read_memory(keep: &Backend, scope: Scope<'_>, id: MemoryId) -> Result<Stored> {
+    match read_memories(keep, scope.tenant, &[id]).await?.pop() {
+        Some(Ok(found)) if found.memory.is_seen_by(scope) => Ok(found),
+        // Whose it was cannot be told.
+        Some(Err(error)) if scope.user.is_none() => Err(error),
+        _ => Err(not_found()),
     }
 }
 

@@ -3,13 +3,14 @@
 use bytes::Bytes;
 use futures_util::future::try_join_all;
 
-use super::place::BATCH;
+use super::place::{BATCH, read_memories};
 use super::record::Stored;
 use super::{Memory, MemoryId};
+use crate::Result;
+use crate::backend::Backend;
 use crate::caller::{Scope, Whose};
 use crate::index::{self, Direction};
 use crate::store::{Needs, Partition, Reader, reader};
-use crate::{Result, Threadkeep};
 
 static SHELVE: Reader = reader!("shelve_memories", memory: "shelve");
 
@@ -22,7 +23,7 @@ const SHARED: u8 = b'3';
 pub(super) const POSITION_BYTES: usize = 16;
 
 pub(crate) struct Shelves<'a> {
-    keep: &'a Threadkeep,
+    keep: &'a Backend,
     viewer: Scope<'a>,
     project: &'a str,
     direction: Direction,
@@ -35,7 +36,7 @@ pub(crate) struct Shelves<'a> {
 
 impl<'a> Shelves<'a> {
     /// From the newest down.
-    pub fn new(keep: &'a Threadkeep, viewer: Scope<'a>, project: &'a str) -> Self {
+    pub fn new(keep: &'a Backend, viewer: Scope<'a>, project: &'a str) -> Self {
         let (direction, shelves) = (Direction::Down, Vec::new());
         Self { keep, viewer, project, direction, position: None, ended: false, shelves }
     }
@@ -66,7 +67,7 @@ impl<'a> Shelves<'a> {
         let (store, tenant) = (self.keep.store(), self.viewer.tenant);
         let partition = store.keyspace.numbered(project[0]);
         if self.shelves.is_empty() {
-            let starts = self.keep.shelves(self.viewer, std::slice::from_ref(partition)).await?;
+            let starts = shelves(self.keep, self.viewer, std::slice::from_ref(partition)).await?;
             self.shelves = starts.iter().map(|start| [&start[..], &project].concat()).collect();
         }
         let (shelves, range) = (&self.shelves, index::Range::new(store, partition, tenant));
@@ -86,7 +87,7 @@ impl<'a> Shelves<'a> {
 
         let ids = positions.iter().map(|position| MemoryId::from_bytes(&position[8..]));
         let found =
-            self.keep.read_memories(self.viewer.tenant, &ids.collect::<Result<Vec<_>>>()?).await?;
+            read_memories(self.keep, self.viewer.tenant, &ids.collect::<Result<Vec<_>>>()?).await?;
         // Names enter the index as hashes, and two may share one.
         let belongs = |stored: &Stored| {
             stored.memory.project_id == self.project && stored.memory.is_listed_for(self.viewer)
@@ -95,33 +96,31 @@ impl<'a> Shelves<'a> {
     }
 }
 
-impl Threadkeep {
-    /// How the index entries of the viewer's memories in these partitions start, before the project.
-    pub(crate) async fn shelves(
-        &self,
-        viewer: Scope<'_>,
-        partitions: &[Partition],
-    ) -> Result<Vec<Vec<u8>>> {
-        let owner = match viewer.whose() {
-            Whose::Everybody => return Ok(vec![vec![EVERYONES]]),
-            Whose::User(user) => index::hash(user),
-            Whose::Nobody => {
-                let upgrades: Vec<_> =
-                    partitions.iter().map(|one| self.shelve_unowned(viewer, one)).collect();
-                try_join_all(upgrades).await.map(|_| [0; 8])?
-            }
-        };
-        Ok(vec![[&[OWN][..], &owner].concat(), vec![SHARED]])
-    }
-
-    async fn shelve_unowned(&self, viewer: Scope<'_>, partition: &Partition) -> Result<()> {
-        let index = || partition.index(viewer.tenant);
-        let mut call = SHELVE.peeking.on(partition).needs(Needs::Ledger).key(index());
-        while let Some(after) = self.store().run(&call).await?.values.optional()? {
-            call = SHELVE.renewing.on(partition).needs(Needs::Ledger).key(index()).arg(after);
+/// How the index entries of the viewer's memories in these partitions start, before the project.
+pub(crate) async fn shelves(
+    keep: &Backend,
+    viewer: Scope<'_>,
+    partitions: &[Partition],
+) -> Result<Vec<Vec<u8>>> {
+    let owner = match viewer.whose() {
+        Whose::Everybody => return Ok(vec![vec![EVERYONES]]),
+        Whose::User(user) => index::hash(user),
+        Whose::Nobody => {
+            let upgrades: Vec<_> =
+                partitions.iter().map(|one| shelve_unowned(keep, viewer, one)).collect();
+            try_join_all(upgrades).await.map(|_| [0; 8])?
         }
-        Ok(())
+    };
+    Ok(vec![[&[OWN][..], &owner].concat(), vec![SHARED]])
+}
+
+async fn shelve_unowned(keep: &Backend, viewer: Scope<'_>, partition: &Partition) -> Result<()> {
+    let index = || partition.index(viewer.tenant);
+    let mut call = SHELVE.peeking.on(partition).needs(Needs::Ledger).key(index());
+    while let Some(after) = keep.store().run(&call).await?.values.optional()? {
+        call = SHELVE.renewing.on(partition).needs(Needs::Ledger).key(index()).arg(after);
     }
+    Ok(())
 }
 
 impl Stored {

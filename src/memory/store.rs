@@ -10,13 +10,16 @@ use serde::{Deserialize, Serialize};
 use super::place::Place;
 use super::record::{Body, pack_tags, tidy_tags, too_many_tags};
 use super::{MemoryId, MemoryType};
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::hash::digest;
-use crate::jobs::Text;
+use crate::hints::Text;
+use crate::kinds::Records;
 use crate::operation::{Fingerprint, Operation};
-use crate::records::Records;
+use crate::projects::no_project;
+use crate::sessions::session_origin;
 use crate::store::{Script, codec, script};
-use crate::{Caller, Error, ErrorCode, Origin, RawJson, Result, Threadkeep, index, limits, time};
+use crate::{Caller, Error, ErrorCode, Origin, RawJson, Result, index, limits, time};
 
 static STORE: LazyLock<Script> =
     script!("store_memory", Grows, index: "holder", memory: "memory" "store");
@@ -89,81 +92,75 @@ pub(super) fn claim(owner: Scope<'_>, project: &str, content: &str) -> Bytes {
     Bytes::from_owner(digest::<16>(&parts.map(str::as_bytes)))
 }
 
-impl Threadkeep {
-    /// Stores an observation, unless its owner has the same content in the project. That memory then
-    /// keeps its type and origin, gains the tags, takes `shared` if it is given, and ends no sooner
-    /// than this one would.
-    pub async fn store_memory(
-        &self,
-        caller: &Caller,
-        request: StoreMemory,
-    ) -> Result<StoredMemory> {
-        let StoreMemory { content, project_id, session_id, shared, .. } = request;
-        let scope = caller.writing(&request.user_id)?;
-        Body::check_content(&content)?;
-        let (tags, memory_type) =
-            (tidy_tags(&request.tags)?, request.memory_type.unwrap_or_default());
-        let ttl = request.ttl.map(|ttl| time::ttl_millis("ttl", ttl)).transpose()?;
-        let stated = Origin { project_id, session_id, ..Origin::default() }
-            .stated(request.origin, caller)?;
-        let fingerprint = Fingerprint::of("store_memory")
-            .text("content", Some(&content))
-            .json("about", [&RawJson::encode(&(memory_type, &tags, &stated))])
-            .value("shared", shared)
-            .value("ttl", ttl);
-        let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
+pub(crate) async fn store_memory(
+    keep: &Backend,
+    caller: &Caller,
+    request: StoreMemory,
+) -> Result<StoredMemory> {
+    let StoreMemory { content, project_id, session_id, shared, .. } = request;
+    let scope = caller.writing(&request.user_id)?;
+    Body::check_content(&content)?;
+    let (tags, memory_type) = (tidy_tags(&request.tags)?, request.memory_type.unwrap_or_default());
+    let ttl = request.ttl.map(|ttl| time::ttl_millis("ttl", ttl)).transpose()?;
+    let stated =
+        Origin { project_id, session_id, ..Origin::default() }.stated(request.origin, caller)?;
+    let fingerprint = Fingerprint::of("store_memory")
+        .text("content", Some(&content))
+        .json("about", [&RawJson::encode(&(memory_type, &tags, &stated))])
+        .value("shared", shared)
+        .value("ttl", ttl);
+    let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
 
-        let inherited = self.session_origin(scope, stated.session_id.as_deref()).await?;
-        let origin = stated.completed(inherited, caller)?;
-        let Some(project) = origin.project_id.clone() else {
-            return Err(self.no_project(scope).await);
+    let inherited = session_origin(keep, scope, stated.session_id.as_deref()).await?;
+    let origin = stated.completed(inherited, caller)?;
+    let Some(project) = origin.project_id.clone() else {
+        return Err(no_project(keep, scope).await);
+    };
+    let claim = claim(scope, &project, &content);
+    let body = Bytes::from(codec::pack_json(&Body {
+        content,
+        memory_type,
+        origin,
+        created_millis: keep.now().timestamp_millis(),
+    }));
+    let room = keep.room(scope.tenant, Records::Memories).await?;
+
+    let project = index::hash(&project);
+    let write = digest(&[&project, scope.user.unwrap_or_default().as_bytes(), operation.id()]);
+    let (mut holder, mut resent) = (None, false);
+    for _ in 0..ROUNDS {
+        let id = holder.unwrap_or_else(|| MemoryId::draw(project));
+        let place = Place { keep, scope, id, project };
+        let call = place
+            .call(&STORE)
+            .key(place.partition().memory_receipt(scope.tenant, write))
+            .arg(if operation.named_by_caller { operation.stamp() } else { Vec::new() })
+            .arg(claim.clone())
+            .flag(holder.is_none() && room.is_ok())
+            .optional(shared.map(u8::from))
+            .arg(pack_tags(&tags))
+            .number(limits::TAGS)
+            .optional(ttl)
+            .arg(body.clone());
+        let mut answer = match place.write(call, &operation).await {
+            Err(_) if resent => return Err(operation.unknown()),
+            outcome => outcome?,
         };
-        let claim = claim(scope, &project, &content);
-        let body = Bytes::from(codec::pack_json(&Body {
-            content,
-            memory_type,
-            origin,
-            created_millis: self.now().timestamp_millis(),
-        }));
-        let room = self.room(scope.tenant, Records::Memories).await?;
-
-        let project = index::hash(&project);
-        let write = digest(&[&project, scope.user.unwrap_or_default().as_bytes(), operation.id()]);
-        let (mut holder, mut resent) = (None, false);
-        for _ in 0..ROUNDS {
-            let id = holder.unwrap_or_else(|| MemoryId::draw(project));
-            let place = Place { keep: self, scope, id, project };
-            let call = place
-                .call(&STORE)
-                .key(place.partition().memory_receipt(scope.tenant, write))
-                .arg(if operation.named_by_caller { operation.stamp() } else { Vec::new() })
-                .arg(claim.clone())
-                .flag(holder.is_none() && room.is_ok())
-                .optional(shared.map(u8::from))
-                .arg(pack_tags(&tags))
-                .number(limits::TAGS)
-                .optional(ttl)
-                .arg(body.clone());
-            let mut answer = match place.write(call, &operation).await {
-                Err(_) if resent => return Err(operation.unknown()),
-                outcome => outcome?,
-            };
-            resent |= answer.resent;
-            holder = match answer.word.as_str() {
-                "ok" | "replayed" if !answer.values.next_is_nil() => {
-                    let memory_id = MemoryId::from_bytes(&answer.values.bytes()?)?;
-                    let deduplicated = answer.values.int()? == 1;
-                    room.into_iter().for_each(|room| room.settle(!deduplicated));
-                    self.hints().note(scope.tenant, Text::Memory, memory_id.as_bytes());
-                    return Ok(StoredMemory { memory_id, deduplicated });
-                }
-                "held" => Some(MemoryId::from_bytes(&answer.values.bytes()?)?),
-                "reused" => return Err(Operation::reused()),
-                "crowded" => return Err(too_many_tags()),
-                _ => room.as_ref().map(|_| None).map_err(Error::clone)?,
-            };
-        }
-        let message = "This content kept being stored and deleted while this call ran; try again.";
-        Err(Error::new(ErrorCode::Conflict, message))
+        resent |= answer.resent;
+        holder = match answer.word.as_str() {
+            "ok" | "replayed" if !answer.values.next_is_nil() => {
+                let memory_id = MemoryId::from_bytes(&answer.values.bytes()?)?;
+                let deduplicated = answer.values.int()? == 1;
+                room.into_iter().for_each(|room| room.settle(!deduplicated));
+                keep.hints().note(scope.tenant, Text::Memory, memory_id.as_bytes());
+                return Ok(StoredMemory { memory_id, deduplicated });
+            }
+            "held" => Some(MemoryId::from_bytes(&answer.values.bytes()?)?),
+            "reused" => return Err(Operation::reused()),
+            "crowded" => return Err(too_many_tags()),
+            _ => room.as_ref().map(|_| None).map_err(Error::clone)?,
+        };
     }
+    let message = "This content kept being stored and deleted while this call ran; try again.";
+    Err(Error::new(ErrorCode::Conflict, message))
 }

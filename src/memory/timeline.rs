@@ -3,10 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::place::read_memory;
 use super::shelves::Shelves;
 use super::{Memory, MemoryId};
+use crate::backend::Backend;
 use crate::index::Direction;
-use crate::{Caller, Error, Result, Threadkeep};
+use crate::{Caller, Error, Result};
 
 const DEFAULT_DEPTH: u32 = 5;
 const DEEPEST: u32 = 100;
@@ -44,33 +46,29 @@ pub struct Timeline {
     pub items: Vec<Memory>,
 }
 
-impl Threadkeep {
-    /// Reads a memory with the nearest ones that the caller sees, in the order in which the store
-    /// took them.
-    pub async fn memory_timeline(
-        &self,
-        caller: &Caller,
-        request: MemoryTimeline,
-    ) -> Result<Timeline> {
-        let scope = caller.listing(&request.user_id, request.all_users)?;
-        let depth = |field, depth: Option<u32>| match depth.unwrap_or(DEFAULT_DEPTH) {
-            depth @ ..=DEEPEST => Ok(depth as usize),
-            _ => Err(Error::invalid(field, format!("must be from 0 to {DEEPEST}"))),
-        };
-        let before = depth("depth_before", request.depth_before)?;
-        let after = depth("depth_after", request.depth_after)?;
-        let anchor = self.read_memory(scope, request.memory_id).await?;
-        let side = |direction| {
-            Shelves::new(self, scope, &anchor.memory.project_id)
-                .from(Some(anchor.position()), direction)
-        };
-        let (mut items, later) = tokio::try_join!(
-            side(Direction::Down).nearest(before),
-            side(Direction::Up).nearest(after)
-        )?;
-        items.reverse();
-        items.push(anchor.memory);
-        items.extend(later);
-        Ok(Timeline { items })
-    }
+pub(crate) async fn memory_timeline(
+    keep: &Backend,
+    caller: &Caller,
+    request: MemoryTimeline,
+) -> Result<Timeline> {
+    let scope = caller.listing(&request.user_id, request.all_users)?;
+    let depth = |field, depth: Option<u32>| match depth.unwrap_or(DEFAULT_DEPTH) {
+        depth @ ..=DEEPEST => Ok(depth as usize),
+        _ => Err(Error::invalid(field, format!("must be from 0 to {DEEPEST}"))),
+    };
+    let before = depth("depth_before", request.depth_before)?;
+    let after = depth("depth_after", request.depth_after)?;
+    let anchor = read_memory(keep, scope, request.memory_id).await?;
+    let side = |direction| {
+        Shelves::new(keep, scope, &anchor.memory.project_id)
+            .from(Some(anchor.position()), direction)
+    };
+    let (mut items, later) = tokio::try_join!(
+        side(Direction::Down).nearest(before),
+        side(Direction::Up).nearest(after)
+    )?;
+    items.reverse();
+    items.push(anchor.memory);
+    items.extend(later);
+    Ok(Timeline { items })
 }

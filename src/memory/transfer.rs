@@ -10,13 +10,14 @@ use super::record::{Body, Stored, pack_tags, tidy_tags};
 use super::shelves::{EVERYONES, OWN};
 use super::store::claim;
 use super::{Memory, MemoryId, MemoryType};
+use crate::backend::Backend;
 use crate::caller::Scope;
+use crate::hints::Text;
 use crate::index::{self, Fence, Walk};
-use crate::jobs::Text;
+use crate::kinds::Records;
 use crate::operation::{Fingerprint, Operation};
-use crate::records::Records;
 use crate::store::{Script, codec, script};
-use crate::{Caller, Error, Origin, Result, TenantId, Threadkeep, limits, time};
+use crate::{Caller, Error, Origin, Result, TenantId, limits, time};
 
 static ADMIT: LazyLock<Script> =
     script!("admit_memory", Grows, index: "holder" "fence", memory: "memory" "admit");
@@ -54,7 +55,7 @@ pub(crate) enum Admission {
 impl MemoryLine {
     /// The ids of a tenant's memories. The caller checks each record against the filters.
     pub fn all<'a>(
-        keep: &'a Threadkeep,
+        keep: &'a Backend,
         tenant: &'a TenantId,
         user: Option<&str>,
         project: Option<&str>,
@@ -87,7 +88,7 @@ impl MemoryLine {
         })
     }
 
-    pub async fn admit(self, keep: &Threadkeep, tenant: &TenantId) -> Result<Admission> {
+    pub async fn admit(self, keep: &Backend, tenant: &TenantId) -> Result<Admission> {
         let Self { memory_id: id, content, memory_type, .. } = self;
         limits::check_names([("user_id", &self.user_id)])?;
         Body::check_content(&content)?;

@@ -10,11 +10,12 @@ use std::sync::LazyLock;
 
 use bytes::Bytes;
 
-pub(crate) use self::note::{NoteModels, NotedModels};
+pub(crate) use self::note::{NoteModels, NotedModels, note_models};
 pub(crate) use self::record::{ModelRecord, checked, model_name};
+use crate::Result;
+use crate::backend::Backend;
 use crate::index::Fence;
 use crate::store::{Call, Needs, Partition, Script, script};
-use crate::{Result, Threadkeep};
 
 static READ: LazyLock<Script> = script!("model", Reads, models: "models");
 static ERASE: LazyLock<Script> = script!("erase_models", Maintains, models: "erase");
@@ -26,34 +27,35 @@ fn field(editor: &str, conversation: &str) -> String {
     format!("{editor}\n{conversation}")
 }
 
-impl Threadkeep {
-    fn models_call(&self, script: &'static Script, owner: Fence<'_>) -> Call {
-        let partition = self.store().keyspace.partition(&owner.user);
-        let call = script
-            .on(partition)
-            .needs(Needs::Nothing)
-            .key(partition.models(owner.tenant, &owner.name()));
-        call.number(self.now().timestamp_millis() - LIFE_MILLIS)
-    }
+fn models_call(keep: &Backend, script: &'static Script, owner: Fence<'_>) -> Call {
+    let partition = keep.store().keyspace.partition(&owner.user);
+    let call = script
+        .on(partition)
+        .needs(Needs::Nothing)
+        .key(partition.models(owner.tenant, &owner.name()));
+    call.number(keep.now().timestamp_millis() - LIFE_MILLIS)
+}
 
-    /// With a conversation, only its own record counts. Without one, the editor's latest does.
-    pub(crate) async fn recorded_model(
-        &self,
-        owner: Fence<'_>,
-        editor: &str,
-        conversation: Option<&str>,
-    ) -> Result<Option<String>> {
-        let call =
-            self.models_call(&READ, owner).arg(field(editor, conversation.unwrap_or_default()));
-        let model = |record: Bytes| String::from_utf8(record.get(9..)?.to_vec()).ok();
-        Ok(self.store().run(&call).await?.values.optional()?.and_then(model))
-    }
+/// With a conversation, only its own record counts. Without one, the editor's latest does.
+pub(crate) async fn recorded_model(
+    keep: &Backend,
+    owner: Fence<'_>,
+    editor: &str,
+    conversation: Option<&str>,
+) -> Result<Option<String>> {
+    let call = models_call(keep, &READ, owner).arg(field(editor, conversation.unwrap_or_default()));
+    let model = |record: Bytes| String::from_utf8(record.get(9..)?.to_vec()).ok();
+    Ok(keep.store().run(&call).await?.values.optional()?.and_then(model))
+}
 
-    /// If they are in this partition.
-    pub(crate) async fn erase_models(&self, owner: Fence<'_>, partition: &Partition) -> Result<()> {
-        if self.store().keyspace.partition(&owner.user) != partition {
-            return Ok(());
-        }
-        Ok(self.store().run(&self.models_call(&ERASE, owner)).await.map(drop)?)
+/// If they are in this partition.
+pub(crate) async fn erase_models(
+    keep: &Backend,
+    owner: Fence<'_>,
+    partition: &Partition,
+) -> Result<()> {
+    if keep.store().keyspace.partition(&owner.user) != partition {
+        return Ok(());
     }
+    Ok(keep.store().run(&models_call(keep, &ERASE, owner)).await.map(drop)?)
 }

@@ -6,11 +6,12 @@ use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{LIFE_MILLIS, ModelRecord, field};
+use super::{LIFE_MILLIS, ModelRecord, field, models_call};
+use crate::backend::Backend;
 use crate::index::Fence;
 use crate::operation::{Fingerprint, Operation};
 use crate::store::{Script, codec, script};
-use crate::{Caller, Error, Result, Threadkeep};
+use crate::{Caller, Error, Result};
 
 static NOTE: LazyLock<Script> = script!("note_models", Grows, models: "models");
 
@@ -28,43 +29,40 @@ pub(crate) struct NotedModels {
     pub expired: u64,
 }
 
-impl Threadkeep {
-    /// The latest record of each conversation stays, so this may be repeated.
-    pub(crate) async fn note_models(
-        &self,
-        caller: &Caller,
-        request: NoteModels,
-    ) -> Result<NotedModels> {
-        let (scope, now) = (caller.writing(&request.user_id)?, self.now().timestamp_millis());
-        if request.records.len() > 1_000 {
-            return Err(Error::too_large(
-                "records",
-                "holds more than 1,000; send them in several calls",
-            ));
-        }
-        let (mut call, mut expired) =
-            (self.models_call(&NOTE, Fence::around(scope.tenant, scope.user)).arg(""), 0);
-        for record in &request.records {
-            let Some(ModelRecord { editor, conversation, model, timestamp }) = record.trimmed()?
-            else {
-                continue;
-            };
-            let millis = timestamp.timestamp_millis().min(now);
-            if millis <= now - LIFE_MILLIS {
-                expired += 1;
-                continue;
-            }
-            let value = Bytes::from(
-                [&[codec::PLAIN][..], &(millis as f64).to_be_bytes(), model.as_bytes()].concat(),
-            );
-            call = call
-                .arg(field(&editor, &conversation))
-                .arg(value.clone())
-                .arg(field(&editor, ""))
-                .arg(value);
-        }
-        let operation = Operation::new(None, Fingerprint::of("models"))?;
-        self.store().run(&call).await.map_err(|fault| operation.failed(fault))?;
-        Ok(NotedModels { expired })
+/// The latest record of each conversation stays, so this may be repeated.
+pub(crate) async fn note_models(
+    keep: &Backend,
+    caller: &Caller,
+    request: NoteModels,
+) -> Result<NotedModels> {
+    let (scope, now) = (caller.writing(&request.user_id)?, keep.now().timestamp_millis());
+    if request.records.len() > 1_000 {
+        return Err(Error::too_large(
+            "records",
+            "holds more than 1,000; send them in several calls",
+        ));
     }
+    let (mut call, mut expired) =
+        (models_call(keep, &NOTE, Fence::around(scope.tenant, scope.user)).arg(""), 0);
+    for record in &request.records {
+        let Some(ModelRecord { editor, conversation, model, timestamp }) = record.trimmed()? else {
+            continue;
+        };
+        let millis = timestamp.timestamp_millis().min(now);
+        if millis <= now - LIFE_MILLIS {
+            expired += 1;
+            continue;
+        }
+        let value = Bytes::from(
+            [&[codec::PLAIN][..], &(millis as f64).to_be_bytes(), model.as_bytes()].concat(),
+        );
+        call = call
+            .arg(field(&editor, &conversation))
+            .arg(value.clone())
+            .arg(field(&editor, ""))
+            .arg(value);
+    }
+    let operation = Operation::new(None, Fingerprint::of("models"))?;
+    keep.store().run(&call).await.map_err(|fault| operation.failed(fault))?;
+    Ok(NotedModels { expired })
 }

@@ -53,8 +53,17 @@ impl Objects {
         Ok(Packed::Whole(label, lines))
     }
 
+    /// Each tenant that has objects, with its folder, in the order of those.
+    pub async fn tenants(&self) -> Result<Vec<(Path, TenantId)>> {
+        let mut tenants = Vec::new();
+        for folder in self.top_folders().await? {
+            tenants.extend(self.tenant_of(&folder).await?.map(|tenant| (folder, tenant)));
+        }
+        Ok(tenants)
+    }
+
     /// Whose a top folder is. Where its name is a hash, the labels of its objects say.
-    pub async fn tenant_of(&self, folder: &Path) -> Result<Option<TenantId>> {
+    async fn tenant_of(&self, folder: &Path) -> Result<Option<TenantId>> {
         #[derive(Deserialize)]
         struct Label {
             tenant: String,

@@ -79,7 +79,7 @@ impl Objects {
     }
 
     /// The tenants' folders, in order.
-    pub async fn top_folders(&self) -> Result<Vec<Path>> {
+    pub(super) async fn top_folders(&self) -> Result<Vec<Path>> {
         let mut folders =
             self.store.list_with_delimiter(None).await.map_err(failed)?.common_prefixes;
         self.check_reached().await?;

@@ -4,10 +4,7 @@
 //! time. Each step can be repeated, and run by several processes at once.
 
 mod restore;
-mod sweep;
 mod watch;
 
-pub use self::restore::Restored;
-pub(crate) use self::restore::{Found, Task};
-pub(crate) use self::sweep::STRAYS_JOB;
-pub(crate) use self::watch::RECOVERY;
+pub(crate) use self::restore::restore;
+pub(crate) use self::watch::{recovery_jobs, watch};

@@ -77,9 +77,9 @@ impl Host<'_> {
         )?;
         let site = Site::find(root, &request.repo_path, request.output_dir.as_deref()).await?;
         let project = self.project(request.project_id.as_deref(), &site.repo_id)?;
-        self.keep.objects().await?;
+        self.keep.backend().objects().await?;
 
-        let book = Book::of(self.keep, scope, &project);
+        let book = Book::of(self.keep.backend(), scope, &project);
         let desk = Desk {
             keep: self.keep,
             book,
@@ -112,7 +112,7 @@ impl Host<'_> {
     ) -> Result<Analyzed> {
         let UploadAnalysis { project_id, user_id, idempotency_key } = request;
         self.caller.writing(&user_id)?;
-        self.keep.objects().await?;
+        self.keep.backend().objects().await?;
         let body = body.map_err(|error| {
             Error::invalid("analysis", format!("did not arrive whole ({error}); send it again"))
         });

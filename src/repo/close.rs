@@ -7,7 +7,7 @@ use super::cache::BASIS;
 use super::changes::{Baseline, METADATA};
 use super::workshop::{self, Host, Workshop};
 use crate::operation::Operation;
-use crate::sessions::{CloseSession, Outcome, Session, Status};
+use crate::sessions::{CloseSession, Outcome, Session, Status, peek_session};
 use crate::{Error, ErrorCode, Result, limits, time};
 
 /// A session that has ended.
@@ -40,16 +40,17 @@ impl Host<'_> {
             request.result_summary.as_deref(),
             limits::NOTE_BYTES,
         )?;
-        let (workshop, is_live) = match self.keep.peek_session(scope, request.session_id).await {
-            Ok(session) => {
-                let is_live = session.status == Status::Active;
-                (Workshop::of(self, session).await, is_live)
-            }
-            Err(error) if matches!(error.code(), ErrorCode::NotFound | ErrorCode::Damaged) => {
-                (None, false)
-            }
-            Err(error) => return Err(error),
-        };
+        let (workshop, is_live) =
+            match peek_session(self.keep.backend(), scope, request.session_id).await {
+                Ok(session) => {
+                    let is_live = session.status == Status::Active;
+                    (Workshop::of(self, session).await, is_live)
+                }
+                Err(error) if matches!(error.code(), ErrorCode::NotFound | ErrorCode::Damaged) => {
+                    (None, false)
+                }
+                Err(error) => return Err(error),
+            };
         let docs = match workshop.as_ref().filter(|_| is_live) {
             Some(workshop) if request.status == Some(Outcome::Failed) => {
                 let hint = "The docs were not written into the checkout. `threadkeep docs pull` does that.";
@@ -89,7 +90,7 @@ impl Workshop<'_> {
             let basis = workshop::decoded(&self.need(BASIS).await?).await?;
             let (commit, now) = (
                 self.repository.analyzed_commit.as_deref(),
-                time::format_time(self.host.keep.now()),
+                time::format_time(self.host.keep.backend().now()),
             );
             let merge = |metadata: Option<&str>, _: &mut _| {
                 let unsound = || {

@@ -107,7 +107,7 @@ impl Desk<'_> {
                 Some(output) => Some((output, output.stage(filename, &content).await?)),
                 None => None,
             };
-            let mut entry = Entry::at(self.keep.now());
+            let mut entry = Entry::at(self.keep.backend().now());
             (entry.session, entry.copy) =
                 (self.session, self.output.as_ref().map(|output| output.copy.clone()));
             let page = successor(stored.as_ref(), current.as_deref(), content.clone(), undo);

@@ -10,6 +10,7 @@ use super::offer::{Offer, Verdict};
 use crate::books::{Address, Book, Entry};
 use crate::hash::hex;
 use crate::operation::{Fingerprint, Operation};
+use crate::projects::one_project;
 use crate::sessions::SessionId;
 use crate::{Caller, Error, ErrorCode, Page, Result, Threadkeep, limits, time};
 
@@ -155,115 +156,123 @@ impl Doc {
     }
 }
 
-impl Threadkeep {
-    async fn book<'a>(
-        &'a self,
-        caller: &'a Caller,
-        user_id: &'a Option<String>,
-        project: Option<String>,
-    ) -> Result<Book<'a>> {
-        let scope = caller.reading(user_id)?;
-        Ok(Book::of(self, scope, &self.one_project(caller, scope, project, None).await?))
-    }
+async fn book<'a>(
+    keep: &'a Threadkeep,
+    caller: &'a Caller,
+    user_id: &'a Option<String>,
+    project: Option<String>,
+) -> Result<Book<'a>> {
+    let scope = caller.reading(user_id)?;
+    Ok(Book::of(
+        keep.backend(),
+        scope,
+        &one_project(keep.backend(), caller, scope, project, None).await?,
+    ))
+}
 
-    pub(crate) async fn list_docs(
-        &self,
-        caller: &Caller,
-        request: ListDocs,
-    ) -> Result<Page<ListedDoc>> {
-        let scope = caller.listing(&request.user_id, request.all_users)?;
-        let limit = Page::<Doc>::limit(request.limit, 100)?;
-        // A position is a book's id and an address.
-        let is_whole = |position: &[u8]| position.iter().skip(8).any(|byte| *byte == b'\n');
-        let after = Page::<Doc>::position(request.cursor.as_deref(), is_whole)?.unwrap_or_default();
-        let project = self.one_project(caller, scope, request.project_id, None).await?;
-        let from = after.first_chunk().copied().unwrap_or_default();
-        let ids = match scope.all_users {
-            true => Book::ids(self, scope.tenant, &project, from).await?,
-            false => vec![Book::of(self, scope, &project).id()],
+pub(crate) async fn list_docs(
+    keep: &Threadkeep,
+    caller: &Caller,
+    request: ListDocs,
+) -> Result<Page<ListedDoc>> {
+    let scope = caller.listing(&request.user_id, request.all_users)?;
+    let limit = Page::<Doc>::limit(request.limit, 100)?;
+    // A position is a book's id and an address.
+    let is_whole = |position: &[u8]| position.iter().skip(8).any(|byte| *byte == b'\n');
+    let after = Page::<Doc>::position(request.cursor.as_deref(), is_whole)?.unwrap_or_default();
+    let project = one_project(keep.backend(), caller, scope, request.project_id, None).await?;
+    let from = after.first_chunk().copied().unwrap_or_default();
+    let ids = match scope.all_users {
+        true => Book::ids(keep.backend(), scope.tenant, &project, from).await?,
+        false => vec![Book::of(keep.backend(), scope, &project).id()],
+    };
+    let mut page = Page::empty();
+    for id in ids {
+        let book = Book::by_id(keep.backend(), scope.tenant, &id)?;
+        let mut addresses = book.addresses(request.folder.as_deref()).await?;
+        let about = book.stored_about().await?;
+        let about = about.filter(|about| about.project_id == project);
+        let Some(about) = about.filter(|about| scope.lists(about.user_id.as_deref())) else {
+            continue;
         };
-        let mut page = Page::empty();
-        for id in ids {
-            let book = Book::by_id(self, scope.tenant, &id)?;
-            let mut addresses = book.addresses(request.folder.as_deref()).await?;
-            let about = book.stored_about().await?;
-            let about = about.filter(|about| about.project_id == project);
-            let Some(about) = about.filter(|about| scope.lists(about.user_id.as_deref())) else {
-                continue;
-            };
-            let position = |Address { folder, filename }: &Address| {
-                [&id[..], folder.as_bytes(), b"\n", filename.as_bytes()].concat()
-            };
-            addresses.retain(|address| position(address) > after);
-            // One more than the page holds shows whether there is a next page.
-            for some in addresses.chunks(limit + 1) {
-                for (address, entry) in book.entries(some).await? {
-                    if page.items.len() == limit {
-                        return Ok(page.continued());
-                    }
-                    let (position, user_id) = (position(&address), about.user_id.clone());
-                    page.push(ListedDoc { doc: Doc::new(address, entry), user_id }, &position);
+        let position = |Address { folder, filename }: &Address| {
+            [&id[..], folder.as_bytes(), b"\n", filename.as_bytes()].concat()
+        };
+        addresses.retain(|address| position(address) > after);
+        // One more than the page holds shows whether there is a next page.
+        for some in addresses.chunks(limit + 1) {
+            for (address, entry) in book.entries(some).await? {
+                if page.items.len() == limit {
+                    return Ok(page.continued());
                 }
+                let (position, user_id) = (position(&address), about.user_id.clone());
+                page.push(ListedDoc { doc: Doc::new(address, entry), user_id }, &position);
             }
         }
-        Ok(page.of(scope))
     }
+    Ok(page.of(scope))
+}
 
-    pub(crate) async fn read_doc(&self, caller: &Caller, request: ReadDoc) -> Result<DocContent> {
-        let address = Address::new(&request.folder, &request.filename)?;
-        let (stored, _) = self
-            .book(caller, &request.user_id, request.project_id)
-            .await?
-            .page(&address, None)
-            .await?;
-        let stored = stored.ok_or_else(|| {
-            Error::about(
-                ErrorCode::NotFound,
-                "filename",
-                "is no doc of that folder; GET /v1/docs lists them",
-            )
-        })?;
-        Ok(DocContent {
-            doc: Doc::new(address, stored.entry),
-            content: stored.page.content,
-            earlier: stored.page.earlier,
-        })
-    }
+pub(crate) async fn read_doc(
+    keep: &Threadkeep,
+    caller: &Caller,
+    request: ReadDoc,
+) -> Result<DocContent> {
+    let address = Address::new(&request.folder, &request.filename)?;
+    let (stored, _) = book(keep, caller, &request.user_id, request.project_id)
+        .await?
+        .page(&address, None)
+        .await?;
+    let stored = stored.ok_or_else(|| {
+        Error::about(
+            ErrorCode::NotFound,
+            "filename",
+            "is no doc of that folder; GET /v1/docs lists them",
+        )
+    })?;
+    Ok(DocContent {
+        doc: Doc::new(address, stored.entry),
+        content: stored.page.content,
+        earlier: stored.page.earlier,
+    })
+}
 
-    pub(crate) async fn offer_doc(&self, caller: &Caller, request: OfferDoc) -> Result<Offered> {
-        caller.writing(&request.user_id)?;
-        limits::check_names([("checkout", &request.checkout), ("replaces", &request.replaces)])?;
-        let address = Address::new(&request.folder, &request.filename)?;
-        let fingerprint = Fingerprint::of("offer")
-            .text("checkout", request.checkout.as_ref())
-            .text("replaces", request.replaces.as_ref())
-            .text("folder", Some(&address.folder))
-            .text("filename", Some(&address.filename));
-        let operation = Operation::new(
-            request.idempotency_key.as_deref(),
-            fingerprint.text("content", Some(&request.content)),
-        )?;
-        let book = self.book(caller, &request.user_id, request.project_id).await?;
-        let offer = Offer {
-            content: &request.content,
-            checkout: request.checkout.as_deref().unwrap_or_default(),
-            replaces: request.replaces.as_deref(),
-        };
-        Ok(Offered { verdict: offer.make(self, &book, &address, &operation).await? })
-    }
+pub(crate) async fn offer_doc(
+    keep: &Threadkeep,
+    caller: &Caller,
+    request: OfferDoc,
+) -> Result<Offered> {
+    caller.writing(&request.user_id)?;
+    limits::check_names([("checkout", &request.checkout), ("replaces", &request.replaces)])?;
+    let address = Address::new(&request.folder, &request.filename)?;
+    let fingerprint = Fingerprint::of("offer")
+        .text("checkout", request.checkout.as_ref())
+        .text("replaces", request.replaces.as_ref())
+        .text("folder", Some(&address.folder))
+        .text("filename", Some(&address.filename));
+    let operation = Operation::new(
+        request.idempotency_key.as_deref(),
+        fingerprint.text("content", Some(&request.content)),
+    )?;
+    let book = book(keep, caller, &request.user_id, request.project_id).await?;
+    let offer = Offer {
+        content: &request.content,
+        checkout: request.checkout.as_deref().unwrap_or_default(),
+        replaces: request.replaces.as_deref(),
+    };
+    Ok(Offered { verdict: offer.make(keep, &book, &address, &operation).await? })
+}
 
-    pub(crate) async fn delete_docs(
-        &self,
-        caller: &Caller,
-        request: DeleteDocs,
-    ) -> Result<DeletedDocs> {
-        caller.writing(&request.user_id)?;
-        limits::check_name("project_id", &request.project_id)?;
-        let (folder, filename) = (request.folder.as_deref(), request.filename.as_deref());
-        let fingerprint =
-            Fingerprint::of("delete").text("folder", folder).text("filename", filename);
-        let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
-        let book = self.book(caller, &request.user_id, Some(request.project_id)).await?;
-        Ok(DeletedDocs { docs: book.remove(folder, filename, &operation).await? })
-    }
+pub(crate) async fn delete_docs(
+    keep: &Threadkeep,
+    caller: &Caller,
+    request: DeleteDocs,
+) -> Result<DeletedDocs> {
+    caller.writing(&request.user_id)?;
+    limits::check_name("project_id", &request.project_id)?;
+    let (folder, filename) = (request.folder.as_deref(), request.filename.as_deref());
+    let fingerprint = Fingerprint::of("delete").text("folder", folder).text("filename", filename);
+    let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
+    let book = book(keep, caller, &request.user_id, Some(request.project_id)).await?;
+    Ok(DeletedDocs { docs: book.remove(folder, filename, &operation).await? })
 }

@@ -15,7 +15,7 @@ use cap_std::fs::Dir;
 use super::checkout::{self, Root, Staged, blocking};
 use super::survey::Site;
 use crate::caller::Scope;
-use crate::sessions::{SessionId, Status};
+use crate::sessions::{SessionId, Status, peek_session};
 use crate::{ErrorCode, RawJson, TenantId, Threadkeep};
 
 const FOLDERS: [&str; 2] = [".threadkeep", ".threadkeep/sessions"];
@@ -141,7 +141,7 @@ impl Root {
                     .elapsed()
                     .ok()
             };
-            match keep.peek_session(Scope::housekeeping(&mirror.tenant), id).await {
+            match peek_session(keep.backend(), Scope::housekeeping(&mirror.tenant), id).await {
                 Ok(session) if session.status == Status::Active => {}
                 Err(error) if error.code() == ErrorCode::Unavailable => return,
                 Err(_) if !is_ours && age().is_some_and(|age| age < ABANDONED) => {

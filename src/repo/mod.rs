@@ -39,6 +39,7 @@ pub(crate) use self::edit::{EditDocFile, Edited, WriteDocFile, Written};
 pub(crate) use self::git::project_of_remote;
 pub(crate) use self::kept::{
     DeleteDocs, DeletedDocs, Doc, DocContent, ListDocs, ListedDoc, OfferDoc, Offered, ReadDoc,
+    delete_docs, list_docs, offer_doc, read_doc,
 };
 pub(crate) use self::offer::Verdict;
 pub(crate) use self::report::Analyzed;

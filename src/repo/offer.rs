@@ -56,7 +56,7 @@ impl Offer<'_> {
             Some(_) => return Ok(Verdict::Diverged),
             None => {}
         }
-        let mut entry = Entry::at(keep.now());
+        let mut entry = Entry::at(keep.backend().now());
         entry.copy = Some(self.checkout.into());
         let page = successor(stored.as_ref(), None, self.content.into(), Vec::new());
         let over = stored.as_ref().map(|stored| &stored.entry);

@@ -42,7 +42,7 @@ pub(super) struct Workshop<'a> {
 impl<'a> Workshop<'a> {
     /// Renews the session.
     pub async fn open(host: Host<'a>, id: SessionId, user_id: &Option<String>) -> Result<Self> {
-        host.keep.objects().await?;
+        host.keep.backend().objects().await?;
         let session = host
             .keep
             .get_session(
@@ -84,7 +84,7 @@ impl<'a> Workshop<'a> {
     pub fn book(&self) -> Book<'_> {
         let scope =
             Scope { user: self.owner.as_deref(), ..Scope::housekeeping(self.host.caller.tenant()) };
-        Book::of(self.host.keep, scope, &self.project)
+        Book::of(self.host.keep.backend(), scope, &self.project)
     }
 
     pub fn desk(&self) -> Desk<'_> {

@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{RwLock, Semaphore};
 
-use super::Kind;
 use super::corpus::{Change, Corpus};
 use super::passage::Source;
 use super::sync::{Editions, Memories, Records};
+use super::{Kind, Searcher};
 use crate::embeddings::{Model, ModelId};
-use crate::{Result, TenantId, Threadkeep, cpu};
+use crate::{Result, TenantId, cpu};
 
 /// An index that is not used for this long is dropped.
 const IDLE: Duration = Duration::from_secs(30 * 60);
@@ -59,7 +59,7 @@ impl Cache {
 
     pub(super) fn project(
         &self,
-        keep: &Threadkeep,
+        keep: &Searcher,
         tenant: &TenantId,
         name: &str,
         model: Option<&Model>,

@@ -5,13 +5,16 @@ use std::collections::{HashMap, HashSet};
 use futures_util::future::try_join_all;
 use indexmap::IndexSet;
 
+use super::Searcher;
 use super::passage::{Passage, Source};
 use super::rank::{Ask, Candidate};
 use crate::books::Book;
 use crate::caller::Scope;
-use crate::memory::{MemoryType, Stored};
+use crate::memory::{MemoryType, Stored, read_memories};
+use crate::sessions::peek_session;
 use crate::store::codec;
-use crate::{ErrorCode, Result, Threadkeep};
+use crate::threads::{has_turn, outline};
+use crate::{ErrorCode, Result};
 
 pub(super) struct Confirmed {
     pub source: Source,
@@ -33,7 +36,7 @@ pub(super) fn if_there<T>(outcome: Result<T>) -> Result<Option<T>> {
 
 /// Gives those that hold, and notes the others in `ask`.
 pub(super) async fn confirm(
-    keep: &Threadkeep,
+    keep: &Searcher,
     viewer: Scope<'_>,
     project: &str,
     candidates: Vec<Candidate>,
@@ -54,15 +57,16 @@ pub(super) async fn confirm(
         Ok::<_, crate::Error>(about.map(|about| (*id, about.user_id)))
     });
     let owners: Vec<_> = owners.collect();
-    let sessions =
-        sessions.into_iter().map(|id| async move { if_there(keep.peek_session(viewer, id).await) });
+    let sessions = sessions
+        .into_iter()
+        .map(|id| async move { if_there(peek_session(keep, viewer, id).await) });
     let outlines = threads
         .iter()
         .copied()
-        .map(|id| async move { if_there(keep.outline(viewer.tenant, id).await) });
+        .map(|id| async move { if_there(outline(keep, viewer.tenant, id).await) });
     let (sessions, outlines): (Vec<_>, Vec<_>) = (sessions.collect(), outlines.collect());
     let (memories, sessions, outlines, owners) = tokio::try_join!(
-        keep.read_memories(viewer.tenant, &memories),
+        read_memories(keep, viewer.tenant, &memories),
         try_join_all(sessions),
         try_join_all(outlines),
         try_join_all(owners)
@@ -94,7 +98,7 @@ pub(super) async fn confirm(
         let found = match source {
             Source::Turn(id, seq)
                 if let Some(thread) = outlines.get(&id)
-                    && keep.has_turn(viewer.tenant, thread, seq).await? =>
+                    && has_turn(keep, viewer.tenant, thread, seq).await? =>
             {
                 codec::unpack(&text).map(|text| (text, None, thread.user_id.clone()))
             }

@@ -6,12 +6,14 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Hit, Kind};
+use super::run::search;
+use super::{Hit, Kind, Searcher};
 use crate::caller::Scope;
 use crate::memory::{Filter, MemoryType, Shelves};
-use crate::sessions::Summary;
-use crate::threads::{ListThreads, ListedThread};
-use crate::{Caller, RawJson, Result, Threadkeep, cpu, limits, tokens};
+use crate::projects::one_project;
+use crate::sessions::{Summary, latest_summary};
+use crate::threads::{ListThreads, ListedThread, list_threads};
+use crate::{Caller, RawJson, Result, cpu, limits, tokens};
 
 const DEFAULT_TOKENS: u32 = 2_000;
 const MOST_TOKENS: u32 = 200_000;
@@ -159,107 +161,100 @@ impl Section {
     }
 }
 
-impl Threadkeep {
-    /// Gives the last summary, and then the memories and threads that match the query or, if there is
-    /// none or nothing does, the most recent. It renews nothing.
-    pub async fn inject_context(
-        &self,
-        caller: &Caller,
-        request: InjectContext,
-    ) -> Result<InjectedContext> {
-        let scope = caller.listing(&request.user_id, request.all_users)?;
-        let budget = limits::check_count(
-            "max_tokens",
-            request
-                .max_tokens
-                .map_or(DEFAULT_TOKENS, |tokens| tokens.try_into().unwrap_or(u32::MAX)),
-            MOST_TOKENS,
-        )? as usize;
-        let project = self.one_project(caller, scope, request.project_id, None).await?;
-        let count = MOST_MEMORIES.min(budget / SHORTEST + 1);
-        let recalling = async {
-            let (relevant, hint) =
-                match request.query.as_deref().filter(|query| !query.trim().is_empty()) {
-                    Some(query) => self.relevant(scope, &project, query, count).boxed().await?,
-                    None => Default::default(),
-                };
-            match relevant.iter().all(Vec::is_empty) {
-                true => Ok((self.recent(caller, scope, &project, count).boxed().await?, hint)),
-                false => Ok((relevant, hint)),
-            }
-        };
-        let (summary, ([memories, threads], hint)) =
-            tokio::try_join!(self.latest_summary(scope, &project).boxed(), recalling)?;
-        let heading = summary.as_ref().map(|summary| {
-            format!("Last session {} {}:\n", summary.session_id, summary.updated_at.date_naive())
-        });
-        let sections = [
-            (heading.unwrap_or_default(), summary.map(Entry::of_summary).unwrap_or_default()),
-            ("Memories, by memory_id:\n".into(), memories),
-            ("Threads, by continuation_id:\n".into(), threads),
-        ];
-        let sections =
-            sections.map(|(heading, entries)| Section { heading, entries, lines: Vec::new() });
-        let is_empty = sections.iter().all(|section| section.entries.is_empty());
-        let hint = hint.or_else(|| scope.hint().filter(|_| is_empty));
-        cpu::run(budget * 40, move || Ok(InjectedContext { hint, ..compose(sections, budget) }))
-            .await
-    }
-
-    /// Also gives the hint of a search that was incomplete.
-    async fn relevant(
-        &self,
-        scope: Scope<'_>,
-        project: &str,
-        query: &str,
-        count: usize,
-    ) -> Result<([Vec<Entry>; 2], Option<String>)> {
-        let search =
-            |kind, limit| self.search(scope, project, query, vec![kind], Filter::default(), limit);
-        let ((memories, texts), (turns, _)) =
-            tokio::try_join!(search(Kind::Memory, count), search(Kind::Turn, 10 * MOST_THREADS))?;
-        let memory =
-            |(hit, text): (Hit, _)| Entry::memory(hit.id, hit.memory_type, hit.created_at, text);
-        let mut threads = IndexMap::new();
-        for entry in turns.items.into_iter().filter_map(Entry::turn) {
-            threads.entry(entry.id.clone()).or_insert(entry);
+pub(crate) async fn inject_context(
+    keep: &Searcher,
+    caller: &Caller,
+    request: InjectContext,
+) -> Result<InjectedContext> {
+    let scope = caller.listing(&request.user_id, request.all_users)?;
+    let budget = limits::check_count(
+        "max_tokens",
+        request.max_tokens.map_or(DEFAULT_TOKENS, |tokens| tokens.try_into().unwrap_or(u32::MAX)),
+        MOST_TOKENS,
+    )? as usize;
+    let project = one_project(keep, caller, scope, request.project_id, None).await?;
+    let count = MOST_MEMORIES.min(budget / SHORTEST + 1);
+    let recalling = async {
+        let (relevant, hint) =
+            match request.query.as_deref().filter(|query| !query.trim().is_empty()) {
+                Some(query) => relevant(keep, scope, &project, query, count).boxed().await?,
+                None => Default::default(),
+            };
+        match relevant.iter().all(Vec::is_empty) {
+            true => Ok((recent(keep, caller, scope, &project, count).boxed().await?, hint)),
+            false => Ok((relevant, hint)),
         }
-        let entries = [
-            memories.items.into_iter().zip(texts).map(memory).collect(),
-            threads.into_values().take(MOST_THREADS).collect(),
-        ];
-        Ok((entries, memories.hint.or(turns.hint)))
-    }
+    };
+    let (summary, ([memories, threads], hint)) =
+        tokio::try_join!(latest_summary(keep, scope, &project).boxed(), recalling)?;
+    let heading = summary.as_ref().map(|summary| {
+        format!("Last session {} {}:\n", summary.session_id, summary.updated_at.date_naive())
+    });
+    let sections = [
+        (heading.unwrap_or_default(), summary.map(Entry::of_summary).unwrap_or_default()),
+        ("Memories, by memory_id:\n".into(), memories),
+        ("Threads, by continuation_id:\n".into(), threads),
+    ];
+    let sections =
+        sections.map(|(heading, entries)| Section { heading, entries, lines: Vec::new() });
+    let is_empty = sections.iter().all(|section| section.entries.is_empty());
+    let hint = hint.or_else(|| scope.hint().filter(|_| is_empty));
+    cpu::run(budget * 40, move || Ok(InjectedContext { hint, ..compose(sections, budget) })).await
+}
 
-    async fn recent(
-        &self,
-        caller: &Caller,
-        scope: Scope<'_>,
-        project: &str,
-        count: usize,
-    ) -> Result<[Vec<Entry>; 2]> {
-        let (project_id, user_id) = (Some(project.into()), scope.user.map(String::from));
-        let listing = ListThreads {
-            project_id,
-            user_id,
-            all_users: scope.all_users,
-            limit: Some(MOST_THREADS as u32),
-            ..ListThreads::default()
-        };
-        let (memories, threads) = tokio::try_join!(
-            Shelves::new(self, scope, project).nearest(count),
-            self.list_threads(caller, listing)
-        )?;
-        let memories = memories.into_iter().map(|memory| {
-            Entry::memory(
-                memory.memory_id.to_string(),
-                Some(memory.memory_type),
-                memory.created_at,
-                memory.content,
-            )
-        });
-        Ok([memories.collect(), threads.items.into_iter().filter_map(Entry::thread).collect()])
+/// Also gives the hint of a search that was incomplete.
+async fn relevant(
+    keep: &Searcher,
+    scope: Scope<'_>,
+    project: &str,
+    query: &str,
+    count: usize,
+) -> Result<([Vec<Entry>; 2], Option<String>)> {
+    let search =
+        |kind, limit| search(keep, scope, project, query, vec![kind], Filter::default(), limit);
+    let ((memories, texts), (turns, _)) =
+        tokio::try_join!(search(Kind::Memory, count), search(Kind::Turn, 10 * MOST_THREADS))?;
+    let memory =
+        |(hit, text): (Hit, _)| Entry::memory(hit.id, hit.memory_type, hit.created_at, text);
+    let mut threads = IndexMap::new();
+    for entry in turns.items.into_iter().filter_map(Entry::turn) {
+        threads.entry(entry.id.clone()).or_insert(entry);
     }
+    let entries = [
+        memories.items.into_iter().zip(texts).map(memory).collect(),
+        threads.into_values().take(MOST_THREADS).collect(),
+    ];
+    Ok((entries, memories.hint.or(turns.hint)))
+}
+
+async fn recent(
+    keep: &Searcher,
+    caller: &Caller,
+    scope: Scope<'_>,
+    project: &str,
+    count: usize,
+) -> Result<[Vec<Entry>; 2]> {
+    let (project_id, user_id) = (Some(project.into()), scope.user.map(String::from));
+    let listing = ListThreads {
+        project_id,
+        user_id,
+        all_users: scope.all_users,
+        limit: Some(MOST_THREADS as u32),
+        ..ListThreads::default()
+    };
+    let (memories, threads) = tokio::try_join!(
+        Shelves::new(keep, scope, project).nearest(count),
+        list_threads(keep, caller, listing)
+    )?;
+    let memories = memories.into_iter().map(|memory| {
+        Entry::memory(
+            memory.memory_id.to_string(),
+            Some(memory.memory_type),
+            memory.created_at,
+            memory.content,
+        )
+    });
+    Ok([memories.collect(), threads.items.into_iter().filter_map(Entry::thread).collect()])
 }
 
 fn compose(mut sections: [Section; 3], budget: usize) -> InjectedContext {

@@ -16,12 +16,15 @@ mod passage;
 mod preview;
 mod rank;
 mod run;
+mod searcher;
 mod sync;
 mod types;
 mod words;
 
-pub(crate) use self::cache::Cache;
+pub(crate) use self::context::inject_context;
 pub use self::context::{InjectContext, InjectedContext};
-pub(crate) use self::embed::EMBEDDINGS;
+pub(crate) use self::embed::{EMBEDDINGS, embedding_jobs, forward_hints, queue_hints};
+pub(crate) use self::run::search_memory;
+pub(crate) use self::searcher::Searcher;
 pub use self::types::{Hit, Kind, Mode, SearchMemory, SearchResults};
 pub use crate::embeddings::Embeddings;

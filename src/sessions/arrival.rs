@@ -9,13 +9,14 @@ use super::counters::Counters;
 use super::events::{CAP, Stored};
 use super::record::Context;
 use super::{EventLine, Place, SessionLine, StateLine, Status, Summary};
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::index::{Claim, Fence};
 use crate::jobs::Lease;
+use crate::kinds::Records;
 use crate::operation::{Fingerprint, Operation};
-use crate::records::Records;
 use crate::store::{Script, codec, script};
-use crate::{Error, ErrorCode, RawJson, Result, TenantId, Threadkeep, limits, time};
+use crate::{Error, ErrorCode, RawJson, Result, TenantId, limits, time};
 
 static STAGE: LazyLock<Script> =
     script!("stage_session", Grows, sessions: "session" "forget" "stage");
@@ -54,7 +55,7 @@ fn lost() -> Error {
 
 impl SessionLine {
     /// Whether its record is past its history.
-    pub fn has_expired(&self, keep: &Threadkeep) -> bool {
+    pub fn has_expired(&self, keep: &Backend) -> bool {
         self.ended_at
             .is_some_and(|ended| (keep.now() - ended).to_std().is_ok_and(|age| age >= self.history))
     }
@@ -124,7 +125,7 @@ impl<'a> Arrival<'a> {
 
     /// `None` if the tenant already has a session with this id.
     pub async fn begin(
-        keep: &'a Threadkeep,
+        keep: &'a Backend,
         tenant: &'a TenantId,
         line: SessionLine,
     ) -> Result<Option<Self>> {

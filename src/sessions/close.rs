@@ -6,9 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Place, Session, SessionId, Status, accepted};
+use crate::backend::Backend;
 use crate::operation::{Fingerprint, Operation};
 use crate::store::{Call, Script, codec, script};
-use crate::{Caller, Error, ErrorCode, Result, Threadkeep, limits};
+use crate::{Caller, Error, ErrorCode, Result, limits};
 
 static CLOSE: LazyLock<Script> = script!("close", Maintains, operation: "replay", sessions: "session" "writing" "forget" "close");
 
@@ -53,37 +54,32 @@ impl CloseSession {
     }
 }
 
-impl Threadkeep {
-    /// Ends a session: its state goes at once, and a job removes its artifacts. A session that has
-    /// ended already keeps its status, and takes the `result_summary`.
-    pub async fn close_session(&self, caller: &Caller, request: CloseSession) -> Result<Session> {
-        let place =
-            Place { keep: self, scope: caller.writing(&request.user_id)?, id: request.session_id };
-        limits::check_size(
-            "result_summary",
-            request.result_summary.as_deref(),
-            limits::NOTE_BYTES,
-        )?;
-        let status = match request.status {
-            Some(Outcome::Failed) => Status::Failed,
-            Some(Outcome::Completed) | None => Status::Completed,
-        } as u8;
-        let fingerprint = Fingerprint::of("close")
-            .value("status", Some(status))
-            .text("result_summary", request.result_summary.as_ref());
-        let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
-        let result = request.result_summary.as_ref().map(codec::pack_json).unwrap_or_default();
-        let arguments = |call: Call| call.number(status).flag(request.status.is_some()).arg(result);
-        let answer = place.write(&CLOSE, &operation, arguments).await?;
-        if answer.word == "closed" {
-            let problem = "differs from the one that the session was already closed with; omit it";
-            return Err(Error::about(ErrorCode::Conflict, "status", problem));
-        }
-        let mut values = accepted(answer)?.values;
-        if values.next_is_nil() {
-            let message = "The session's record was lost. What was left of it is now removed.";
-            return Err(Error::new(ErrorCode::NotFound, message).with_field("session_id"));
-        }
-        Session::read(place.id, &mut values)
+pub(crate) async fn close_session(
+    keep: &Backend,
+    caller: &Caller,
+    request: CloseSession,
+) -> Result<Session> {
+    let place = Place { keep, scope: caller.writing(&request.user_id)?, id: request.session_id };
+    limits::check_size("result_summary", request.result_summary.as_deref(), limits::NOTE_BYTES)?;
+    let status = match request.status {
+        Some(Outcome::Failed) => Status::Failed,
+        Some(Outcome::Completed) | None => Status::Completed,
+    } as u8;
+    let fingerprint = Fingerprint::of("close")
+        .value("status", Some(status))
+        .text("result_summary", request.result_summary.as_ref());
+    let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
+    let result = request.result_summary.as_ref().map(codec::pack_json).unwrap_or_default();
+    let arguments = |call: Call| call.number(status).flag(request.status.is_some()).arg(result);
+    let answer = place.write(&CLOSE, &operation, arguments).await?;
+    if answer.word == "closed" {
+        let problem = "differs from the one that the session was already closed with; omit it";
+        return Err(Error::about(ErrorCode::Conflict, "status", problem));
     }
+    let mut values = accepted(answer)?.values;
+    if values.next_is_nil() {
+        let message = "The session's record was lost. What was left of it is now removed.";
+        return Err(Error::new(ErrorCode::NotFound, message).with_field("session_id"));
+    }
+    Session::read(place.id, &mut values)
 }

@@ -5,10 +5,12 @@ use std::sync::LazyLock;
 use futures_util::FutureExt;
 
 use super::{Place, SessionId};
+use crate::backend::Backend;
 use crate::caller::Scope;
+use crate::kinds::Records;
 use crate::ledger::{Copier, Id};
 use crate::store::{Call, Script, script};
-use crate::{Result, TenantId, Threadkeep};
+use crate::{Result, TenantId};
 
 static COPY: LazyLock<Script> = script!("copy_session", Maintains, store: "advance", ledger: "image", sessions: "session" "copy");
 static PUT_BACK: LazyLock<Script> = script!(
@@ -17,6 +19,7 @@ static PUT_BACK: LazyLock<Script> = script!(
 );
 
 pub(crate) static COPIER: Copier = Copier {
+    records: Records::Sessions,
     letter: b's',
     copy: |keep, tenant, id| call(keep, tenant, id, &COPY).map(Call::bulk),
     put_back: |keep, tenant, id, arguments| {
@@ -28,7 +31,7 @@ pub(crate) static COPIER: Copier = Copier {
     },
 };
 
-fn call(keep: &Threadkeep, tenant: &TenantId, id: Id, script: &'static Script) -> Result<Call> {
+fn call(keep: &Backend, tenant: &TenantId, id: Id, script: &'static Script) -> Result<Call> {
     let place = Place { keep, scope: Scope::housekeeping(tenant), id: SessionId::from_bytes(&id)? };
     Ok(place.call(script, None).unpromised())
 }

@@ -7,11 +7,12 @@ use bytes::{Buf, Bytes};
 
 use super::events::{EVENTS, STEP, Stored};
 use super::{EventLine, Place, Session, SessionId, SessionLine, StateLine, Status, accepted};
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::index::{self, Walk, kind};
-use crate::records::Records;
+use crate::kinds::Records;
 use crate::store::{Call, Script, codec, script};
-use crate::{Error, ErrorCode, Origin, Result, TenantId, Threadkeep, time};
+use crate::{Error, ErrorCode, Origin, Result, TenantId, time};
 
 static DEPART: LazyLock<Script> = script!("depart", Reads, sessions: "session" "depart");
 static ENTRIES: LazyLock<Script> = script!("entries", Reads, sessions: "session" "entries");
@@ -31,7 +32,7 @@ pub(crate) struct Departure<'a> {
 
 impl<'a> Departure<'a> {
     pub fn all(
-        keep: &'a Threadkeep,
+        keep: &'a Backend,
         tenant: &'a TenantId,
         user: Option<&str>,
         project: Option<&str>,
@@ -45,7 +46,7 @@ impl<'a> Departure<'a> {
     }
 
     pub async fn open(
-        keep: &'a Threadkeep,
+        keep: &'a Backend,
         scope: Scope<'a>,
         id: &[u8],
     ) -> Result<(SessionLine, Self)> {

@@ -7,36 +7,35 @@ use std::sync::atomic::Ordering::Relaxed;
 use bytes::Bytes;
 
 use super::{Place, SessionId};
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::index::Fence;
 use crate::store::{Script, script};
-use crate::{Result, Threadkeep, objects};
+use crate::{Result, objects};
 
 static ERASE: LazyLock<Script> =
     script!("erase_session", Maintains, index: "fence", sessions: "session" "forget" "erase");
 
-impl Threadkeep {
-    /// As `erase_thread`, and also counts the session's artifacts.
-    pub(crate) async fn erase_session(
-        &self,
-        fence: Fence<'_>,
-        entry: Bytes,
-        objects_failed: &AtomicBool,
-    ) -> Result<Option<(bool, u64)>> {
-        let id = SessionId::from_bytes(entry.get(17..).unwrap_or_default())?;
-        let place = Place { keep: self, scope: Scope::housekeeping(fence.tenant), id };
-        let call = place.call(&ERASE, None).key(fence.key(place.partition())).arg(entry);
-        let mut answer = self.store().run(&call.promised()).await?;
-        if answer.word != "ok" {
-            return Ok(None);
-        }
-        let (was_there, artifacts) = (answer.values.int()? == 1, answer.values.count()?);
-        if artifacts > 0 && !objects_failed.load(Relaxed) {
-            let sessions = objects::sessions_folder(fence.tenant);
-            let removing =
-                async { self.objects().await?.remove(&sessions, &id.to_string(), true).await };
-            objects_failed.fetch_or(removing.await.is_err(), Relaxed);
-        }
-        Ok(Some((was_there, artifacts)))
+/// As `erase_thread`, and also counts the session's artifacts.
+pub(crate) async fn erase_session(
+    keep: &Backend,
+    fence: Fence<'_>,
+    entry: Bytes,
+    objects_failed: &AtomicBool,
+) -> Result<Option<(bool, u64)>> {
+    let id = SessionId::from_bytes(entry.get(17..).unwrap_or_default())?;
+    let place = Place { keep, scope: Scope::housekeeping(fence.tenant), id };
+    let call = place.call(&ERASE, None).key(fence.key(place.partition())).arg(entry);
+    let mut answer = keep.store().run(&call.promised()).await?;
+    if answer.word != "ok" {
+        return Ok(None);
     }
+    let (was_there, artifacts) = (answer.values.int()? == 1, answer.values.count()?);
+    if artifacts > 0 && !objects_failed.load(Relaxed) {
+        let sessions = objects::sessions_folder(fence.tenant);
+        let removing =
+            async { keep.objects().await?.remove(&sessions, &id.to_string(), true).await };
+        objects_failed.fetch_or(removing.await.is_err(), Relaxed);
+    }
+    Ok(Some((was_there, artifacts)))
 }

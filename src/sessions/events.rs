@@ -7,9 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Place, SessionId, accepted};
+use crate::backend::Backend;
 use crate::operation::{Fingerprint, Operation};
 use crate::store::{Call, Reader, Script, codec, reader, script};
-use crate::{Caller, Origin, Page, RawJson, Result, Threadkeep, limits, time};
+use crate::{Caller, Origin, Page, RawJson, Result, limits, time};
 
 static LOG: LazyLock<Script> =
     script!("log", Grows, operation: "replay", sessions: "session" "writing" "log");
@@ -200,82 +201,84 @@ fn event_id(session: SessionId, seq: u64) -> String {
     format!("{session}-{seq}")
 }
 
-impl Threadkeep {
-    /// Logs a tool call, also after the session's end.
-    pub async fn log_tool_call(&self, caller: &Caller, request: LogToolCall) -> Result<Logged> {
-        let LogToolCall { session_id, tool_name, params_summary, error_message, .. } = request;
-        let place = Place { keep: self, scope: caller.writing(&request.user_id)?, id: session_id };
-        let tool_name = tool_name.trim().to_owned();
-        limits::check_name("tool_name", &tool_name)?;
-        limits::check_size("params_summary", params_summary.as_deref(), limits::NOTE_BYTES)?;
-        limits::check_size("error_message", error_message.as_deref(), limits::NOTE_BYTES)?;
-        let named = Origin {
-            session_id: Some(session_id.to_string()),
-            tool_name: Some(tool_name.clone()),
-            ..Origin::default()
-        };
-        let origin = request
-            .origin
-            .map(|given| named.stated(Some(given), caller).map(Box::new))
-            .transpose()?;
-        let success = request.success.unwrap_or(error_message.is_none());
-        let kind = EventKind::ToolCall { tool_name, params_summary, error_message, origin };
-        let event = Stored { millis: 0, kind, success, duration_ms: request.duration_ms };
-        log(place, "calls", event, request.idempotency_key).await
-    }
+pub(crate) async fn log_tool_call(
+    keep: &Backend,
+    caller: &Caller,
+    request: LogToolCall,
+) -> Result<Logged> {
+    let LogToolCall { session_id, tool_name, params_summary, error_message, .. } = request;
+    let place = Place { keep, scope: caller.writing(&request.user_id)?, id: session_id };
+    let tool_name = tool_name.trim().to_owned();
+    limits::check_name("tool_name", &tool_name)?;
+    limits::check_size("params_summary", params_summary.as_deref(), limits::NOTE_BYTES)?;
+    limits::check_size("error_message", error_message.as_deref(), limits::NOTE_BYTES)?;
+    let named = Origin {
+        session_id: Some(session_id.to_string()),
+        tool_name: Some(tool_name.clone()),
+        ..Origin::default()
+    };
+    let origin =
+        request.origin.map(|given| named.stated(Some(given), caller).map(Box::new)).transpose()?;
+    let success = request.success.unwrap_or(error_message.is_none());
+    let kind = EventKind::ToolCall { tool_name, params_summary, error_message, origin };
+    let event = Stored { millis: 0, kind, success, duration_ms: request.duration_ms };
+    log(place, "calls", event, request.idempotency_key).await
+}
 
-    /// Logs a delegation, also after the session's end.
-    pub async fn log_delegation(&self, caller: &Caller, request: LogDelegation) -> Result<Logged> {
-        let LogDelegation { session_id, child_session_id, prompt, result, .. } = request;
-        let place = Place { keep: self, scope: caller.writing(&request.user_id)?, id: session_id };
-        limits::check_name("child_session_id", &child_session_id)?;
-        limits::check_size("prompt", prompt.as_deref(), limits::NOTE_BYTES)?;
-        limits::check_size("result", result.as_deref(), limits::NOTE_BYTES)?;
-        let kind = EventKind::Delegation { child_session_id, prompt, result };
-        let event = Stored {
-            millis: 0,
-            kind,
-            success: request.success.unwrap_or(true),
-            duration_ms: request.duration_ms,
-        };
-        log(place, "delegations", event, request.idempotency_key).await
-    }
+pub(crate) async fn log_delegation(
+    keep: &Backend,
+    caller: &Caller,
+    request: LogDelegation,
+) -> Result<Logged> {
+    let LogDelegation { session_id, child_session_id, prompt, result, .. } = request;
+    let place = Place { keep, scope: caller.writing(&request.user_id)?, id: session_id };
+    limits::check_name("child_session_id", &child_session_id)?;
+    limits::check_size("prompt", prompt.as_deref(), limits::NOTE_BYTES)?;
+    limits::check_size("result", result.as_deref(), limits::NOTE_BYTES)?;
+    let kind = EventKind::Delegation { child_session_id, prompt, result };
+    let event = Stored {
+        millis: 0,
+        kind,
+        success: request.success.unwrap_or(true),
+        duration_ms: request.duration_ms,
+    };
+    log(place, "delegations", event, request.idempotency_key).await
+}
 
-    /// Reads a session's newest 10,000 events of both kinds, oldest first.
-    pub async fn list_events(&self, caller: &Caller, request: ListEvents) -> Result<Page<Event>> {
-        let place =
-            Place { keep: self, scope: caller.reading(&request.user_id)?, id: request.session_id };
-        let limit = Page::<Event>::limit(request.limit, DEFAULT_LIMIT)?;
-        let position =
-            Page::<Event>::position(request.cursor.as_deref(), |position| position.len() == 8)?;
-        let mut after =
-            position.and_then(|position| position.try_into().ok()).map_or(0, u64::from_be_bytes);
-        let (mut page, mut bytes) = (Page::empty(), 0);
-        loop {
-            let count = STEP.min(limit - page.items.len());
-            let arguments = |call: Call| call.number(after).number(count);
-            let mut values = place
-                .read(&EVENTS, request.peek || !page.items.is_empty(), arguments)
-                .await?
-                .values;
-            let (first, newest) = (values.count()?, values.count()?);
-            for (seq, packed) in (first..).zip(values.strings()?) {
-                let Stored { millis, kind, success, duration_ms } =
-                    codec::unpack_json(&packed, "event")?;
-                bytes += RawJson::encode(&kind).as_str().len();
-                let (event_id, timestamp) = (event_id(place.id, seq), time::from_millis(millis));
-                page.push(
-                    Event { event_id, seq, timestamp, kind, success, duration_ms },
-                    &seq.to_be_bytes(),
-                );
-                after = seq;
-            }
-            if after >= newest {
-                return Ok(page);
-            }
-            if page.items.len() == limit || bytes > limits::BODY_BYTES {
-                return Ok(page.continued());
-            }
+pub(crate) async fn list_events(
+    keep: &Backend,
+    caller: &Caller,
+    request: ListEvents,
+) -> Result<Page<Event>> {
+    let place = Place { keep, scope: caller.reading(&request.user_id)?, id: request.session_id };
+    let limit = Page::<Event>::limit(request.limit, DEFAULT_LIMIT)?;
+    let position =
+        Page::<Event>::position(request.cursor.as_deref(), |position| position.len() == 8)?;
+    let mut after =
+        position.and_then(|position| position.try_into().ok()).map_or(0, u64::from_be_bytes);
+    let (mut page, mut bytes) = (Page::empty(), 0);
+    loop {
+        let count = STEP.min(limit - page.items.len());
+        let arguments = |call: Call| call.number(after).number(count);
+        let mut values =
+            place.read(&EVENTS, request.peek || !page.items.is_empty(), arguments).await?.values;
+        let (first, newest) = (values.count()?, values.count()?);
+        for (seq, packed) in (first..).zip(values.strings()?) {
+            let Stored { millis, kind, success, duration_ms } =
+                codec::unpack_json(&packed, "event")?;
+            bytes += RawJson::encode(&kind).as_str().len();
+            let (event_id, timestamp) = (event_id(place.id, seq), time::from_millis(millis));
+            page.push(
+                Event { event_id, seq, timestamp, kind, success, duration_ms },
+                &seq.to_be_bytes(),
+            );
+            after = seq;
+        }
+        if after >= newest {
+            return Ok(page);
+        }
+        if page.items.len() == limit || bytes > limits::BODY_BYTES {
+            return Ok(page.continued());
         }
     }
 }

@@ -4,9 +4,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Place, Session, SessionId};
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::store::{Reader, reader};
-use crate::{Caller, ErrorCode, Origin, Result, Threadkeep};
+use crate::{Caller, ErrorCode, Origin, Result};
 
 static GET: Reader = reader!("get_session", sessions: "session" "get");
 
@@ -31,33 +32,38 @@ impl GetSession {
     }
 }
 
-impl Threadkeep {
-    /// Reads a session's record, also after its end, and renews it if it is live.
-    pub async fn get_session(&self, caller: &Caller, request: GetSession) -> Result<Session> {
-        let scope = caller.reading(&request.user_id)?;
-        fetch(Place { keep: self, scope, id: request.session_id }, request.peek).await
-    }
+pub(crate) async fn get_session(
+    keep: &Backend,
+    caller: &Caller,
+    request: GetSession,
+) -> Result<Session> {
+    let scope = caller.reading(&request.user_id)?;
+    fetch(Place { keep, scope, id: request.session_id }, request.peek).await
+}
 
-    pub(crate) async fn peek_session(&self, scope: Scope<'_>, id: SessionId) -> Result<Session> {
-        fetch(Place { keep: self, scope, id }, true).await
-    }
+pub(crate) async fn peek_session(
+    keep: &Backend,
+    scope: Scope<'_>,
+    id: SessionId,
+) -> Result<Session> {
+    fetch(Place { keep, scope, id }, true).await
+}
 
-    /// What a record inherits from the session that it names. The link is weak: a session that is
-    /// gone, or that only the caller's own program knows, gives nothing.
-    pub(crate) async fn session_origin(
-        &self,
-        scope: Scope<'_>,
-        session_id: Option<&str>,
-    ) -> Result<Origin> {
-        let Some(id) = session_id.and_then(|id| id.parse().ok()) else {
-            return Ok(Origin::default());
-        };
-        match self.peek_session(scope, id).await {
-            Err(error) if matches!(error.code(), ErrorCode::NotFound | ErrorCode::Damaged) => {
-                Ok(Origin::default())
-            }
-            outcome => Ok(outcome?.origin),
+/// What a record inherits from the session that it names. The link is weak: a session that is
+/// gone, or that only the caller's own program knows, gives nothing.
+pub(crate) async fn session_origin(
+    keep: &Backend,
+    scope: Scope<'_>,
+    session_id: Option<&str>,
+) -> Result<Origin> {
+    let Some(id) = session_id.and_then(|id| id.parse().ok()) else {
+        return Ok(Origin::default());
+    };
+    match peek_session(keep, scope, id).await {
+        Err(error) if matches!(error.code(), ErrorCode::NotFound | ErrorCode::Damaged) => {
+            Ok(Origin::default())
         }
+        outcome => Ok(outcome?.origin),
     }
 }
 

@@ -1,15 +1,16 @@
 //! Where one session is, and how scripts about it are called and understood.
 
 use super::{SessionId, Status};
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::operation::Operation;
 use crate::store::{Answer, Call, Needs, Partition, Reader, Script};
-use crate::{Error, ErrorCode, Result, Threadkeep, index};
+use crate::{Error, ErrorCode, Result, index};
 
 /// One session, as one caller may reach it.
 #[derive(Clone, Copy)]
 pub(crate) struct Place<'a> {
-    pub keep: &'a Threadkeep,
+    pub keep: &'a Backend,
     pub scope: Scope<'a>,
     pub id: SessionId,
 }

@@ -10,11 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::counters::Counters;
 use super::record::Context;
 use super::{Place, Repository, Session, SessionId, accepted};
+use crate::backend::Backend;
 use crate::index::{Claim, Fence};
+use crate::kinds::Records;
+use crate::models::recorded_model;
 use crate::operation::{Fingerprint, Operation};
-use crate::records::Records;
 use crate::store::{Call, Needs, Script, codec, script};
-use crate::{Caller, Error, ErrorCode, Origin, RawJson, Result, Threadkeep, limits, time};
+use crate::{Caller, Error, ErrorCode, Origin, RawJson, Result, limits, time};
 
 static START: LazyLock<Script> = script!("start", Grows, operation: "replay", index: "holder", sessions: "session" "writing" "start");
 
@@ -112,77 +114,71 @@ impl StartSession {
     }
 }
 
-impl Threadkeep {
-    /// Starts a session. If that takes its owner past the cap, the owner's least recently used
-    /// session is evicted in the same step.
-    pub async fn start_session(
-        &self,
-        caller: &Caller,
-        request: StartSession,
-    ) -> Result<StartedSession> {
-        let (scope, policy) = (caller.writing(&request.user_id)?, self.policy());
-        let mut context = request.context(caller, scope.user)?;
-        let ttl = time::ttl_millis("ttl", request.ttl.unwrap_or(policy.session_ttl))?;
-        let named_ttl = request.ttl.map(|_| ttl);
-        let fingerprint = Fingerprint::of("start")
-            .json("context", [&RawJson::encode(&context)])
-            .value("ttl", named_ttl);
-        let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
-        if let (None, Some(editor)) = (&context.origin.model_id, &context.origin.agent_program) {
-            let own =
-                |key: &'_ str| key.strip_prefix(&format!("{editor}:")).unwrap_or(key).to_owned();
-            let (owner, conversation) =
-                (Fence::around(scope.tenant, scope.user), request.key.as_deref().map(own));
-            context.origin.model_id =
-                self.recorded_model(owner, editor, conversation.as_deref()).await?;
-        }
-        let claim = Claim::new("session", scope.user, request.key.as_deref(), &operation);
-        let (ttl_millis, history_millis) = (ttl as i64, policy.session_history.as_millis() as i64);
-        let counters = Counters { ttl_millis, history_millis, ..Counters::default() };
-        let fresh = [counters.encode(&context.names(claim)), codec::pack_json(&context).into()];
-
-        let (mut holder, mut gone, mut unsure) = (None, Bytes::new(), false);
-        let room = self.room(scope.tenant, Records::Sessions).await?;
-        if room.is_err() {
-            let partition = Place { keep: self, scope, id: SessionId::draw(scope) }.partition();
-            let found = claim.holder(self.store(), partition, scope.tenant).await?;
-            holder = found.map(|id| SessionId::from_bytes(&id)).transpose()?;
-        }
-        for _ in 0..ROUNDS {
-            if let (None, Err(used_up)) = (holder, &room) {
-                return Err(used_up.clone());
-            }
-            let place =
-                Place { keep: self, scope, id: holder.unwrap_or_else(|| SessionId::draw(scope)) };
-            let arguments = |call: Call| {
-                let call =
-                    if claim.is_key && holder.is_none() { call.needs(Needs::Ledger) } else { call };
-                let call = call.flag(holder.is_none()).arg(gone.clone()).flag(claim.is_key);
-                let call = call.number(policy.max_sessions).optional(named_ttl).args(fresh.clone());
-                call.optional(context.repository.as_ref().map(|_| policy.max_repo_sessions))
-            };
-            let mut answer = match place.write(&START, &operation, arguments).await {
-                // An earlier attempt of this very call may have made the session.
-                Err(_) if unsure => return Err(operation.unknown()),
-                outcome => outcome?,
-            };
-            unsure |= answer.resent;
-            match answer.word.as_str() {
-                "held" => holder = Some(SessionId::from_bytes(&answer.values.bytes()?)?),
-                "missing" => (holder, gone) = (None, place.id.as_bytes().to_vec().into()),
-                "taken" => {}
-                _ => {
-                    let mut values = accepted(answer)?.values;
-                    let (created, reopened) = (values.int()? == 1, values.int()? == 1);
-                    room.into_iter().for_each(|room| room.settle(created));
-                    return Ok(StartedSession {
-                        session: Session::read(place.id, &mut values)?,
-                        created,
-                        reopened,
-                    });
-                }
-            }
-        }
-        Err(Error::unchanged(ErrorCode::Conflict, "The key kept changing hands.", "try again"))
+pub(crate) async fn start_session(
+    keep: &Backend,
+    caller: &Caller,
+    request: StartSession,
+) -> Result<StartedSession> {
+    let (scope, policy) = (caller.writing(&request.user_id)?, keep.policy());
+    let mut context = request.context(caller, scope.user)?;
+    let ttl = time::ttl_millis("ttl", request.ttl.unwrap_or(policy.session_ttl))?;
+    let named_ttl = request.ttl.map(|_| ttl);
+    let fingerprint = Fingerprint::of("start")
+        .json("context", [&RawJson::encode(&context)])
+        .value("ttl", named_ttl);
+    let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
+    if let (None, Some(editor)) = (&context.origin.model_id, &context.origin.agent_program) {
+        let own = |key: &'_ str| key.strip_prefix(&format!("{editor}:")).unwrap_or(key).to_owned();
+        let (owner, conversation) =
+            (Fence::around(scope.tenant, scope.user), request.key.as_deref().map(own));
+        context.origin.model_id =
+            recorded_model(keep, owner, editor, conversation.as_deref()).await?;
     }
+    let claim = Claim::new("session", scope.user, request.key.as_deref(), &operation);
+    let (ttl_millis, history_millis) = (ttl as i64, policy.session_history.as_millis() as i64);
+    let counters = Counters { ttl_millis, history_millis, ..Counters::default() };
+    let fresh = [counters.encode(&context.names(claim)), codec::pack_json(&context).into()];
+
+    let (mut holder, mut gone, mut unsure) = (None, Bytes::new(), false);
+    let room = keep.room(scope.tenant, Records::Sessions).await?;
+    if room.is_err() {
+        let partition = Place { keep, scope, id: SessionId::draw(scope) }.partition();
+        let found = claim.holder(keep.store(), partition, scope.tenant).await?;
+        holder = found.map(|id| SessionId::from_bytes(&id)).transpose()?;
+    }
+    for _ in 0..ROUNDS {
+        if let (None, Err(used_up)) = (holder, &room) {
+            return Err(used_up.clone());
+        }
+        let place = Place { keep, scope, id: holder.unwrap_or_else(|| SessionId::draw(scope)) };
+        let arguments = |call: Call| {
+            let call =
+                if claim.is_key && holder.is_none() { call.needs(Needs::Ledger) } else { call };
+            let call = call.flag(holder.is_none()).arg(gone.clone()).flag(claim.is_key);
+            let call = call.number(policy.max_sessions).optional(named_ttl).args(fresh.clone());
+            call.optional(context.repository.as_ref().map(|_| policy.max_repo_sessions))
+        };
+        let mut answer = match place.write(&START, &operation, arguments).await {
+            // An earlier attempt of this very call may have made the session.
+            Err(_) if unsure => return Err(operation.unknown()),
+            outcome => outcome?,
+        };
+        unsure |= answer.resent;
+        match answer.word.as_str() {
+            "held" => holder = Some(SessionId::from_bytes(&answer.values.bytes()?)?),
+            "missing" => (holder, gone) = (None, place.id.as_bytes().to_vec().into()),
+            "taken" => {}
+            _ => {
+                let mut values = accepted(answer)?.values;
+                let (created, reopened) = (values.int()? == 1, values.int()? == 1);
+                room.into_iter().for_each(|room| room.settle(created));
+                return Ok(StartedSession {
+                    session: Session::read(place.id, &mut values)?,
+                    created,
+                    reopened,
+                });
+            }
+        }
+    }
+    Err(Error::unchanged(ErrorCode::Conflict, "The key kept changing hands.", "try again"))
 }

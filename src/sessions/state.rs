@@ -7,9 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Place, SessionId, accepted};
+use crate::backend::Backend;
 use crate::operation::{Fingerprint, Operation};
 use crate::store::{Call, Reader, Script, codec, reader, script};
-use crate::{Caller, Deleted, Error, ErrorCode, RawJson, Result, Threadkeep, limits};
+use crate::{Caller, Deleted, Error, ErrorCode, RawJson, Result, limits};
 
 static GET: Reader = reader!("get_state", sessions: "session" "get_state");
 static SET: LazyLock<Script> = script!("set_state", Grows, operation: "replay", sessions: "session" "writing" "versions" "set_state");
@@ -111,41 +112,44 @@ pub struct StateValue {
     pub version: u64,
 }
 
-impl Threadkeep {
-    /// Sets a value, as a compare-and-set if `expected_version` is given.
-    pub async fn set_state(&self, caller: &Caller, request: SetState) -> Result<StateValue> {
-        let place =
-            Place { keep: self, scope: caller.writing(&request.user_id)?, id: request.session_id };
-        limits::check_size("value", Some(request.value.as_str()), limits::VALUE_BYTES)?;
-        let change = Change {
-            key: request.key,
-            expected: request.expected_version,
-            value: Some(&request.value),
-        };
-        let version = change.apply(place, request.idempotency_key).await?;
-        Ok(StateValue { value: request.value, version })
-    }
+pub(crate) async fn set_state(
+    keep: &Backend,
+    caller: &Caller,
+    request: SetState,
+) -> Result<StateValue> {
+    let place = Place { keep, scope: caller.writing(&request.user_id)?, id: request.session_id };
+    limits::check_size("value", Some(request.value.as_str()), limits::VALUE_BYTES)?;
+    let change = Change {
+        key: request.key,
+        expected: request.expected_version,
+        value: Some(&request.value),
+    };
+    let version = change.apply(place, request.idempotency_key).await?;
+    Ok(StateValue { value: request.value, version })
+}
 
-    /// Reads a value. A key that is not set is `not_found` with the field `key`; any other trouble
-    /// is another error, and never an empty value.
-    pub async fn get_state(&self, caller: &Caller, request: GetState) -> Result<StateValue> {
-        let place =
-            Place { keep: self, scope: caller.reading(&request.user_id)?, id: request.session_id };
-        limits::check_name("key", &request.key)?;
-        let mut answer = place.read(&GET, false, |call| call.arg(request.key.clone())).await?;
-        let mut entry = answer.values.optional()?.ok_or_else(absent)?;
-        let version = entry.try_get_u8().and_then(|_| entry.try_get_f64());
-        let version = version.map_err(|_| Error::unreadable("state"))? as u64;
-        Ok(StateValue { value: codec::unpack_json(&entry, "state")?, version })
-    }
+pub(crate) async fn get_state(
+    keep: &Backend,
+    caller: &Caller,
+    request: GetState,
+) -> Result<StateValue> {
+    let place = Place { keep, scope: caller.reading(&request.user_id)?, id: request.session_id };
+    limits::check_name("key", &request.key)?;
+    let mut answer = place.read(&GET, false, |call| call.arg(request.key.clone())).await?;
+    let mut entry = answer.values.optional()?.ok_or_else(absent)?;
+    let version = entry.try_get_u8().and_then(|_| entry.try_get_f64());
+    let version = version.map_err(|_| Error::unreadable("state"))? as u64;
+    Ok(StateValue { value: codec::unpack_json(&entry, "state")?, version })
+}
 
-    /// Deletes a value.
-    pub async fn delete_state(&self, caller: &Caller, request: DeleteState) -> Result<Deleted> {
-        let place =
-            Place { keep: self, scope: caller.writing(&request.user_id)?, id: request.session_id };
-        let change = Change { key: request.key, expected: request.expected_version, value: None };
-        change.apply(place, request.idempotency_key).await.map(|_| Deleted::YES)
-    }
+pub(crate) async fn delete_state(
+    keep: &Backend,
+    caller: &Caller,
+    request: DeleteState,
+) -> Result<Deleted> {
+    let place = Place { keep, scope: caller.writing(&request.user_id)?, id: request.session_id };
+    let change = Change { key: request.key, expected: request.expected_version, value: None };
+    change.apply(place, request.idempotency_key).await.map(|_| Deleted::YES)
 }
 
 fn absent() -> Error {

@@ -7,11 +7,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Place, Session, SessionId, accepted, get};
+use crate::backend::Backend;
+use crate::hints::Text;
 use crate::index::{self, Facet, kind};
-use crate::jobs::Text;
 use crate::operation::{Fingerprint, Operation};
+use crate::projects::no_project;
 use crate::store::{Script, codec, script};
-use crate::{Caller, Error, ErrorCode, Origin, RawJson, Result, Threadkeep, limits, time};
+use crate::{Caller, Error, ErrorCode, Origin, RawJson, Result, limits, time};
 
 static SUMMARIZE: LazyLock<Script> =
     script!("summarize", Grows, operation: "replay", sessions: "session" "writing" "summarize");
@@ -103,62 +105,57 @@ impl Session {
     }
 }
 
-impl Threadkeep {
-    /// Writes or reads a session's summary, also after its end.
-    pub async fn summarize_session(
-        &self,
-        caller: &Caller,
-        request: SummarizeSession,
-    ) -> Result<Summary> {
-        let SummarizeSession { session_id, topics, decisions, next_steps, key_files, .. } = request;
-        let named = Origin {
-            project_id: request.project_id,
-            session_id: Some(session_id.to_string()),
-            ..Origin::default()
-        };
-        let stated = named.stated(request.origin, caller)?;
-        let lists = [
-            ("topics", &topics),
-            ("decisions", &decisions),
-            ("next_steps", &next_steps),
-            ("key_files", &key_files),
-        ];
-        if lists.iter().all(|(_, list)| list.is_empty()) {
-            let place =
-                Place { keep: self, scope: caller.reading(&request.user_id)?, id: session_id };
-            return get::fetch(place, false).await?.into_summary();
-        }
-
-        let place = Place { keep: self, scope: caller.writing(&request.user_id)?, id: session_id };
-        let mut fingerprint =
-            Fingerprint::of("summarize").json("origin", [&RawJson::encode(&stated)]);
-        for (field, list) in lists {
-            let list = RawJson::encode(list);
-            limits::check_size(field, Some(list.as_str()), limits::NOTE_BYTES)?;
-            fingerprint = fingerprint.json(field, [&list]);
-        }
-        let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
-        // What a session's origin holds is never replaced, so this read needs no version check.
-        let origin = stated.completed(get::fetch(place, true).await?.origin, caller)?;
-        let Some(project_id) = origin.project_id.clone() else {
-            return Err(self.no_project(place.scope).await);
-        };
-        let updated_at = self.now();
-        let summary = Summary {
-            session_id,
-            project_id,
-            topics,
-            decisions,
-            next_steps,
-            key_files,
-            origin,
-            updated_at,
-        };
-        let facets = Summary::facets(&summary.project_id).concat();
-        let writing = place
-            .write(&SUMMARIZE, &operation, |call| call.arg(codec::pack_json(&summary)).arg(facets));
-        let stored = accepted(writing.await?)?.values.bytes()?;
-        self.hints().note(place.scope.tenant, Text::Summary, session_id.as_bytes());
-        codec::unpack_json(&stored, "summary")
+pub(crate) async fn summarize_session(
+    keep: &Backend,
+    caller: &Caller,
+    request: SummarizeSession,
+) -> Result<Summary> {
+    let SummarizeSession { session_id, topics, decisions, next_steps, key_files, .. } = request;
+    let named = Origin {
+        project_id: request.project_id,
+        session_id: Some(session_id.to_string()),
+        ..Origin::default()
+    };
+    let stated = named.stated(request.origin, caller)?;
+    let lists = [
+        ("topics", &topics),
+        ("decisions", &decisions),
+        ("next_steps", &next_steps),
+        ("key_files", &key_files),
+    ];
+    if lists.iter().all(|(_, list)| list.is_empty()) {
+        let place = Place { keep, scope: caller.reading(&request.user_id)?, id: session_id };
+        return get::fetch(place, false).await?.into_summary();
     }
+
+    let place = Place { keep, scope: caller.writing(&request.user_id)?, id: session_id };
+    let mut fingerprint = Fingerprint::of("summarize").json("origin", [&RawJson::encode(&stated)]);
+    for (field, list) in lists {
+        let list = RawJson::encode(list);
+        limits::check_size(field, Some(list.as_str()), limits::NOTE_BYTES)?;
+        fingerprint = fingerprint.json(field, [&list]);
+    }
+    let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
+    // What a session's origin holds is never replaced, so this read needs no version check.
+    let origin = stated.completed(get::fetch(place, true).await?.origin, caller)?;
+    let Some(project_id) = origin.project_id.clone() else {
+        return Err(no_project(keep, place.scope).await);
+    };
+    let updated_at = keep.now();
+    let summary = Summary {
+        session_id,
+        project_id,
+        topics,
+        decisions,
+        next_steps,
+        key_files,
+        origin,
+        updated_at,
+    };
+    let facets = Summary::facets(&summary.project_id).concat();
+    let writing = place
+        .write(&SUMMARIZE, &operation, |call| call.arg(codec::pack_json(&summary)).arg(facets));
+    let stored = accepted(writing.await?)?.values.bytes()?;
+    keep.hints().note(place.scope.tenant, Text::Summary, session_id.as_bytes());
+    codec::unpack_json(&stored, "summary")
 }

@@ -3,33 +3,32 @@
 use std::sync::LazyLock;
 
 use super::{Place, SessionId};
+use crate::Result;
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::jobs::{Job, Queue};
 use crate::store::{Partition, Script, script};
-use crate::{Result, Threadkeep};
 
 static TEND: LazyLock<Script> = script!("tend", Maintains, sessions: "session" "forget" "tend");
 
 /// The job's kind in the queue. `job` in `lua/session.lua` writes it.
 pub(crate) const SESSION_JOB: u8 = b's';
 
-impl Threadkeep {
-    pub(crate) async fn tend_session(&self, job: Job) -> Result<()> {
-        let id = SessionId::from_bytes(&job.subject)?;
-        let place = Place { keep: self, scope: Scope::housekeeping(&job.tenant), id };
-        self.store().run(&place.call(&TEND, None).number(job.token)).await?;
-        Ok(())
-    }
+pub(crate) async fn tend_session(keep: &Backend, job: Job) -> Result<()> {
+    let id = SessionId::from_bytes(&job.subject)?;
+    let place = Place { keep, scope: Scope::housekeeping(&job.tenant), id };
+    keep.store().run(&place.call(&TEND, None).number(job.token)).await?;
+    Ok(())
+}
 
-    pub(super) async fn tend_due_sessions(&self) -> Result<()> {
-        let queue = Queue {
-            name: "records",
-            key: Partition::jobs,
-            kinds: &[SESSION_JOB],
-            batch: 32,
-            to_the_end: false,
-            removes_objects: false,
-        };
-        queue.drain(self.store(), self.clock(), |job| self.tend_session(job)).await
-    }
+pub(super) async fn tend_due_sessions(keep: &Backend) -> Result<()> {
+    let queue = Queue {
+        name: "records",
+        key: Partition::jobs,
+        kinds: &[SESSION_JOB],
+        batch: 32,
+        to_the_end: false,
+        removes_objects: false,
+    };
+    queue.drain(keep.store(), keep.clock(), |job| tend_session(keep, job)).await
 }

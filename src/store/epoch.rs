@@ -16,8 +16,7 @@ use futures_util::future::BoxFuture;
 
 use super::era::read_marker;
 use super::{
-    Answer, Backend, Bucket, Call, Fault, Keyspace, Needs, Partition, Promise, Script, Store,
-    script,
+    Answer, Bucket, Call, Engine, Fault, Keyspace, Needs, Partition, Promise, Script, Store, script,
 };
 use crate::objects::Survey;
 use crate::{Error, ErrorCode, Result};
@@ -85,7 +84,7 @@ impl Epochs {
 impl Store {
     #[cfg_attr(not(feature = "embedded"), expect(irrefutable_let_patterns))]
     fn last_change(&self, partition: Option<usize>) -> u64 {
-        let Backend::Redis(redis) = &self.backend else { return 0 };
+        let Engine::Redis(redis) = &self.engine else { return 0 };
         redis.last_change(partition)
     }
 

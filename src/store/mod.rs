@@ -1,5 +1,6 @@
 //! Runs a script with its keys and arguments, on Redis or on the embedded store.
 
+pub(crate) mod block;
 pub(crate) mod codec;
 #[cfg(feature = "embedded")]
 mod embedded;
@@ -40,7 +41,7 @@ static PING: LazyLock<Script> = script!("ping", Reads, store: "ping");
 static INDEXES: LazyLock<Script> = script!("indexes", Reads, store: "indexes");
 
 pub(crate) struct Store {
-    backend: Backend,
+    engine: Engine,
     pub keyspace: Keyspace,
     /// Whether the format has been found to be ours. Until then no other script runs.
     verified: AtomicBool,
@@ -60,7 +61,7 @@ struct Bucket {
     eras: Eras,
 }
 
-enum Backend {
+enum Engine {
     Redis(Box<redis::Redis>),
     #[cfg(feature = "embedded")]
     Embedded(embedded::Embedded),
@@ -71,7 +72,7 @@ impl Store {
     pub fn redis(url: &str, settings: &RedisSettings, prefix: &str) -> Result<Self> {
         let keyspace = Keyspace::sharded(prefix)?;
         let redis = Box::new(redis::Redis::new(url, settings, &keyspace)?);
-        Ok(Self::new(Backend::Redis(redis), keyspace))
+        Ok(Self::new(Engine::Redis(redis), keyspace))
     }
 
     #[cfg(feature = "embedded")]
@@ -82,12 +83,12 @@ impl Store {
     ) -> Result<Self> {
         let keyspace = Keyspace::single(prefix)?;
         let embedded = embedded::Embedded::open(folder, clock).await?;
-        Ok(Self::new(Backend::Embedded(embedded), keyspace))
+        Ok(Self::new(Engine::Embedded(embedded), keyspace))
     }
 
-    fn new(backend: Backend, keyspace: Keyspace) -> Self {
+    fn new(engine: Engine, keyspace: Keyspace) -> Self {
         let (verified, marked, marking) = Default::default();
-        Self { backend, keyspace, verified, marked, marking, bucket: None }
+        Self { engine, keyspace, verified, marked, marking, bucket: None }
     }
 
     /// `is_beside` says that the objects are in the store's own folder, where no other store is.
@@ -103,8 +104,7 @@ impl Store {
 
     /// Checks that the store answers and is in our format.
     pub async fn check(&self) -> Result<(), Fault> {
-        if let (Backend::Redis(redis), false) =
-            (&self.backend, self.verified.load(Ordering::Relaxed))
+        if let (Engine::Redis(redis), false) = (&self.engine, self.verified.load(Ordering::Relaxed))
             && let denied @ [_, ..] =
                 &self.needed(redis.denied(&self.keyspace.partitions()[0]).boxed().await?)[..]
         {
@@ -132,10 +132,10 @@ impl Store {
             };
             select_ok(self.keyspace.partitions().iter().step_by(21).map(ping)).await?;
         }
-        match &self.backend {
-            Backend::Redis(redis) => redis.await_probes(&self.keyspace).boxed().await,
+        match &self.engine {
+            Engine::Redis(redis) => redis.await_probes(&self.keyspace).boxed().await,
             #[cfg(feature = "embedded")]
-            Backend::Embedded(_) => {}
+            Engine::Embedded(_) => {}
         }
         Ok(())
     }
@@ -147,31 +147,31 @@ impl Store {
 
     /// Says where Redis is, if this is Redis.
     pub fn place(&self) -> Option<String> {
-        match &self.backend {
-            Backend::Redis(redis) => Some(redis.place()),
+        match &self.engine {
+            Engine::Redis(redis) => Some(redis.place()),
             #[cfg(feature = "embedded")]
-            Backend::Embedded(_) => None,
+            Engine::Embedded(_) => None,
         }
     }
 
     /// What each of Redis's primaries says of itself.
     pub async fn inspect(&self) -> Result<Vec<Server>, Fault> {
-        match &self.backend {
-            Backend::Redis(redis) => {
+        match &self.engine {
+            Engine::Redis(redis) => {
                 let sift = |server: Server| Server { denied: self.needed(server.denied), ..server };
                 Ok(redis.inspect(&self.keyspace).await?.into_iter().map(sift).collect())
             }
             #[cfg(feature = "embedded")]
-            Backend::Embedded(_) => Ok(Vec::new()),
+            Engine::Embedded(_) => Ok(Vec::new()),
         }
     }
 
     /// Runs `work` with the room that the embedded store keeps on its disk for deletes.
     async fn with_reserve<T>(&self, work: impl Future<Output = T>) -> T {
-        match &self.backend {
-            Backend::Redis(_) => work.await,
+        match &self.engine {
+            Engine::Redis(_) => work.await,
             #[cfg(feature = "embedded")]
-            Backend::Embedded(embedded) => embedded.reserve.lend(work).await,
+            Engine::Embedded(embedded) => embedded.reserve.lend(work).await,
         }
     }
 
@@ -209,7 +209,7 @@ impl Store {
     }
 
     fn is_sharded(&self) -> bool {
-        matches!(&self.backend, Backend::Redis(redis) if redis.is_cluster())
+        matches!(&self.engine, Engine::Redis(redis) if redis.is_cluster())
     }
 
     /// A fact about the whole store. If it has none by this name and takes writes, `proposal`
@@ -274,10 +274,10 @@ impl Store {
     async fn send(&self, call: &Call) -> Result<Answer, Fault> {
         let (script, start) = (call.script.name, Instant::now());
         let running = async {
-            match &self.backend {
-                Backend::Redis(redis) => redis.run(call, Some(self)).await,
+            match &self.engine {
+                Engine::Redis(redis) => redis.run(call, Some(self)).await,
                 #[cfg(feature = "embedded")]
-                Backend::Embedded(embedded) => {
+                Engine::Embedded(embedded) => {
                     let guard = self.guard(call).await?;
                     let reply = embedded.run(call.clone().arg(guard.encode())).await?;
                     Ok(Answer { is_unchecked: guard.is_unchecked, ..Answer::new(reply, false)? })

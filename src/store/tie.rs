@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::{Backend, Bucket, Store};
+use super::{Bucket, Engine, Store};
 use crate::objects::{Marker, Objects, Others, Owner, Path, READ_PATIENCE, Survey};
 use crate::{Error, ErrorCode, Result};
 
@@ -87,10 +87,10 @@ impl Store {
     }
 
     fn owner(&self) -> Owner {
-        let database = match &self.backend {
-            Backend::Redis(redis) => Some(redis.database()),
+        let database = match &self.engine {
+            Engine::Redis(redis) => Some(redis.database()),
             #[cfg(feature = "embedded")]
-            Backend::Embedded(_) => None,
+            Engine::Embedded(_) => None,
         };
         Owner { key_prefix: self.keyspace.prefix().into(), database }
     }

@@ -7,6 +7,7 @@ use metrics::{describe_counter, describe_gauge, describe_histogram, gauge};
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 
 use crate::Threadkeep;
+use crate::worker::backlogs;
 
 const SECONDS: [f64; 14] =
     [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 30.0];
@@ -95,8 +96,10 @@ impl Metrics {
     }
 
     pub async fn render(&self, keep: &Threadkeep) -> String {
-        let backlogs =
-            tokio::time::timeout(PATIENCE, keep.backlogs()).await.ok().and_then(Result::ok);
+        let backlogs = tokio::time::timeout(PATIENCE, backlogs(keep.services()))
+            .await
+            .ok()
+            .and_then(Result::ok);
         gauge!("threadkeep_store_up").set(u8::from(backlogs.is_some()));
         for (queue, backlog) in backlogs.into_iter().flatten() {
             gauge!("threadkeep_jobs_due", "queue" => queue).set(backlog.due as f64);

@@ -9,11 +9,12 @@ use super::batch::{self, Batch, Given};
 use super::history::{self, Plan, Window};
 use super::place::{Place, accepted};
 use super::{Dialect, History, HistoryOptions, ThreadId};
-use crate::jobs::Text;
+use crate::backend::Backend;
+use crate::hints::Text;
 use crate::json::Object;
 use crate::operation::{Fingerprint, Operation};
 use crate::store::{Script, script};
-use crate::{Caller, Error, ErrorCode, RawJson, Result, Threadkeep, cpu};
+use crate::{Caller, Error, ErrorCode, RawJson, Result, cpu};
 
 static APPEND: LazyLock<Script> =
     script!("append", Grows, operation: "replay", threads: "thread" "push" "append");
@@ -154,65 +155,65 @@ pub struct AddedTurns {
     pub history: Option<History>,
 }
 
-impl Threadkeep {
-    /// Adds turns in one step: all of them, next to each other, or none.
-    pub async fn add_turn(&self, caller: &Caller, request: AddTurn) -> Result<AddedTurns> {
-        self.add_turn_within(caller, request, None).await
+pub(crate) async fn add_turn(
+    keep: &Backend,
+    caller: &Caller,
+    request: AddTurn,
+) -> Result<AddedTurns> {
+    add_turn_within(keep, caller, request, None).await
+}
+
+/// As `add_turn`, with `reply_limit` as `history_within` takes it.
+pub(crate) async fn add_turn_within(
+    keep: &Backend,
+    caller: &Caller,
+    mut request: AddTurn,
+    reply_limit: Option<usize>,
+) -> Result<AddedTurns> {
+    let (turns, given) = request.take_turns()?;
+    let place = Place::new(keep, caller.writing(&request.user_id)?, request.continuation_id);
+    let plan = request.history.map(|options| Plan::new(options, reply_limit, "history.max_tokens"));
+    let plan = plan.transpose()?;
+    let (dialect, now) = (request.dialect, keep.now().timestamp_millis());
+    let most = keep.policy().batch;
+    let fingerprint = Fingerprint::of("append").value("expected_seq", request.expected_seq);
+    let (batch, fingerprint) = cpu::run(batch::size(&turns), move || {
+        let batch = Batch::new(&turns, given, dialect, now, most)?;
+        Ok((batch, fingerprint.json("turns", &turns)))
+    })
+    .await?;
+    let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
+
+    let call = place
+        .call(if plan.is_some() { &APPEND_AND_READ } else { &APPEND })
+        .arg(operation.stamp())
+        .optional(request.expected_seq)
+        .flag(plan.is_some());
+    let call = plan.into_iter().fold(call, |call, plan| Window::ask(call, plan.budget));
+    let mut answer = place.write(batch.add_to(call), &operation).await?;
+    if answer.word == "conflict" {
+        let problem = format!(
+            "is not the thread's last_seq, which is {}; read the newer turns and try again",
+            answer.values.count()?
+        );
+        return Err(Error::about(ErrorCode::Conflict, "expected_seq", problem));
     }
 
-    /// As `add_turn`, with `reply_limit` as `history_within` takes it.
-    pub(crate) async fn add_turn_within(
-        &self,
-        caller: &Caller,
-        mut request: AddTurn,
-        reply_limit: Option<usize>,
-    ) -> Result<AddedTurns> {
-        let (turns, given) = request.take_turns()?;
-        let place = Place::new(self, caller.writing(&request.user_id)?, request.continuation_id);
-        let plan =
-            request.history.map(|options| Plan::new(options, reply_limit, "history.max_tokens"));
-        let plan = plan.transpose()?;
-        let (dialect, now) = (request.dialect, self.now().timestamp_millis());
-        let most = self.policy().batch;
-        let fingerprint = Fingerprint::of("append").value("expected_seq", request.expected_seq);
-        let (batch, fingerprint) = cpu::run(batch::size(&turns), move || {
-            let batch = Batch::new(&turns, given, dialect, now, most)?;
-            Ok((batch, fingerprint.json("turns", &turns)))
-        })
-        .await?;
-        let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
-
-        let call = place
-            .call(if plan.is_some() { &APPEND_AND_READ } else { &APPEND })
-            .arg(operation.stamp())
-            .optional(request.expected_seq)
-            .flag(plan.is_some());
-        let call = plan.into_iter().fold(call, |call, plan| Window::ask(call, plan.budget));
-        let mut answer = place.write(batch.add_to(call), &operation).await?;
-        if answer.word == "conflict" {
-            let problem = format!(
-                "is not the thread's last_seq, which is {}; read the newer turns and try again",
-                answer.values.count()?
-            );
-            return Err(Error::about(ErrorCode::Conflict, "expected_seq", problem));
-        }
-
-        let mut answer = accepted(answer)?;
-        self.hints().note(place.scope.tenant, Text::Thread, place.id.as_bytes());
-        let mut added = AddedTurns {
-            continuation_id: place.id,
-            last_seq: answer.values.count()?,
-            remaining_turns: answer.values.count()?,
-            dropped_turns: answer.values.count()?,
-            // The caller sent it once, even if a lost reply made this process send it twice.
-            replayed: answer.word == "replayed" && operation.named_by_caller,
-            history: None,
-        };
-        if let Some(plan) = plan {
-            let window = Window::read(&mut answer.values)?;
-            // The turns have been added, which an error would deny.
-            added.history = history::complete(place, window, plan).await.ok();
-        }
-        Ok(added)
+    let mut answer = accepted(answer)?;
+    keep.hints().note(place.scope.tenant, Text::Thread, place.id.as_bytes());
+    let mut added = AddedTurns {
+        continuation_id: place.id,
+        last_seq: answer.values.count()?,
+        remaining_turns: answer.values.count()?,
+        dropped_turns: answer.values.count()?,
+        // The caller sent it once, even if a lost reply made this process send it twice.
+        replayed: answer.word == "replayed" && operation.named_by_caller,
+        history: None,
+    };
+    if let Some(plan) = plan {
+        let window = Window::read(&mut answer.values)?;
+        // The turns have been added, which an error would deny.
+        added.history = history::complete(place, window, plan).await.ok();
     }
+    Ok(added)
 }

@@ -8,9 +8,10 @@ use serde::Deserialize;
 use super::context::Description;
 use super::place::{Place, accepted};
 use super::{ThreadContext, ThreadId};
+use crate::backend::Backend;
 use crate::operation::{Fingerprint, Operation};
 use crate::store::{Script, codec, script};
-use crate::{Caller, Error, ErrorCode, Result, Threadkeep, limits};
+use crate::{Caller, Error, ErrorCode, Result, limits};
 
 static COMPACT: LazyLock<Script> =
     script!("compact", Grows, operation: "replay", threads: "thread" "compact");
@@ -45,46 +46,42 @@ impl CompactThread {
     }
 }
 
-impl Threadkeep {
-    /// Stores a summary and renews the thread. The turns stay stored. A summary that covers fewer
-    /// turns than the present one is a conflict.
-    pub async fn compact_thread(
-        &self,
-        caller: &Caller,
-        request: CompactThread,
-    ) -> Result<ThreadContext> {
-        let place = Place::new(self, caller.writing(&request.user_id)?, request.continuation_id);
-        if request.summary.trim().is_empty() {
-            return Err(Error::invalid("summary", "is blank; say what the turns established"));
-        }
-        if request.summary.len() > limits::SUMMARY_BYTES {
-            return Err(Error::too_large("summary", "is larger than 4 MiB; shorten it"));
-        }
-        if request.through_seq == 0 {
-            return Err(Error::invalid("through_seq", "must be at least 1"));
-        }
-        let fingerprint = Fingerprint::of("compact")
-            .text("summary", Some(&request.summary))
-            .value("through_seq", Some(request.through_seq));
-        let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
+pub(crate) async fn compact_thread(
+    keep: &Backend,
+    caller: &Caller,
+    request: CompactThread,
+) -> Result<ThreadContext> {
+    let place = Place::new(keep, caller.writing(&request.user_id)?, request.continuation_id);
+    if request.summary.trim().is_empty() {
+        return Err(Error::invalid("summary", "is blank; say what the turns established"));
+    }
+    if request.summary.len() > limits::SUMMARY_BYTES {
+        return Err(Error::too_large("summary", "is larger than 4 MiB; shorten it"));
+    }
+    if request.through_seq == 0 {
+        return Err(Error::invalid("through_seq", "must be at least 1"));
+    }
+    let fingerprint = Fingerprint::of("compact")
+        .text("summary", Some(&request.summary))
+        .value("through_seq", Some(request.through_seq));
+    let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
 
-        let call = place.call(&COMPACT).arg(operation.stamp());
-        let call = call.number(request.through_seq).arg(codec::pack(&request.summary));
-        let mut answer = place.write(call, &operation).await?;
-        match answer.word.as_str() {
-            "ahead" => {
-                let problem = format!("is past the last turn, which is {}", answer.values.count()?);
-                Err(Error::invalid("through_seq", problem))
-            }
-            "stale" => {
-                let problem = format!(
-                    "is behind the stored summary, which covers turns 1 to {}; \
-                     read the history again and summarise that",
-                    answer.values.count()?
-                );
-                Err(Error::about(ErrorCode::Conflict, "through_seq", problem))
-            }
-            _ => Ok(Description::read(place.id, &mut accepted(answer)?.values)?.into()),
+    let call = place.call(&COMPACT).arg(operation.stamp());
+    let call = call.number(request.through_seq).arg(codec::pack(&request.summary));
+    let mut answer = place.write(call, &operation).await?;
+    match answer.word.as_str() {
+        "ahead" => {
+            let problem = format!("is past the last turn, which is {}", answer.values.count()?);
+            Err(Error::invalid("through_seq", problem))
         }
+        "stale" => {
+            let problem = format!(
+                "is behind the stored summary, which covers turns 1 to {}; \
+                 read the history again and summarise that",
+                answer.values.count()?
+            );
+            Err(Error::about(ErrorCode::Conflict, "through_seq", problem))
+        }
+        _ => Ok(Description::read(place.id, &mut accepted(answer)?.values)?.into()),
     }
 }

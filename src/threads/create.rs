@@ -10,11 +10,13 @@ use super::batch::{self, Batch, Given};
 use super::context::Context;
 use super::creation::{Creation, Draft, Published};
 use super::place::contended;
+use super::retention::{default_retention, retention_millis};
 use super::state::{Keeping, State};
 use super::{Dialect, Retention, ThreadContext, ThreadId};
+use crate::backend::Backend;
+use crate::kinds::Records;
 use crate::operation::{Fingerprint, Operation};
-use crate::records::Records;
-use crate::{Caller, Error, ErrorCode, RawJson, Result, Threadkeep, cpu, limits, time};
+use crate::{Caller, Error, ErrorCode, RawJson, Result, cpu, limits, time};
 
 /// Starts a thread.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -84,98 +86,91 @@ pub struct CreatedThread {
     pub created: bool,
 }
 
-impl Threadkeep {
-    /// Starts a thread. Of calls that race with one `key`, one makes the thread and all get it.
-    pub async fn create_thread(
-        &self,
-        caller: &Caller,
-        request: CreateThread,
-    ) -> Result<CreatedThread> {
-        let scope = caller.writing(&request.user_id)?;
-        let (policy, Terms { id, began, whole, of_items }) = (self.policy(), request.terms);
-        let began = began.filter(|time| time.timestamp() > 0 && *time < self.now());
-        let is_limited = request.ttl.is_some() || request.max_turns.is_some();
-        let (retention, keeping) = match (request.archive_for, self.default_retention()) {
-            (None, Some(retention)) if !is_limited => (retention, Keeping::ByDefault),
-            (asked, _) => (
-                asked.or(policy.archive_for).unwrap_or_default(),
-                if whole { Keeping::Whole } else { Keeping::AsSet },
-            ),
-        };
-        let mut state = State {
-            first: 1,
-            oldest: 1,
-            revision: 1,
-            cap: match request.max_turns {
-                Some(cap) => limits::check_count("max_turns", cap, limits::MAX_TURNS)?.into(),
-                None => policy.max_turns.into(),
-            },
-            ttl_millis: time::ttl_millis("ttl", request.ttl.unwrap_or(policy.thread_ttl))?,
-            keep_millis: self.retention_millis(retention)?,
-            keeping,
-            unlimited: !is_limited,
-            activity_micros: began.map_or(0, |time| time.timestamp_micros() as u64),
-            ..State::default()
-        };
-        state.limit(policy.max_retention);
-        state.begin_archive();
-        let now = self.now().timestamp_millis();
-        let context = Context {
-            created_millis: began.map_or(now, |time| time.timestamp_millis()),
-            tool_name: request.tool_name,
-            title: request.title,
-            key: request.key,
-            initial_context: request.initial_context,
-            metadata: request.metadata,
-            parent_thread_id: request.parent_thread_id,
-            forked_at_seq: None,
-            project_id: request
-                .project_id
-                .as_deref()
-                .or(caller.project())
-                .map(|id| id.trim().into()),
-            session_id: request.session_id,
-            user_id: scope.user.map(str::to_owned),
-            source: None,
-        };
-        context.check()?;
-        let fingerprint = fingerprint(&context)
-            .value("ttl", request.ttl.map(|ttl| ttl.as_millis()))
-            .value("max_turns", request.max_turns)
-            .value("archive_for", request.archive_for);
-        let (turns, dialect) = (request.turns, request.dialect);
-        let given = if of_items { Given::InItems } else { Given::InTurns };
-        let (batch, fingerprint) = cpu::run(batch::size(&turns), move || {
-            let batch = Batch::new(&turns, given, dialect, now, policy.batch)?;
-            Ok((batch, fingerprint.json("turns", &turns)))
-        })
-        .await?;
+pub(crate) async fn create_thread(
+    keep: &Backend,
+    caller: &Caller,
+    request: CreateThread,
+) -> Result<CreatedThread> {
+    let scope = caller.writing(&request.user_id)?;
+    let (policy, Terms { id, began, whole, of_items }) = (keep.policy(), request.terms);
+    let began = began.filter(|time| time.timestamp() > 0 && *time < keep.now());
+    let is_limited = request.ttl.is_some() || request.max_turns.is_some();
+    let (retention, keeping) = match (request.archive_for, default_retention(keep)) {
+        (None, Some(retention)) if !is_limited => (retention, Keeping::ByDefault),
+        (asked, _) => (
+            asked.or(policy.archive_for).unwrap_or_default(),
+            if whole { Keeping::Whole } else { Keeping::AsSet },
+        ),
+    };
+    let mut state = State {
+        first: 1,
+        oldest: 1,
+        revision: 1,
+        cap: match request.max_turns {
+            Some(cap) => limits::check_count("max_turns", cap, limits::MAX_TURNS)?.into(),
+            None => policy.max_turns.into(),
+        },
+        ttl_millis: time::ttl_millis("ttl", request.ttl.unwrap_or(policy.thread_ttl))?,
+        keep_millis: retention_millis(keep, retention)?,
+        keeping,
+        unlimited: !is_limited,
+        activity_micros: began.map_or(0, |time| time.timestamp_micros() as u64),
+        ..State::default()
+    };
+    state.limit(policy.max_retention);
+    state.begin_archive();
+    let now = keep.now().timestamp_millis();
+    let context = Context {
+        created_millis: began.map_or(now, |time| time.timestamp_millis()),
+        tool_name: request.tool_name,
+        title: request.title,
+        key: request.key,
+        initial_context: request.initial_context,
+        metadata: request.metadata,
+        parent_thread_id: request.parent_thread_id,
+        forked_at_seq: None,
+        project_id: request.project_id.as_deref().or(caller.project()).map(|id| id.trim().into()),
+        session_id: request.session_id,
+        user_id: scope.user.map(str::to_owned),
+        source: None,
+    };
+    context.check()?;
+    let fingerprint = fingerprint(&context)
+        .value("ttl", request.ttl.map(|ttl| ttl.as_millis()))
+        .value("max_turns", request.max_turns)
+        .value("archive_for", request.archive_for);
+    let (turns, dialect) = (request.turns, request.dialect);
+    let given = if of_items { Given::InItems } else { Given::InTurns };
+    let (batch, fingerprint) = cpu::run(batch::size(&turns), move || {
+        let batch = Batch::new(&turns, given, dialect, now, policy.batch)?;
+        Ok((batch, fingerprint.json("turns", &turns)))
+    })
+    .await?;
 
-        let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
-        let mut creation = Creation::new(self, scope, context.key.as_deref(), operation);
-        let mut draft = Draft::new(state, context, batch)?;
-        draft.born_millis = id.map(|_| now);
-        // A key usually names a thread already, and a full Redis can still say which.
-        if creation.has_key()
-            && let Some(existing) = creation.find().await?
-        {
-            return Ok(existing);
-        }
-        let room = match self.room(scope.tenant, Records::Threads).await? {
-            Ok(room) => room,
-            Err(used_up) => return creation.find().await?.ok_or(used_up),
-        };
-        let made = match creation.publish(id.unwrap_or_else(|| creation.draw()), draft).await? {
-            Published::Thread(made) => made,
-            Published::Exists => {
-                let problem = "is that of a thread of another user, or of one that has just ended";
-                return Err(Error::about(ErrorCode::Conflict, "continuation_id", problem));
-            }
-            Published::Lost => return Err(contended()),
-        };
-        room.settle(made.created);
-        Ok(*made)
+    let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
+    let mut creation = Creation::new(keep, scope, context.key.as_deref(), operation);
+    let mut draft = Draft::new(state, context, batch)?;
+    draft.born_millis = id.map(|_| now);
+    // A key usually names a thread already, and a full Redis can still say which.
+    if creation.has_key()
+        && let Some(existing) = creation.find().await?
+    {
+        return Ok(existing);
     }
+    let room = match keep.room(scope.tenant, Records::Threads).await? {
+        Ok(room) => room,
+        Err(used_up) => return creation.find().await?.ok_or(used_up),
+    };
+    let made = match creation.publish(id.unwrap_or_else(|| creation.draw()), draft).await? {
+        Published::Thread(made) => made,
+        Published::Exists => {
+            let problem = "is that of a thread of another user, or of one that has just ended";
+            return Err(Error::about(ErrorCode::Conflict, "continuation_id", problem));
+        }
+        Published::Lost => return Err(contended()),
+    };
+    room.settle(made.created);
+    Ok(*made)
 }
 
 fn fingerprint(context: &Context) -> Fingerprint {

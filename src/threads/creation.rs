@@ -9,12 +9,13 @@ use super::context::{Context, Description};
 use super::place::{Place, accepted};
 use super::state::State;
 use super::{CreatedThread, ThreadId, archive, peek};
+use crate::backend::Backend;
 use crate::caller::Scope;
+use crate::hints::Text;
 use crate::index::{Claim, Fence};
-use crate::jobs::Text;
 use crate::operation::Operation;
 use crate::store::{Call, Keyspace, Needs, Reader, Script, reader, script};
-use crate::{Error, ErrorCode, Result, Threadkeep};
+use crate::{Error, ErrorCode, Result};
 
 static CREATE: LazyLock<Script> =
     script!("create", Grows, index: "holder" "fence", threads: "thread" "push" "create");
@@ -62,7 +63,7 @@ impl Draft {
 
 /// One write that makes a thread.
 pub(super) struct Creation<'a> {
-    keep: &'a Threadkeep,
+    keep: &'a Backend,
     scope: Scope<'a>,
     operation: Operation,
     claim: Claim,
@@ -74,7 +75,7 @@ pub(super) struct Creation<'a> {
 
 impl<'a> Creation<'a> {
     pub fn new(
-        keep: &'a Threadkeep,
+        keep: &'a Backend,
         scope: Scope<'a>,
         key: Option<&str>,
         operation: Operation,

@@ -8,10 +8,11 @@ use serde::Deserialize;
 use super::ThreadId;
 use super::archive::{Folder, Incarnation};
 use super::place::{Place, accepted};
+use crate::backend::Backend;
+use crate::kinds::Records;
 use crate::operation::{Fingerprint, Operation};
-use crate::records::Records;
 use crate::store::{Call, Script, script};
-use crate::{Caller, Deleted, Result, Threadkeep};
+use crate::{Caller, Deleted, Result};
 
 static DELETE: LazyLock<Script> =
     script!("delete", Maintains, operation: "replay", threads: "thread" "forget" "delete");
@@ -36,15 +37,15 @@ impl DeleteThread {
     }
 }
 
-impl Threadkeep {
-    /// Deletes a thread, even a damaged one and even on a full Redis. Its forks live on.
-    pub async fn delete_thread(&self, caller: &Caller, request: DeleteThread) -> Result<Deleted> {
-        let place = Place::new(self, caller.writing(&request.user_id)?, request.continuation_id);
-        let operation =
-            Operation::new(request.idempotency_key.as_deref(), Fingerprint::of("delete"))?;
-        let deletion = async { Ok((Deleted::YES, place.bury(place.delete(&operation).await?))) };
-        self.store().delete_and_record(place.partition(), deletion, || operation.unknown()).await
-    }
+pub(crate) async fn delete_thread(
+    keep: &Backend,
+    caller: &Caller,
+    request: DeleteThread,
+) -> Result<Deleted> {
+    let place = Place::new(keep, caller.writing(&request.user_id)?, request.continuation_id);
+    let operation = Operation::new(request.idempotency_key.as_deref(), Fingerprint::of("delete"))?;
+    let deletion = async { Ok((Deleted::YES, place.bury(place.delete(&operation).await?))) };
+    keep.store().delete_and_record(place.partition(), deletion, || operation.unknown()).await
 }
 
 impl Place<'_> {

@@ -13,9 +13,10 @@ use super::get::{self, Purpose, Stored};
 use super::place::{Place, contended};
 use super::state::State;
 use super::{CreatedThread, ThreadId};
+use crate::backend::Backend;
+use crate::kinds::Records;
 use crate::operation::{Fingerprint, Operation};
-use crate::records::Records;
-use crate::{Caller, Error, Result, Threadkeep, limits};
+use crate::{Caller, Error, Result, limits};
 
 const ROUNDS: usize = 4;
 
@@ -41,35 +42,35 @@ impl ForkThread {
     }
 }
 
-impl Threadkeep {
-    /// Makes a thread with the parent's turns, under the same `seq`s, and its context but for its
-    /// `key`. The two are independent from then on.
-    pub async fn fork_thread(&self, caller: &Caller, request: ForkThread) -> Result<CreatedThread> {
-        let scope = caller.writing(&request.user_id)?;
-        let parent = Place::new(self, scope, request.continuation_id);
-        let fingerprint = Fingerprint::of("fork")
-            .value("continuation_id", Some(parent.id))
-            .value("at_seq", request.at_seq);
-        let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
-        let mut creation = Creation::new(self, scope, None, operation);
-        // A repeat is answered even if the parent has gone since.
-        if request.idempotency_key.is_some()
-            && let Some(earlier) = creation.find().await?
-        {
-            return Ok(earlier);
-        }
-        let room = self.room(scope.tenant, Records::Threads).await??;
-        for _ in 0..ROUNDS {
-            let child = Place::new(self, scope, creation.draw());
-            if let Some(draft) = copy(parent, child, request.at_seq).await?
-                && let Published::Thread(created) = creation.publish(child.id, draft).await?
-            {
-                room.settle(true);
-                return Ok(*created);
-            }
-        }
-        Err(contended())
+pub(crate) async fn fork_thread(
+    keep: &Backend,
+    caller: &Caller,
+    request: ForkThread,
+) -> Result<CreatedThread> {
+    let scope = caller.writing(&request.user_id)?;
+    let parent = Place::new(keep, scope, request.continuation_id);
+    let fingerprint = Fingerprint::of("fork")
+        .value("continuation_id", Some(parent.id))
+        .value("at_seq", request.at_seq);
+    let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
+    let mut creation = Creation::new(keep, scope, None, operation);
+    // A repeat is answered even if the parent has gone since.
+    if request.idempotency_key.is_some()
+        && let Some(earlier) = creation.find().await?
+    {
+        return Ok(earlier);
     }
+    let room = keep.room(scope.tenant, Records::Threads).await??;
+    for _ in 0..ROUNDS {
+        let child = Place::new(keep, scope, creation.draw());
+        if let Some(draft) = copy(parent, child, request.at_seq).await?
+            && let Published::Thread(created) = creation.publish(child.id, draft).await?
+        {
+            room.settle(true);
+            return Ok(*created);
+        }
+    }
+    Err(contended())
 }
 
 /// Stages the turns and returns the rest of the child; `None` if the copy has to start again.

@@ -10,8 +10,9 @@ use super::context::Description;
 use super::place::{Place, ROUNDS, accepted, contended};
 use super::record::{self, Record};
 use super::{ConversationTurn, ThreadContext, ThreadId, excerpt};
+use crate::backend::Backend;
 use crate::store::{Call, Reader, codec, reader};
-use crate::{Caller, Error, Result, Threadkeep, cpu, limits};
+use crate::{Caller, Error, Result, cpu, limits};
 
 static GET: Reader = reader!("get", threads: "thread" "read" "get");
 
@@ -179,57 +180,58 @@ pub(super) fn read_summary(stored: Option<Bytes>) -> Result<Option<String>> {
     stored.map(unpack).transpose()
 }
 
-impl Threadkeep {
-    /// Reads a thread and a page of its turns, and renews it unless told to peek.
-    pub async fn get_thread(&self, caller: &Caller, request: GetThread) -> Result<ThreadPage> {
-        let place = Place::new(self, caller.reading(&request.user_id)?, request.continuation_id);
-        let limit = request.limit.unwrap_or(DEFAULT_LIMIT);
-        let limit = limits::check_count("limit", limit, limits::PAGE_ITEMS)?;
-        let budget = excerpt::Budget::new(request.max_tokens, request.offset)?;
-        let after = request.after_seq.unwrap_or(0);
-        let purpose = if request.peek { Purpose::Peek } else { Purpose::Use };
-        let mut stored = fetch(place, after, limit, purpose).await?;
+pub(crate) async fn get_thread(
+    keep: &Backend,
+    caller: &Caller,
+    request: GetThread,
+) -> Result<ThreadPage> {
+    let place = Place::new(keep, caller.reading(&request.user_id)?, request.continuation_id);
+    let limit = request.limit.unwrap_or(DEFAULT_LIMIT);
+    let limit = limits::check_count("limit", limit, limits::PAGE_ITEMS)?;
+    let budget = excerpt::Budget::new(request.max_tokens, request.offset)?;
+    let after = request.after_seq.unwrap_or(0);
+    let purpose = if request.peek { Purpose::Peek } else { Purpose::Use };
+    let mut stored = fetch(place, after, limit, purpose).await?;
 
-        // `through` is the last turn that has been taken or passed over.
-        let (mut records, mut through) = (Vec::new(), after);
-        loop {
-            let read = stored.take_after(through);
-            let had_tombstones = read.iter().any(Record::is_deleted);
-            for turn in read {
-                if !turn.is_deleted() && records.len() == limit as usize {
-                    break;
-                }
-                through = turn.seq;
-                records.extend((!turn.is_deleted()).then_some(turn));
-            }
-            let is_short = records.len() < limit as usize
-                && record::total_length(&records) < limits::BODY_BYTES / 16;
-            if !(had_tombstones && is_short && through < stored.description.state.last) {
+    // `through` is the last turn that has been taken or passed over.
+    let (mut records, mut through) = (Vec::new(), after);
+    loop {
+        let read = stored.take_after(through);
+        let had_tombstones = read.iter().any(Record::is_deleted);
+        for turn in read {
+            if !turn.is_deleted() && records.len() == limit as usize {
                 break;
             }
-            stored = fetch(place, through, limit.max(DEFAULT_LIMIT), Purpose::Peek).await?;
+            through = turn.seq;
+            records.extend((!turn.is_deleted()).then_some(turn));
         }
-        let last = stored.description.state.last;
-        let end = records.last().filter(|_| through >= last).map_or(last, |turn| turn.seq);
-        let cut = cpu::run(record::total_length(&records), move || budget.take(&records)).await?;
-        let shown = cut.turns.last().map(ConversationTurn::seq);
-        let hint = match (shown, cut.next_offset) {
-            (Some(seq), Some(offset)) => Some(format!(
-                "Turn {seq} goes on. For the rest, repeat this call with after_seq {} and offset \
-                 {offset}.",
-                seq - 1
-            )),
-            (Some(seq), None) if seq < end => Some(format!(
-                "More turns follow. For them, repeat this call with after_seq {seq} and no offset."
-            )),
-            _ => None,
-        };
-        Ok(ThreadPage {
-            thread: stored.description.into(),
-            summary: read_summary(stored.summary)?,
-            turns: cut.turns,
-            has_more: hint.is_some(),
-            hint,
-        })
+        let is_short = records.len() < limit as usize
+            && record::total_length(&records) < limits::BODY_BYTES / 16;
+        if !(had_tombstones && is_short && through < stored.description.state.last) {
+            break;
+        }
+        stored = fetch(place, through, limit.max(DEFAULT_LIMIT), Purpose::Peek).await?;
     }
+    let last = stored.description.state.last;
+    let end = records.last().filter(|_| through >= last).map_or(last, |turn| turn.seq);
+    let cut = cpu::run(record::total_length(&records), move || budget.take(&records)).await?;
+    let shown = cut.turns.last().map(ConversationTurn::seq);
+    let hint = match (shown, cut.next_offset) {
+        (Some(seq), Some(offset)) => Some(format!(
+            "Turn {seq} goes on. For the rest, repeat this call with after_seq {} and offset \
+             {offset}.",
+            seq - 1
+        )),
+        (Some(seq), None) if seq < end => Some(format!(
+            "More turns follow. For them, repeat this call with after_seq {seq} and no offset."
+        )),
+        _ => None,
+    };
+    Ok(ThreadPage {
+        thread: stored.description.into(),
+        summary: read_summary(stored.summary)?,
+        turns: cut.turns,
+        has_more: hint.is_some(),
+        hint,
+    })
 }

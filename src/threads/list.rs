@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use super::context::Context;
 use super::place::Place;
 use super::{ThreadContext, ThreadId, peek};
+use crate::backend::Backend;
 use crate::caller::Whose;
 use crate::index::{self, Listing, Spread};
-use crate::{Caller, Page, Result, Threadkeep, limits};
+use crate::{Caller, Page, Result, limits};
 
 /// Lists threads. Each filter that is given must match.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -51,59 +52,52 @@ pub(crate) fn unowned() -> index::Facet {
     Context::class(false)
 }
 
-impl Threadkeep {
-    /// Lists threads, most recently active first, and renews none. A thread that is used between
-    /// two pages moves to the front, and so may be missed.
-    pub async fn list_threads(
-        &self,
-        caller: &Caller,
-        request: ListThreads,
-    ) -> Result<Page<ListedThread>> {
-        let scope = caller.listing(&request.user_id, request.all_users)?;
-        limits::check_names([
-            ("project_id", &request.project_id),
-            ("session_id", &request.session_id),
-            ("tool_name", &request.tool_name),
-            ("key", &request.key),
-        ])?;
-        let pinpointed = request.key.is_some()
-            || request.session_id.is_some()
-            || request.parent_thread_id.is_some();
-        let filter = &Context {
-            project_id: index::project_filter(request.project_id, caller, pinpointed),
-            session_id: request.session_id,
-            parent_thread_id: request.parent_thread_id,
-            tool_name: request.tool_name,
-            key: request.key,
-            user_id: scope.user.map(str::to_owned),
-            ..Context::default()
-        };
-        let facets = filter.facets();
-        let any_of = match scope.whose() {
-            Whose::Nobody => vec![[vec![Context::class(false)], facets].concat()],
-            _ if facets.is_empty() => vec![vec![Context::class(false)], vec![Context::class(true)]],
-            _ => vec![facets],
-        };
-        let (store, tenant) = (self.store(), scope.tenant);
-        let listing = Listing { store, tenant, any_of, spread: Spread::Even, id_bytes: 16 };
-        let listed = |id: bytes::Bytes| async move {
-            let (found, preview) =
-                peek::listed(Place::new(self, scope, ThreadId::from_bytes(&id)?)).await?;
-            let matches = [
-                (&filter.project_id, &found.context.project_id),
-                (&filter.session_id, &found.context.session_id),
-                (&filter.tool_name, &found.context.tool_name),
-                (&filter.key, &found.context.key),
-            ]
-            .iter()
-            .all(|(wanted, actual)| wanted.is_none() || wanted == actual)
-                && scope.lists(found.context.user_id.as_deref())
-                && filter
-                    .parent_thread_id
-                    .is_none_or(|id| Some(id) == found.context.parent_thread_id);
-            let size = found.length;
-            Ok(matches.then(|| (ListedThread { thread: found.into(), preview }, size)))
-        };
-        Ok(listing.page(request.limit, request.cursor.as_deref(), listed).await?.of(scope))
-    }
+pub(crate) async fn list_threads(
+    keep: &Backend,
+    caller: &Caller,
+    request: ListThreads,
+) -> Result<Page<ListedThread>> {
+    let scope = caller.listing(&request.user_id, request.all_users)?;
+    limits::check_names([
+        ("project_id", &request.project_id),
+        ("session_id", &request.session_id),
+        ("tool_name", &request.tool_name),
+        ("key", &request.key),
+    ])?;
+    let pinpointed =
+        request.key.is_some() || request.session_id.is_some() || request.parent_thread_id.is_some();
+    let filter = &Context {
+        project_id: index::project_filter(request.project_id, caller, pinpointed),
+        session_id: request.session_id,
+        parent_thread_id: request.parent_thread_id,
+        tool_name: request.tool_name,
+        key: request.key,
+        user_id: scope.user.map(str::to_owned),
+        ..Context::default()
+    };
+    let facets = filter.facets();
+    let any_of = match scope.whose() {
+        Whose::Nobody => vec![[vec![Context::class(false)], facets].concat()],
+        _ if facets.is_empty() => vec![vec![Context::class(false)], vec![Context::class(true)]],
+        _ => vec![facets],
+    };
+    let (store, tenant) = (keep.store(), scope.tenant);
+    let listing = Listing { store, tenant, any_of, spread: Spread::Even, id_bytes: 16 };
+    let listed = |id: bytes::Bytes| async move {
+        let (found, preview) =
+            peek::listed(Place::new(keep, scope, ThreadId::from_bytes(&id)?)).await?;
+        let matches = [
+            (&filter.project_id, &found.context.project_id),
+            (&filter.session_id, &found.context.session_id),
+            (&filter.tool_name, &found.context.tool_name),
+            (&filter.key, &found.context.key),
+        ]
+        .iter()
+        .all(|(wanted, actual)| wanted.is_none() || wanted == actual)
+            && scope.lists(found.context.user_id.as_deref())
+            && filter.parent_thread_id.is_none_or(|id| Some(id) == found.context.parent_thread_id);
+        let size = found.length;
+        Ok(matches.then(|| (ListedThread { thread: found.into(), preview }, size)))
+    };
+    Ok(listing.page(request.limit, request.cursor.as_deref(), listed).await?.of(scope))
 }

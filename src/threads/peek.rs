@@ -8,9 +8,10 @@ use super::archive::{self, Cold, Stub};
 use super::context::Description;
 use super::place::{Place, accepted, contended};
 use super::{ThreadContext, ThreadId};
+use crate::Result;
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::store::{Script, codec, script};
-use crate::{Result, Threadkeep};
 
 static PEEK: LazyLock<Script> = script!("peek", Reads, threads: "thread" "peek");
 
@@ -42,19 +43,15 @@ pub(super) async fn hot(place: Place<'_>) -> Result<Description> {
     Ok(description)
 }
 
-impl Threadkeep {
-    /// A cold thread's may lack `metadata` and `initial_context`.
-    pub(crate) async fn peek_thread(
-        &self,
-        scope: Scope<'_>,
-        id: ThreadId,
-    ) -> Result<ThreadContext> {
-        Ok(match peek(Place::new(self, scope, id)).await? {
-            Peeked::Hot(description, _) | Peeked::Cold(Stub { description, .. }) => {
-                description.into()
-            }
-        })
-    }
+/// A cold thread's may lack `metadata` and `initial_context`.
+pub(crate) async fn peek_thread(
+    keep: &Backend,
+    scope: Scope<'_>,
+    id: ThreadId,
+) -> Result<ThreadContext> {
+    Ok(match peek(Place::new(keep, scope, id)).await? {
+        Peeked::Hot(description, _) | Peeked::Cold(Stub { description, .. }) => description.into(),
+    })
 }
 
 /// A thread and its preview for a listing, which must answer without object storage too.

@@ -4,10 +4,11 @@ use futures_util::FutureExt;
 
 use super::ThreadId;
 use super::archive::{self, Incarnation};
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::operation::Operation;
 use crate::store::{Answer, Call, Fault, Needs, Partition, Reader, RecordKeys, Recovery, Script};
-use crate::{Error, ErrorCode, Result, Threadkeep, index, jobs};
+use crate::{Error, ErrorCode, Result, index, jobs};
 
 /// How often a thread may change between hot and cold under one call.
 pub(super) const ROUNDS: usize = 8;
@@ -15,13 +16,13 @@ pub(super) const ROUNDS: usize = 8;
 /// One thread, as one caller may reach it.
 #[derive(Clone, Copy)]
 pub(super) struct Place<'a> {
-    pub keep: &'a Threadkeep,
+    pub keep: &'a Backend,
     pub scope: Scope<'a>,
     pub id: ThreadId,
 }
 
 impl<'a> Place<'a> {
-    pub fn new(keep: &'a Threadkeep, scope: Scope<'a>, id: ThreadId) -> Self {
+    pub fn new(keep: &'a Backend, scope: Scope<'a>, id: ThreadId) -> Self {
         Self { keep, scope, id }
     }
 

@@ -10,9 +10,10 @@ use super::history::{Message, parse};
 use super::peek::{self, Peeked};
 use super::place::Place;
 use super::record::{self, Record};
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::json::Object;
-use crate::{ErrorCode, Result, TenantId, Threadkeep, cpu};
+use crate::{ErrorCode, Result, TenantId, cpu};
 
 /// Which turns a thread holds, and whose it is.
 #[derive(Debug, Clone)]
@@ -98,51 +99,45 @@ impl Prose {
     }
 }
 
-impl Threadkeep {
-    /// It needs no object storage.
-    pub(crate) async fn outline(&self, tenant: &TenantId, id: ThreadId) -> Result<Outline> {
-        Ok(match peek::peek(Place::new(self, Scope::housekeeping(tenant), id)).await? {
-            Peeked::Hot(description, _) => Outline::of(description, true),
-            Peeked::Cold(stub) => Outline::of(stub.description, false),
-        })
-    }
+/// It needs no object storage.
+pub(crate) async fn outline(keep: &Backend, tenant: &TenantId, id: ThreadId) -> Result<Outline> {
+    Ok(match peek::peek(Place::new(keep, Scope::housekeeping(tenant), id)).await? {
+        Peeked::Hot(description, _) => Outline::of(description, true),
+        Peeked::Cold(stub) => Outline::of(stub.description, false),
+    })
+}
 
-    /// Whether a turn is still there. That takes a read of it once the thread has had one deleted.
-    pub(crate) async fn has_turn(
-        &self,
-        tenant: &TenantId,
-        thread: &Outline,
-        seq: u64,
-    ) -> Result<bool> {
-        if thread.removals == 0 || !thread.holds(seq) {
-            return Ok(thread.holds(seq));
-        }
-        let place = Place::new(self, Scope::housekeeping(tenant), thread.id);
-        match get::fetch(place, seq - 1, 1, Purpose::Peek).await {
-            Err(error) if matches!(error.code(), ErrorCode::NotFound | ErrorCode::Damaged) => {
-                Ok(false)
-            }
-            page => {
-                Ok(page?.take_after(0).iter().any(|turn| turn.seq == seq && !turn.is_deleted()))
-            }
-        }
+/// Whether a turn is still there. That takes a read of it once the thread has had one deleted.
+pub(crate) async fn has_turn(
+    keep: &Backend,
+    tenant: &TenantId,
+    thread: &Outline,
+    seq: u64,
+) -> Result<bool> {
+    if thread.removals == 0 || !thread.holds(seq) {
+        return Ok(thread.holds(seq));
     }
+    let place = Place::new(keep, Scope::housekeeping(tenant), thread.id);
+    match get::fetch(place, seq - 1, 1, Purpose::Peek).await {
+        Err(error) if matches!(error.code(), ErrorCode::NotFound | ErrorCode::Damaged) => Ok(false),
+        page => Ok(page?.take_after(0).iter().any(|turn| turn.seq == seq && !turn.is_deleted())),
+    }
+}
 
-    /// Up to `limit` turns after one, and those that are pinned before them.
-    pub(crate) async fn prose(
-        &self,
-        tenant: &TenantId,
-        id: ThreadId,
-        after: u64,
-        limit: u32,
-    ) -> Result<(Outline, Vec<Prose>)> {
-        let place = Place::new(self, Scope::housekeeping(tenant), id);
-        let purpose = if limit > 100 { Purpose::Copy } else { Purpose::Peek };
-        let mut page = get::fetch(place, after, limit, purpose).await?;
-        let records = page.take_after(after);
-        let reading = cpu::run(record::total_length(&records), move || {
-            Ok(records.iter().map(Prose::of).collect())
-        });
-        Ok((Outline::of(page.description, true), reading.await?))
-    }
+/// Up to `limit` turns after one, and those that are pinned before them.
+pub(crate) async fn prose(
+    keep: &Backend,
+    tenant: &TenantId,
+    id: ThreadId,
+    after: u64,
+    limit: u32,
+) -> Result<(Outline, Vec<Prose>)> {
+    let place = Place::new(keep, Scope::housekeeping(tenant), id);
+    let purpose = if limit > 100 { Purpose::Copy } else { Purpose::Peek };
+    let mut page = get::fetch(place, after, limit, purpose).await?;
+    let records = page.take_after(after);
+    let reading = cpu::run(record::total_length(&records), move || {
+        Ok(records.iter().map(Prose::of).collect())
+    });
+    Ok((Outline::of(page.description, true), reading.await?))
 }

@@ -12,10 +12,11 @@ use super::peek::{self, Peeked};
 use super::place::{Place, ROUNDS, contended};
 use super::state::State;
 use super::{PRUNE_JOB, ThreadId, archive};
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::jobs::{self, Job, Lease};
 use crate::store::{Script, script};
-use crate::{Caller, ErrorCode, Result, Threadkeep};
+use crate::{Caller, ErrorCode, Result};
 
 static REVIEW: LazyLock<Script> = script!("review", Maintains, threads: "thread" "review");
 
@@ -25,53 +26,51 @@ pub(crate) const REVIEW_JOB: u8 = b'r';
 /// Threads that are looked at at once.
 const READS: usize = 16;
 
-impl Threadkeep {
-    /// Asks for this process's ceiling to be applied, if it has one and has not asked yet.
-    pub(crate) async fn queue_ceiling(&self) -> Result<()> {
-        let ceiling = self.policy().max_retention.filter(|_| !self.ceiling_queued().load(Relaxed));
-        if let Some(ceiling) = ceiling {
-            let subject = (ceiling.as_millis() << 64).to_be_bytes();
-            let job = jobs::name(REVIEW_JOB, &subject, Caller::local().tenant());
-            let first = &self.store().keyspace.partitions()[0];
-            Lease::take(self, first, first.reviews(), job, 0).await?;
-            self.ceiling_queued().store(true, Relaxed);
-        }
-        Ok(())
+/// Asks for this process's ceiling to be applied, if it has one and has not asked yet.
+pub(crate) async fn queue_ceiling(keep: &Backend) -> Result<()> {
+    let ceiling = keep.policy().max_retention.filter(|_| !keep.ceiling_queued().load(Relaxed));
+    if let Some(ceiling) = ceiling {
+        let subject = (ceiling.as_millis() << 64).to_be_bytes();
+        let job = jobs::name(REVIEW_JOB, &subject, Caller::local().tenant());
+        let first = &keep.store().keyspace.partitions()[0];
+        Lease::take(keep, first, first.reviews(), job, 0).await?;
+        keep.ceiling_queued().store(true, Relaxed);
     }
+    Ok(())
+}
 
-    /// Every thread of every tenant has one job of its own, by which it is found.
-    pub(crate) async fn review_threads(&self, job: Job) -> Result<()> {
-        let millis = (u128::from_be_bytes(job.subject) >> 64) as u64;
-        let ceiling = (millis > 0).then(|| Duration::from_millis(millis));
-        let partitions = self.store().keyspace.partitions();
-        let mut lease = Lease::of(self, &partitions[0], partitions[0].reviews(), &job);
-        for partition in partitions {
-            for (queue, kind) in
-                [(partition.jobs(), PRUNE_JOB), (partition.archive_jobs(), archive::TEND_JOB)]
-            {
-                let mut from = Some(0);
-                while let Some(due) = from {
-                    let mut found;
-                    (found, from) = jobs::waiting(self.store(), partition, &queue, due).await?;
-                    found.retain(|job| job.kind == kind);
-                    for some in found.chunks(READS) {
-                        let reviews: Vec<_> =
-                            some.iter().map(|job| self.review_job(job, ceiling)).collect();
-                        try_join_all(reviews).await?;
-                    }
-                    if !lease.hold().await? {
-                        return Ok(());
-                    }
+/// Every thread of every tenant has one job of its own, by which it is found.
+pub(crate) async fn review_threads(keep: &Backend, job: Job) -> Result<()> {
+    let millis = (u128::from_be_bytes(job.subject) >> 64) as u64;
+    let ceiling = (millis > 0).then(|| Duration::from_millis(millis));
+    let partitions = keep.store().keyspace.partitions();
+    let mut lease = Lease::of(keep, &partitions[0], partitions[0].reviews(), &job);
+    for partition in partitions {
+        for (queue, kind) in
+            [(partition.jobs(), PRUNE_JOB), (partition.archive_jobs(), archive::TEND_JOB)]
+        {
+            let mut from = Some(0);
+            while let Some(due) = from {
+                let mut found;
+                (found, from) = jobs::waiting(keep.store(), partition, &queue, due).await?;
+                found.retain(|job| job.kind == kind);
+                for some in found.chunks(READS) {
+                    let reviews: Vec<_> =
+                        some.iter().map(|job| review_job(keep, job, ceiling)).collect();
+                    try_join_all(reviews).await?;
+                }
+                if !lease.hold().await? {
+                    return Ok(());
                 }
             }
         }
-        lease.finish().await
     }
+    lease.finish().await
+}
 
-    async fn review_job(&self, job: &Job, ceiling: Option<Duration>) -> Result<()> {
-        let id = ThreadId::from_bytes(&job.subject)?;
-        review(Place::new(self, Scope::housekeeping(&job.tenant), id), ceiling).await
-    }
+async fn review_job(keep: &Backend, job: &Job, ceiling: Option<Duration>) -> Result<()> {
+    let id = ThreadId::from_bytes(&job.subject)?;
+    review(Place::new(keep, Scope::housekeeping(&job.tenant), id), ceiling).await
 }
 
 pub(super) async fn review(place: Place<'_>, ceiling: Option<Duration>) -> Result<()> {

@@ -13,14 +13,16 @@ use super::get::{self, Purpose};
 use super::line::TurnLine;
 use super::place::{Place, contended};
 use super::record::{self, Kind, Record};
+use super::retention::retention_millis;
 use super::state::{Keeping, MOST_LEADING, State};
 use super::{Retention, ThreadId};
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::index::{self, Walk, kind};
+use crate::kinds::Records;
 use crate::operation::{Fingerprint, Operation};
-use crate::records::Records;
 use crate::store::codec;
-use crate::{Error, RawJson, Result, TenantId, Threadkeep, cpu, limits, time};
+use crate::{Error, RawJson, Result, TenantId, cpu, limits, time};
 
 /// Scripts count in doubles, and rank paths by 1,024 times a `seq`.
 const HIGHEST_NUMBER: u64 = 1 << 40;
@@ -74,7 +76,7 @@ pub(crate) struct Departure<'a> {
 
 impl<'a> Departure<'a> {
     pub fn all(
-        keep: &'a Threadkeep,
+        keep: &'a Backend,
         tenant: &'a TenantId,
         user: Option<&str>,
         project: Option<&str>,
@@ -88,7 +90,7 @@ impl<'a> Departure<'a> {
     }
 
     pub async fn open(
-        keep: &'a Threadkeep,
+        keep: &'a Backend,
         scope: Scope<'a>,
         id: &[u8],
     ) -> Result<(ThreadLine, Self)> {
@@ -181,7 +183,7 @@ impl ThreadLine {
         Ok(self)
     }
 
-    fn state(&self, keep: &Threadkeep) -> Result<State> {
+    fn state(&self, keep: &Backend) -> Result<State> {
         self.context().check()?;
         limits::check_names([("user_id", &self.user_id)])?;
         limits::check_size("summary", self.summary.as_deref(), limits::SUMMARY_BYTES)?;
@@ -220,7 +222,7 @@ impl ThreadLine {
             unlimited: self.archived_by_default,
             cap: limits::check_count("max_turns", self.max_turns, limits::MAX_TURNS)?.into(),
             ttl_millis: time::ttl_millis("ttl", self.ttl)?,
-            keep_millis: keep.retention_millis(self.archive_for.unwrap_or_default())?,
+            keep_millis: retention_millis(keep, self.archive_for.unwrap_or_default())?,
             activity_micros: self.last_activity.min(keep.now()).timestamp_micros() as u64,
             ..State::default()
         })
@@ -230,7 +232,7 @@ impl ThreadLine {
 impl<'a> Arrival<'a> {
     /// `None` if the tenant already has a thread with this id.
     pub async fn begin(
-        keep: &'a Threadkeep,
+        keep: &'a Backend,
         tenant: &'a TenantId,
         line: ThreadLine,
     ) -> Result<Option<Self>> {

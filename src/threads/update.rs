@@ -8,10 +8,12 @@ use serde::{Deserialize, Deserializer};
 
 use super::context::Description;
 use super::place::{Place, accepted, contended};
+use super::retention::{default_retention, retention_millis};
 use super::{Retention, ThreadContext, ThreadId, peek, state};
+use crate::backend::Backend;
 use crate::operation::{Fingerprint, Operation};
 use crate::store::{Script, script};
-use crate::{Caller, ErrorCode, RawJson, Result, Threadkeep, cpu, json, limits, time};
+use crate::{Caller, ErrorCode, RawJson, Result, cpu, json, limits, time};
 
 static UPDATE: LazyLock<Script> =
     script!("update", Grows, operation: "replay", threads: "thread" "push" "update");
@@ -118,60 +120,55 @@ impl UpdateThread {
     }
 }
 
-impl Threadkeep {
-    /// Changes a thread and renews it. Patches that race are applied one after the other.
-    pub async fn update_thread(
-        &self,
-        caller: &Caller,
-        request: UpdateThread,
-    ) -> Result<ThreadContext> {
-        let place = Place::new(self, caller.writing(&request.user_id)?, request.continuation_id);
-        let patch = request.metadata.as_ref().and_then(Option::as_ref);
-        limits::check_size("metadata", patch.map(RawJson::as_str), limits::CONTEXT_BYTES)?;
-        let policy = self.policy();
-        let ttl = request.ttl.map(|ttl| time::ttl_millis("ttl", ttl.unwrap_or(policy.thread_ttl)));
-        let cap = request.max_turns.map(|cap| {
-            limits::check_count("max_turns", cap.unwrap_or(policy.max_turns), limits::MAX_TURNS)
-        });
-        let limits = request.ttl.flatten().is_some() || request.max_turns.flatten().is_some();
-        let by_default = self.default_retention().filter(|_| request.archive_for == Some(None));
-        let keep = request.archive_for.map(|retention| {
-            self.retention_millis(
-                retention.or(policy.archive_for).or(by_default).unwrap_or_default(),
-            )
-        });
-        let most = policy.max_retention.map_or(u64::MAX, |most| most.as_millis() as u64);
-        let [ttl, keep] = [ttl.transpose()?, keep.transpose()?]
-            .map(|millis| millis.map(|millis| millis.min(most)));
-        let cap = cap.transpose()?;
-        let operation = Operation::new(request.idempotency_key.as_deref(), request.fingerprint())?;
+pub(crate) async fn update_thread(
+    keep: &Backend,
+    caller: &Caller,
+    request: UpdateThread,
+) -> Result<ThreadContext> {
+    let place = Place::new(keep, caller.writing(&request.user_id)?, request.continuation_id);
+    let patch = request.metadata.as_ref().and_then(Option::as_ref);
+    limits::check_size("metadata", patch.map(RawJson::as_str), limits::CONTEXT_BYTES)?;
+    let policy = keep.policy();
+    let ttl = request.ttl.map(|ttl| time::ttl_millis("ttl", ttl.unwrap_or(policy.thread_ttl)));
+    let cap = request.max_turns.map(|cap| {
+        limits::check_count("max_turns", cap.unwrap_or(policy.max_turns), limits::MAX_TURNS)
+    });
+    let limits = request.ttl.flatten().is_some() || request.max_turns.flatten().is_some();
+    let by_default = default_retention(keep).filter(|_| request.archive_for == Some(None));
+    let keep = request.archive_for.map(|retention| {
+        retention_millis(keep, retention.or(policy.archive_for).or(by_default).unwrap_or_default())
+    });
+    let most = policy.max_retention.map_or(u64::MAX, |most| most.as_millis() as u64);
+    let [ttl, keep] =
+        [ttl.transpose()?, keep.transpose()?].map(|millis| millis.map(|millis| millis.min(most)));
+    let cap = cap.transpose()?;
+    let operation = Operation::new(request.idempotency_key.as_deref(), request.fingerprint())?;
 
-        for round in 0..ROUNDS {
-            let (edits, context, refusal) = match request.patched(place).await {
-                Ok((edits, context)) => (edits, context, None),
-                // It may have applied when it still fitted. With no count of edits, it is stale
-                // unless it is such a repeat.
-                Err(error) if error.code() == ErrorCode::TooLarge => (None, vec![0], Some(error)),
-                Err(error) => return Err(error),
-            };
-            let call = place
-                .call(&UPDATE)
-                .arg(operation.stamp())
-                .arg(state::new_incarnation().to_vec())
-                .optional(edits)
-                .arg(context)
-                .optional(ttl)
-                .optional(cap)
-                .optional(keep)
-                .flag(limits)
-                .flag(by_default.is_some());
-            let answer = place.write(call, &operation).await?;
-            if answer.word != "stale" {
-                return Ok(Description::read(place.id, &mut accepted(answer)?.values)?.into());
-            }
-            refusal.map_or(Ok(()), Err)?;
-            tokio::time::sleep(Duration::from_millis(fastrand::u64(0..=round))).await;
+    for round in 0..ROUNDS {
+        let (edits, context, refusal) = match request.patched(place).await {
+            Ok((edits, context)) => (edits, context, None),
+            // It may have applied when it still fitted. With no count of edits, it is stale
+            // unless it is such a repeat.
+            Err(error) if error.code() == ErrorCode::TooLarge => (None, vec![0], Some(error)),
+            Err(error) => return Err(error),
+        };
+        let call = place
+            .call(&UPDATE)
+            .arg(operation.stamp())
+            .arg(state::new_incarnation().to_vec())
+            .optional(edits)
+            .arg(context)
+            .optional(ttl)
+            .optional(cap)
+            .optional(keep)
+            .flag(limits)
+            .flag(by_default.is_some());
+        let answer = place.write(call, &operation).await?;
+        if answer.word != "stale" {
+            return Ok(Description::read(place.id, &mut accepted(answer)?.values)?.into());
         }
-        Err(contended())
+        refusal.map_or(Ok(()), Err)?;
+        tokio::time::sleep(Duration::from_millis(fastrand::u64(0..=round))).await;
     }
+    Err(contended())
 }

@@ -6,12 +6,12 @@ use futures_util::FutureExt;
 
 use super::context::Description;
 use super::get::{self, Purpose};
-use super::history;
 use super::place::Place;
 use super::record::Record;
-use super::{Dialect, ThreadContext, ThreadId};
+use super::{Dialect, ThreadContext, ThreadId, history};
+use crate::backend::Backend;
 use crate::caller::Scope;
-use crate::{Error, RawJson, Result, Threadkeep, limits};
+use crate::{Error, RawJson, Result, limits};
 
 /// Past every `seq`.
 const END: u64 = 1 << 50;
@@ -62,20 +62,18 @@ pub(crate) struct Walk<'a> {
     ready: VecDeque<Record>,
 }
 
-impl Threadkeep {
-    /// Starts a walk from the newest turn.
-    pub(crate) async fn walk<'a>(
-        &'a self,
-        scope: Scope<'a>,
-        id: ThreadId,
-        renew: bool,
-    ) -> Result<Walk<'a>> {
-        let (place, purpose) =
-            (Place::new(self, scope, id), if renew { Purpose::Use } else { Purpose::Peek });
-        let get::Stored { description, pins, .. } = get::fetch(place, END, 1, purpose).await?;
-        let (order, ready) = (Order::NewestFirst, VecDeque::new());
-        Ok(Walk { place, description, pins, order, past: END, step: FIRST_STEP, ready })
-    }
+/// Starts a walk from the newest turn.
+pub(crate) async fn walk<'a>(
+    keep: &'a Backend,
+    scope: Scope<'a>,
+    id: ThreadId,
+    renew: bool,
+) -> Result<Walk<'a>> {
+    let (place, purpose) =
+        (Place::new(keep, scope, id), if renew { Purpose::Use } else { Purpose::Peek });
+    let get::Stored { description, pins, .. } = get::fetch(place, END, 1, purpose).await?;
+    let (order, ready) = (Order::NewestFirst, VecDeque::new());
+    Ok(Walk { place, description, pins, order, past: END, step: FIRST_STEP, ready })
 }
 
 impl Walk<'_> {

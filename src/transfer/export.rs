@@ -9,16 +9,14 @@ use serde::Deserialize;
 use tokio::sync::mpsc;
 
 use super::line::{Line, Totals, VERSION};
+use crate::backend::Backend;
 use crate::books::Book;
 use crate::caller::Scope;
 use crate::index::Walk;
-use crate::limits::EVERY_PROJECT;
-use crate::memory::{MemoryId, MemoryLine};
-use crate::records::Records;
-use crate::{
-    Caller, Error, ErrorCode, RawJson, Result, TenantId, Threadkeep, limits, sessions, threads,
-    workspace,
-};
+use crate::kinds::Records;
+use crate::limits::{self, EVERY_PROJECT};
+use crate::memory::{MemoryId, MemoryLine, read_memories};
+use crate::{Caller, Error, ErrorCode, RawJson, Result, TenantId, sessions, threads, workspace};
 
 /// Of an artifact in one line. It is fixed, so that equal records give equal streams.
 const PIECE_BYTES: usize = 768 << 10;
@@ -37,28 +35,23 @@ pub struct Export {
     pub project_id: Option<String>,
 }
 
-impl Threadkeep {
-    /// Streams records for an admin, in bounded memory, and renews none. Each is whole; the stream is
-    /// no snapshot of one instant. If it fails midway, its last line says why, and then so does an item.
-    pub async fn export(
-        &self,
-        caller: &Caller,
-        mut request: Export,
-    ) -> Result<BoxStream<'static, Result<Bytes>>> {
-        let scope = caller.administering(&request.user_id)?;
-        let tenant = scope.tenant.clone();
-        request.user_id = scope.user.map(String::from);
-        limits::check_names([("project_id", &request.project_id)])?;
-        request.project_id.take_if(|project| project == EVERY_PROJECT);
-        // An outage is better told before the stream has begun.
-        threads::Departure::all(self, &tenant, None, None).next().await?;
-        let (sender, mut chunks) = mpsc::channel(1);
-        let exporter = Exporter { keep: self.clone(), tenant, request };
-        let writing = exporter.run(Output { sender, waiting: Vec::new(), in_record: false });
-        let writing = writing.into_stream().filter_map(|()| future::ready(None));
-        Ok(stream::select(stream::poll_fn(move |context| chunks.poll_recv(context)), writing)
-            .boxed())
-    }
+pub(crate) async fn export(
+    keep: &Backend,
+    caller: &Caller,
+    mut request: Export,
+) -> Result<BoxStream<'static, Result<Bytes>>> {
+    let scope = caller.administering(&request.user_id)?;
+    let tenant = scope.tenant.clone();
+    request.user_id = scope.user.map(String::from);
+    limits::check_names([("project_id", &request.project_id)])?;
+    request.project_id.take_if(|project| project == EVERY_PROJECT);
+    // An outage is better told before the stream has begun.
+    threads::Departure::all(keep, &tenant, None, None).next().await?;
+    let (sender, mut chunks) = mpsc::channel(1);
+    let exporter = Exporter { keep: keep.clone(), tenant, request };
+    let writing = exporter.run(Output { sender, waiting: Vec::new(), in_record: false });
+    let writing = writing.into_stream().filter_map(|()| future::ready(None));
+    Ok(stream::select(stream::poll_fn(move |context| chunks.poll_recv(context)), writing).boxed())
 }
 
 struct Output {
@@ -87,7 +80,7 @@ impl Output {
 }
 
 struct Exporter {
-    keep: Threadkeep,
+    keep: Backend,
     tenant: TenantId,
     request: Export,
 }
@@ -183,7 +176,8 @@ impl Exporter {
             let ids: Vec<_> =
                 ids.iter().map(|id| MemoryId::from_bytes(id)).collect::<Result<_>>()?;
             for ids in ids.chunks(64) {
-                for (id, found) in ids.iter().zip(self.keep.read_memories(&self.tenant, ids).await?)
+                for (id, found) in
+                    ids.iter().zip(read_memories(&self.keep, &self.tenant, ids).await?)
                 {
                     match found.map(|stored| MemoryLine::of(stored, user, project)) {
                         Ok(Some(line)) => {

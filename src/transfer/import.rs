@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::line::{Line, VERSION};
 use super::reader::{Reader, invalid};
+use crate::backend::Backend;
+use crate::kinds::Records;
 use crate::memory::Admission;
-use crate::records::Records;
-use crate::{Caller, Error, ErrorCode, Result, TenantId, Threadkeep, sessions, threads};
+use crate::{Caller, Error, ErrorCode, Result, TenantId, sessions, threads};
 
 /// What an import has done.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -40,46 +41,40 @@ enum Open<'a> {
 }
 
 struct Importer<'a> {
-    keep: &'a Threadkeep,
+    keep: &'a Backend,
     tenant: &'a TenantId,
     open: Open<'a>,
     done: Imported,
 }
 
-impl Threadkeep {
-    /// Adds the records of an export to an admin's tenant, under their own ids, in bounded memory.
-    /// Each appears whole or not at all, and none is replaced. After an error, those before it stay,
-    /// and the import can be repeated.
-    pub async fn import<E: std::fmt::Display>(
-        &self,
-        caller: &Caller,
-        body: impl Stream<Item = Result<Bytes, E>> + Send,
-    ) -> Result<Imported> {
-        let scope = caller.administering(&None)?;
-        if scope.user.is_some() {
-            let problem = "cannot confine an import, which adds every user's records; omit it";
-            return Err(Error::about(ErrorCode::Forbidden, "X-User-Id", problem));
-        }
-        let tenant = scope.tenant;
-        // An outage is told as such, whatever the stream holds.
-        self.store().check().await?;
-        let body = body.map_err(|error| invalid(format!("It did not arrive whole: {error}.")));
-        let mut reader = Reader::new(body.boxed());
-        let mut importer =
-            Importer { keep: self, tenant, open: Open::Nothing, done: Imported::default() };
-        let outcome = importer.run(&mut reader).boxed().await;
-        outcome.map(|()| importer.done.clone()).map_err(|error| {
-            let why = error.cause();
-            let Imported { threads, sessions, memories, docs, .. } = importer.done;
-            let (line, added) = (reader.lines.number, threads + sessions + memories + docs);
-            let message = format!(
-                "The import stopped at line {line}. {why} Records added before it: {added}. \
-                 Importing again adds only the rest."
-            );
-            let is_midway = added > 0 && error.code() == ErrorCode::Unavailable;
-            Error::new(if is_midway { ErrorCode::OutcomeUnknown } else { error.code() }, message)
-        })
+pub(crate) async fn import<E: std::fmt::Display>(
+    keep: &Backend,
+    caller: &Caller,
+    body: impl Stream<Item = Result<Bytes, E>> + Send,
+) -> Result<Imported> {
+    let scope = caller.administering(&None)?;
+    if scope.user.is_some() {
+        let problem = "cannot confine an import, which adds every user's records; omit it";
+        return Err(Error::about(ErrorCode::Forbidden, "X-User-Id", problem));
     }
+    let tenant = scope.tenant;
+    // An outage is told as such, whatever the stream holds.
+    keep.store().check().await?;
+    let body = body.map_err(|error| invalid(format!("It did not arrive whole: {error}.")));
+    let mut reader = Reader::new(body.boxed());
+    let mut importer = Importer { keep, tenant, open: Open::Nothing, done: Imported::default() };
+    let outcome = importer.run(&mut reader).boxed().await;
+    outcome.map(|()| importer.done.clone()).map_err(|error| {
+        let why = error.cause();
+        let Imported { threads, sessions, memories, docs, .. } = importer.done;
+        let (line, added) = (reader.lines.number, threads + sessions + memories + docs);
+        let message = format!(
+            "The import stopped at line {line}. {why} Records added before it: {added}. \
+             Importing again adds only the rest."
+        );
+        let is_midway = added > 0 && error.code() == ErrorCode::Unavailable;
+        Error::new(if is_midway { ErrorCode::OutcomeUnknown } else { error.code() }, message)
+    })
 }
 
 impl Importer<'_> {

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::RawJson;
 use crate::books::DocLine;
+use crate::kinds::Records;
 use crate::memory::MemoryLine;
-use crate::records::Records;
 use crate::sessions::{EventLine, SessionLine, StateLine};
 use crate::threads::{ThreadLine, TurnLine};
 use crate::workspace::ArtifactLine;

@@ -8,5 +8,7 @@ mod line;
 mod reader;
 
 pub use self::export::Export;
+pub(crate) use self::export::export;
 pub use self::import::Imported;
+pub(crate) use self::import::import;
 pub(crate) use self::line::Line;

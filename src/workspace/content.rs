@@ -9,9 +9,12 @@ use futures_util::{TryStreamExt, stream};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::download::download_artifact;
+use super::upload::upload_artifact;
 use super::{Artifact, DownloadArtifact, UploadArtifact};
+use crate::backend::Backend;
 use crate::sessions::SessionId;
-use crate::{Caller, Error, RawJson, Result, Threadkeep, limits, tokens};
+use crate::{Caller, Error, RawJson, Result, limits, tokens};
 
 /// The size of a page for which no limit is given.
 const DEFAULT_TOKENS: usize = 3_000;
@@ -127,83 +130,75 @@ pub struct ArtifactContent {
     pub hint: Option<String>,
 }
 
-impl Threadkeep {
-    /// Writes an artifact from text or base64.
-    pub async fn write_artifact(
-        &self,
-        caller: &Caller,
-        request: WriteArtifact,
-    ) -> Result<Artifact> {
-        let WriteArtifact {
-            session_id,
-            name,
-            mut content,
-            expected_version,
-            sha256,
-            user_id,
-            idempotency_key,
-            ..
-        } = request;
-        let bytes: Bytes = if request.encoding == Some(Encoding::Base64) {
-            content.retain(|c| !c.is_ascii_whitespace());
-            let decoded = BASE64_STANDARD_NO_PAD.decode(content.trim_end_matches('='));
-            decoded
-                .map_err(|_| {
-                    Error::invalid("content", "is not base64; mend it, or omit encoding for text")
-                })?
-                .into()
-        } else {
-            content.into()
-        };
-        let size = Some(bytes.len() as u64);
-        let upload = UploadArtifact {
-            expected_version,
-            sha256,
-            size,
-            user_id,
-            idempotency_key,
-            ..UploadArtifact::new(session_id, name)
-        };
-        self.upload_artifact(caller, upload, stream::iter([Ok::<_, Infallible>(bytes)])).await
-    }
+pub(crate) async fn write_artifact(
+    keep: &Backend,
+    caller: &Caller,
+    request: WriteArtifact,
+) -> Result<Artifact> {
+    let WriteArtifact {
+        session_id,
+        name,
+        mut content,
+        expected_version,
+        sha256,
+        user_id,
+        idempotency_key,
+        ..
+    } = request;
+    let bytes: Bytes = if request.encoding == Some(Encoding::Base64) {
+        content.retain(|c| !c.is_ascii_whitespace());
+        let decoded = BASE64_STANDARD_NO_PAD.decode(content.trim_end_matches('='));
+        decoded
+            .map_err(|_| {
+                Error::invalid("content", "is not base64; mend it, or omit encoding for text")
+            })?
+            .into()
+    } else {
+        content.into()
+    };
+    let size = Some(bytes.len() as u64);
+    let upload = UploadArtifact {
+        expected_version,
+        sha256,
+        size,
+        user_id,
+        idempotency_key,
+        ..UploadArtifact::new(session_id, name)
+    };
+    upload_artifact(keep, caller, upload, stream::iter([Ok::<_, Infallible>(bytes)])).await
+}
 
-    /// Reads a page of an artifact. A page of text ends between characters.
-    pub async fn read_artifact(
-        &self,
-        caller: &Caller,
-        request: ReadArtifact,
-    ) -> Result<ArtifactContent> {
-        let ReadArtifact { session_id, name, expected_version, user_id, .. } = request;
-        let limit = limits::check_count(
-            "limit",
-            request.limit.unwrap_or(DEFAULT_BYTES),
-            limits::ARTIFACT_PAGE_BYTES,
-        )?;
-        let find = DownloadArtifact {
-            expected_version,
-            user_id,
-            ..DownloadArtifact::new(session_id, &name)
-        };
-        let found = self.download_artifact(caller, find).await?;
-        let (offset, size) = (request.offset.unwrap_or(0), found.artifact.size);
-        if offset > size {
-            return Err(Error::invalid(
-                "offset",
-                format!("is past the artifact's end, which is {size}"),
-            ));
-        }
-        let bytes: Vec<Bytes> =
-            found.bytes(offset..offset + u64::from(limit)).await?.try_collect().await?;
-        let as_text = found.pointer.content.is_text && request.encoding != Some(Encoding::Base64);
-        let (content, encoding, length) = page(&bytes.concat(), as_text, request.limit.is_none());
-
-        let next_offset = Some(offset + length as u64).filter(|next| *next < size);
-        let hint = next_offset
-            .map(|next| format!("More follows. For it, repeat this call with offset {next}."));
-        let artifact =
-            found.pointer.locate(found.place()?, self.objects().await?, &name, true).await?;
-        Ok(ArtifactContent { artifact, content, encoding, offset, next_offset, hint })
+pub(crate) async fn read_artifact(
+    keep: &Backend,
+    caller: &Caller,
+    request: ReadArtifact,
+) -> Result<ArtifactContent> {
+    let ReadArtifact { session_id, name, expected_version, user_id, .. } = request;
+    let limit = limits::check_count(
+        "limit",
+        request.limit.unwrap_or(DEFAULT_BYTES),
+        limits::ARTIFACT_PAGE_BYTES,
+    )?;
+    let find =
+        DownloadArtifact { expected_version, user_id, ..DownloadArtifact::new(session_id, &name) };
+    let found = download_artifact(keep, caller, find).await?;
+    let (offset, size) = (request.offset.unwrap_or(0), found.artifact.size);
+    if offset > size {
+        return Err(Error::invalid(
+            "offset",
+            format!("is past the artifact's end, which is {size}"),
+        ));
     }
+    let bytes: Vec<Bytes> =
+        found.bytes(offset..offset + u64::from(limit)).await?.try_collect().await?;
+    let as_text = found.pointer.content.is_text && request.encoding != Some(Encoding::Base64);
+    let (content, encoding, length) = page(&bytes.concat(), as_text, request.limit.is_none());
+
+    let next_offset = Some(offset + length as u64).filter(|next| *next < size);
+    let hint = next_offset
+        .map(|next| format!("More follows. For it, repeat this call with offset {next}."));
+    let artifact = found.pointer.locate(found.place()?, keep.objects().await?, &name, true).await?;
+    Ok(ArtifactContent { artifact, content, encoding, offset, next_offset, hint })
 }
 
 /// The page for a start of `bytes`, and how many of them it holds.

@@ -7,11 +7,12 @@ use serde::Deserialize;
 
 use super::artifact::absent;
 use super::location;
+use crate::backend::Backend;
+use crate::ledger::delete_for_good;
 use crate::operation::{Fingerprint, Operation};
-use crate::records::Records;
-use crate::sessions::{Place, SessionId, accepted};
+use crate::sessions::{COPIER, Place, SessionId, accepted};
 use crate::store::{Call, Script, script};
-use crate::{Caller, Deleted, Result, Threadkeep};
+use crate::{Caller, Deleted, Result};
 
 static DELETE: LazyLock<Script> = script!(
     "delete_artifact", Maintains,
@@ -48,31 +49,23 @@ impl DeleteArtifact {
     }
 }
 
-impl Threadkeep {
-    /// Deletes an artifact's name at once. A job removes its object about 10 seconds later.
-    pub async fn delete_artifact(
-        &self,
-        caller: &Caller,
-        request: DeleteArtifact,
-    ) -> Result<Deleted> {
-        let place =
-            Place { keep: self, scope: caller.writing(&request.user_id)?, id: request.session_id };
-        location::check_name(&request.name)?;
-        self.objects().await?;
-        let fingerprint = Fingerprint::of("delete_artifact")
-            .text("name", Some(&request.name))
-            .value("expected_version", request.expected_version);
-        let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
-        let arguments = |call: Call| call.arg(request.name).optional(request.expected_version);
-        let deletion = async {
-            let answer = place.write(&DELETE, &operation, arguments).await?;
-            if answer.word == "absent" {
-                Err(absent())
-            } else {
-                accepted(answer).map(|_| Deleted::YES)
-            }
-        };
-        let session = (Records::Sessions, place.scope.tenant, place.id.as_bytes());
-        self.delete_for_good(session, &operation, deletion).await
-    }
+pub(crate) async fn delete_artifact(
+    keep: &Backend,
+    caller: &Caller,
+    request: DeleteArtifact,
+) -> Result<Deleted> {
+    let place = Place { keep, scope: caller.writing(&request.user_id)?, id: request.session_id };
+    location::check_name(&request.name)?;
+    keep.objects().await?;
+    let fingerprint = Fingerprint::of("delete_artifact")
+        .text("name", Some(&request.name))
+        .value("expected_version", request.expected_version);
+    let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
+    let arguments = |call: Call| call.arg(request.name).optional(request.expected_version);
+    let deletion = async {
+        let answer = place.write(&DELETE, &operation, arguments).await?;
+        if answer.word == "absent" { Err(absent()) } else { accepted(answer).map(|_| Deleted::YES) }
+    };
+    let session = (&COPIER, place.scope.tenant, place.id.as_bytes());
+    delete_for_good(keep, session, &operation, deletion).await
 }

@@ -10,9 +10,10 @@ use serde::Deserialize;
 
 use super::artifact::{Pointer, absent};
 use super::{Artifact, location};
+use crate::backend::Backend;
 use crate::sessions::{Place, SessionId};
 use crate::store::{Reader, reader};
-use crate::{Caller, Error, ErrorCode, Result, Threadkeep};
+use crate::{Caller, Error, ErrorCode, Result};
 
 static FIND: Reader = reader!("find", sessions: "session", workspace: "find");
 
@@ -48,26 +49,22 @@ pub struct Download {
     /// The artifact, without a signed URL.
     pub artifact: Artifact,
     pub(super) pointer: Pointer,
-    keep: Threadkeep,
+    keep: Backend,
     caller: Caller,
     request: DownloadArtifact,
 }
 
-impl Threadkeep {
-    /// Finds an artifact and renews its session, unless told to peek. No byte is read yet.
-    pub async fn download_artifact(
-        &self,
-        caller: &Caller,
-        request: DownloadArtifact,
-    ) -> Result<Download> {
-        let place =
-            Place { keep: self, scope: caller.reading(&request.user_id)?, id: request.session_id };
-        location::check_name(&request.name)?;
-        let objects = self.objects().await?;
-        let pointer = find(place, &request.name, request.expected_version, request.peek).await?;
-        let artifact = pointer.locate(place, objects, &request.name, false).await?;
-        Ok(Download { artifact, pointer, keep: self.clone(), caller: caller.clone(), request })
-    }
+pub(crate) async fn download_artifact(
+    keep: &Backend,
+    caller: &Caller,
+    request: DownloadArtifact,
+) -> Result<Download> {
+    let place = Place { keep, scope: caller.reading(&request.user_id)?, id: request.session_id };
+    location::check_name(&request.name)?;
+    let objects = keep.objects().await?;
+    let pointer = find(place, &request.name, request.expected_version, request.peek).await?;
+    let artifact = pointer.locate(place, objects, &request.name, false).await?;
+    Ok(Download { artifact, pointer, keep: keep.clone(), caller: caller.clone(), request })
 }
 
 async fn find(place: Place<'_>, name: &str, expected: Option<u64>, peek: bool) -> Result<Pointer> {

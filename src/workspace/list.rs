@@ -6,9 +6,10 @@ use serde::Deserialize;
 
 use super::Artifact;
 use super::artifact::Pointer;
+use crate::backend::Backend;
 use crate::sessions::{Place, SessionId};
 use crate::store::{Call, Reader, reader};
-use crate::{Caller, Page, Result, Threadkeep, limits};
+use crate::{Caller, Page, Result, limits};
 
 static LIST: Reader = reader!("list_artifacts", sessions: "session", workspace: "list");
 
@@ -52,44 +53,39 @@ impl ListArtifacts {
     }
 }
 
-impl Threadkeep {
-    /// Lists a live session's artifacts in the order of their names' bytes.
-    pub async fn list_artifacts(
-        &self,
-        caller: &Caller,
-        request: ListArtifacts,
-    ) -> Result<Page<Artifact>> {
-        let place =
-            Place { keep: self, scope: caller.reading(&request.user_id)?, id: request.session_id };
-        limits::check_size("prefix", request.prefix.as_deref(), limits::NAME_BYTES)?;
-        let prefix = request.prefix.as_deref().unwrap_or_default().as_bytes();
-        let limit = Page::<Artifact>::limit(request.limit, DEFAULT_LIMIT)?;
-        let ours = |name: &[u8]| name.starts_with(prefix) && str::from_utf8(name).is_ok();
-        let from = match Page::<Artifact>::position(request.cursor.as_deref(), ours)? {
-            Some(last) => [b"(", &last[..]].concat(),
-            None => [b"[", prefix].concat(),
-        };
-        let objects = self.objects().await?;
-        // No UTF-8 holds the byte 0xff.
-        let arguments = |call: Call| {
-            call.arg(from.clone()).arg([b"(", prefix, b"\xff"].concat()).number(limit + 1)
-        };
-        let mut values = place.read(&LIST, request.peek, arguments).await?.values;
-        let found: Vec<_> = values.strings()?.into_iter().zip(values.strings()?).collect();
+pub(crate) async fn list_artifacts(
+    keep: &Backend,
+    caller: &Caller,
+    request: ListArtifacts,
+) -> Result<Page<Artifact>> {
+    let place = Place { keep, scope: caller.reading(&request.user_id)?, id: request.session_id };
+    limits::check_size("prefix", request.prefix.as_deref(), limits::NAME_BYTES)?;
+    let prefix = request.prefix.as_deref().unwrap_or_default().as_bytes();
+    let limit = Page::<Artifact>::limit(request.limit, DEFAULT_LIMIT)?;
+    let ours = |name: &[u8]| name.starts_with(prefix) && str::from_utf8(name).is_ok();
+    let from = match Page::<Artifact>::position(request.cursor.as_deref(), ours)? {
+        Some(last) => [b"(", &last[..]].concat(),
+        None => [b"[", prefix].concat(),
+    };
+    let objects = keep.objects().await?;
+    // No UTF-8 holds the byte 0xff.
+    let arguments =
+        |call: Call| call.arg(from.clone()).arg([b"(", prefix, b"\xff"].concat()).number(limit + 1);
+    let mut values = place.read(&LIST, request.peek, arguments).await?.values;
+    let found: Vec<_> = values.strings()?.into_iter().zip(values.strings()?).collect();
 
-        let mut page = Page::empty();
-        // Some clouds sign over the network.
-        for chunk in found[..limit.min(found.len())].chunks(16) {
-            let locate = |(name, pointer): (bytes::Bytes, bytes::Bytes)| async move {
-                Pointer::decode(pointer)?
-                    .locate(place, objects, &String::from_utf8_lossy(&name), request.urls)
-                    .await
-            };
-            let locating: Vec<_> = chunk.iter().cloned().map(locate).collect();
-            for ((name, _), artifact) in chunk.iter().zip(try_join_all(locating).await?) {
-                page.push(artifact, name);
-            }
+    let mut page = Page::empty();
+    // Some clouds sign over the network.
+    for chunk in found[..limit.min(found.len())].chunks(16) {
+        let locate = |(name, pointer): (bytes::Bytes, bytes::Bytes)| async move {
+            Pointer::decode(pointer)?
+                .locate(place, objects, &String::from_utf8_lossy(&name), request.urls)
+                .await
+        };
+        let locating: Vec<_> = chunk.iter().cloned().map(locate).collect();
+        for ((name, _), artifact) in chunk.iter().zip(try_join_all(locating).await?) {
+            page.push(artifact, name);
         }
-        Ok(if found.len() > limit { page.continued() } else { page })
     }
+    Ok(if found.len() > limit { page.continued() } else { page })
 }

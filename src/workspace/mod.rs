@@ -16,9 +16,14 @@ mod upload;
 
 pub use self::artifact::Artifact;
 pub use self::content::{ArtifactContent, Encoding, ReadArtifact, WriteArtifact};
+pub(crate) use self::content::{read_artifact, write_artifact};
 pub use self::delete::DeleteArtifact;
+pub(crate) use self::delete::delete_artifact;
+pub(crate) use self::download::download_artifact;
 pub use self::download::{Download, DownloadArtifact};
 pub use self::list::ListArtifacts;
-pub(crate) use self::sweep::{CLEAR_JOB, DISCARD_JOB};
+pub(crate) use self::list::list_artifacts;
+pub(crate) use self::sweep::{CLEAR_JOB, DISCARD_JOB, remove_objects, sweep_artifacts};
 pub(crate) use self::transfer::{ArtifactLine, outgoing};
 pub use self::upload::UploadArtifact;
+pub(crate) use self::upload::upload_artifact;

@@ -7,13 +7,14 @@ use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
 use super::location::Subject;
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::jobs::{self, Job};
+use crate::ledger::settle;
 use crate::objects::{Objects, Path, sessions_folder};
-use crate::records::Records;
-use crate::sessions::Place;
+use crate::sessions::{COPIER, Place};
 use crate::store::{Needs, Script, script};
-use crate::{RawJson, Result, TenantId, Threadkeep};
+use crate::{RawJson, Result, TenantId};
 
 static SWEEP: LazyLock<Script> =
     script!("sweep", Maintains, sessions: "session", workspace: "artifact" "sweep");
@@ -38,49 +39,45 @@ impl Parts {
     }
 }
 
-impl Threadkeep {
-    pub(crate) async fn remove_objects(&self, objects: &Objects, job: Job) -> Result<()> {
-        let subject = Subject(job.subject);
-        let place =
-            Place { keep: self, scope: Scope::housekeeping(&job.tenant), id: subject.session()? };
-        let call = |done: bool| {
-            let call =
-                place.call(&SWEEP, None).arg(jobs::name(job.kind, &job.subject, &job.tenant));
-            call.number(job.token).arg(job.subject.to_vec()).flag(done)
-        };
-        // Neither a failover nor a recovery must bring back a pointer to what is removed next.
-        self.settle(Records::Sessions, &job.tenant, place.id.as_bytes()).await?;
-        let mut answer = self.store().run(&call(false).needs(Needs::Ledger).promised()).await?;
-        if answer.word != "ok" {
-            return Ok(());
-        }
-        match job.kind {
-            CLEAR_JOB => {
-                objects.remove(&subject.workspace(&job.tenant)?, &subject.life(), false).await?
-            }
-            _ => discard(objects, &job.tenant, subject, &answer.values.bytes()?).await?,
-        }
-        self.store().run(&call(true)).await?;
-        Ok(())
+pub(crate) async fn remove_objects(keep: &Backend, objects: &Objects, job: Job) -> Result<()> {
+    let subject = Subject(job.subject);
+    let place = Place { keep, scope: Scope::housekeeping(&job.tenant), id: subject.session()? };
+    let call = |done: bool| {
+        let call = place.call(&SWEEP, None).arg(jobs::name(job.kind, &job.subject, &job.tenant));
+        call.number(job.token).arg(job.subject.to_vec()).flag(done)
+    };
+    // Neither a failover nor a recovery must bring back a pointer to what is removed next.
+    settle(keep, &COPIER, &job.tenant, place.id.as_bytes()).await?;
+    let mut answer = keep.store().run(&call(false).needs(Needs::Ledger).promised()).await?;
+    if answer.word != "ok" {
+        return Ok(());
     }
+    match job.kind {
+        CLEAR_JOB => {
+            objects.remove(&subject.workspace(&job.tenant)?, &subject.life(), false).await?
+        }
+        _ => discard(objects, &job.tenant, subject, &answer.values.bytes()?).await?,
+    }
+    keep.store().run(&call(true)).await?;
+    Ok(())
+}
 
-    /// Removes the objects that no session of a tenant can reach.
-    pub(crate) async fn sweep_artifacts(&self, tenant: &TenantId) -> Result<()> {
-        let objects = self.objects().await?;
-        let mut folders = objects.subfolders(&sessions_folder(tenant));
-        while let Some((name, paths)) = folders.try_next().await? {
-            let Ok(id) = name.parse() else { continue };
-            let place = Place { keep: self, scope: Scope::housekeeping(tenant), id };
-            let found = paths.iter().filter_map(|path| Subject::in_path(id, path));
-            let call =
-                place.call(&STRAYS, None).args(found.map(|subject| Bytes::from_owner(subject.0)));
-            let mut answer = self.store().run(&call.needs(Needs::Ledger)).await?;
-            for subject in answer.values.strings().unwrap_or_default() {
-                discard(objects, tenant, Subject::from_bytes(&subject)?, &[]).await?;
-            }
+/// Removes the objects that no session of a tenant can reach.
+pub(crate) async fn sweep_artifacts(keep: &Backend, tenant: &TenantId) -> Result<()> {
+    let objects = keep.objects().await?;
+    let mut folders = objects.subfolders(&sessions_folder(tenant));
+    while let Some((name, paths)) = folders.try_next().await? {
+        let Ok(id) = name.parse() else { continue };
+        let place = Place { keep, scope: Scope::housekeeping(tenant), id };
+        let found = paths.iter().filter_map(|path| Subject::in_path(id, path));
+        let call =
+            place.call(&STRAYS, None).args(found.map(|subject| Bytes::from_owner(subject.0)));
+        let mut answer = keep.store().run(&call.needs(Needs::Ledger)).await?;
+        for subject in answer.values.strings().unwrap_or_default() {
+            discard(objects, tenant, Subject::from_bytes(&subject)?, &[]).await?;
         }
-        Ok(())
     }
+    Ok(())
 }
 
 /// Removes one object, whole or not. `parts` is empty or what [`Parts::encode`] wrote.

@@ -15,13 +15,14 @@ use super::artifact::Pointer;
 use super::location::{self, Subject};
 use super::measure::{Measured, Meter};
 use super::sweep::{self, Parts};
+use crate::backend::Backend;
 use crate::hash::hex;
 use crate::jobs::LEASE_MILLIS;
 use crate::objects::Objects;
 use crate::operation::{Fingerprint, Operation};
 use crate::sessions::{Place, SessionId, accepted};
 use crate::store::{Answer, Call, Fault, Script, script};
-use crate::{Caller, Error, ErrorCode, Result, Threadkeep};
+use crate::{Caller, Error, ErrorCode, Result};
 
 static BEGIN: LazyLock<Script> = script!("begin", Grows, operation: "replay", sessions: "session" "versions", workspace: "artifact" "begin");
 static HOLD: LazyLock<Script> =
@@ -92,42 +93,37 @@ impl UploadArtifact {
     }
 }
 
-impl Threadkeep {
-    /// Writes an artifact of any size in bounded memory. It appears whole or not at all, and
-    /// whatever an interrupted upload leaves is removed by a job.
-    pub async fn upload_artifact<E: std::fmt::Display>(
-        &self,
-        caller: &Caller,
-        request: UploadArtifact,
-        body: impl Stream<Item = Result<Bytes, E>>,
-    ) -> Result<Artifact> {
-        let place =
-            Place { keep: self, scope: caller.writing(&request.user_id)?, id: request.session_id };
-        location::check_name(&request.name)?;
-        let is_checksum =
-            |text: &String| text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-        if !request.sha256.as_ref().is_none_or(is_checksum) {
-            return Err(Error::invalid("sha256", "must be 64 hex digits"));
-        }
-        let objects = self.objects().await?;
-        let upload = Upload::begin(place, objects, &request).await?;
-        let body = body.map(|chunk| {
-            chunk.map_err(|error| {
-                Error::invalid("content", format!("did not arrive whole ({error}); send it again"))
-            })
-        });
-        let outcome = match upload.send(body).await {
-            Ok(content) => upload.commit(content).await,
-            Err(error) => Err(error),
-        };
-        match &outcome {
-            Ok((_, true)) => {}
-            _ if upload.is_repeat() => {}
-            Err(error) => upload.abandon(error.code() != ErrorCode::OutcomeUnknown).await,
-            Ok(_) => upload.abandon(false).await,
-        }
-        outcome.map(|(artifact, _)| artifact)
+pub(crate) async fn upload_artifact<E: std::fmt::Display>(
+    keep: &Backend,
+    caller: &Caller,
+    request: UploadArtifact,
+    body: impl Stream<Item = Result<Bytes, E>>,
+) -> Result<Artifact> {
+    let place = Place { keep, scope: caller.writing(&request.user_id)?, id: request.session_id };
+    location::check_name(&request.name)?;
+    let is_checksum =
+        |text: &String| text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if !request.sha256.as_ref().is_none_or(is_checksum) {
+        return Err(Error::invalid("sha256", "must be 64 hex digits"));
     }
+    let objects = keep.objects().await?;
+    let upload = Upload::begin(place, objects, &request).await?;
+    let body = body.map(|chunk| {
+        chunk.map_err(|error| {
+            Error::invalid("content", format!("did not arrive whole ({error}); send it again"))
+        })
+    });
+    let outcome = match upload.send(body).await {
+        Ok(content) => upload.commit(content).await,
+        Err(error) => Err(error),
+    };
+    match &outcome {
+        Ok((_, true)) => {}
+        _ if upload.is_repeat() => {}
+        Err(error) => upload.abandon(error.code() != ErrorCode::OutcomeUnknown).await,
+        Ok(_) => upload.abandon(false).await,
+    }
+    outcome.map(|(artifact, _)| artifact)
 }
 
 struct Upload<'a> {

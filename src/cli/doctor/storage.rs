@@ -4,8 +4,10 @@ use super::Status::{Failed, Unknown, Warning};
 use super::{Finding, bad_setting, ok};
 use crate::cli::Stop;
 use crate::objects::Others;
+use crate::policy::Durability;
 use crate::store::{Fault, Server};
-use crate::{Config, Durability, ErrorCode, Threadkeep};
+use crate::threads::what_is_kept;
+use crate::{Config, ErrorCode, Threadkeep};
 
 pub(super) async fn examine(config: &Config) -> Vec<Finding> {
     let keep = match Threadkeep::unchecked(config.clone()).await {
@@ -13,10 +15,10 @@ pub(super) async fn examine(config: &Config) -> Vec<Finding> {
         Err(error) => return vec![bad_setting(Stop::from(error).0)],
     };
     let servers = async {
-        keep.store().look().await?;
-        keep.store().inspect().await
+        keep.backend().store().look().await?;
+        keep.backend().store().inspect().await
     };
-    let (place, servers) = (config.place(&keep), servers.await);
+    let (place, servers) = (keep.place(config), servers.await);
     let mut findings = vec![match &servers {
         Ok(_) => ok("store", place),
         Err(Fault::Misconfigured(why)) if why.contains("ACL") => {
@@ -44,7 +46,7 @@ pub(super) async fn examine(config: &Config) -> Vec<Finding> {
 
 /// For a server's log. Eviction shows only later, as damaged threads.
 pub(in crate::cli) async fn warn_of_eviction(keep: &Threadkeep) {
-    for server in keep.store().inspect().await.iter().flatten() {
+    for server in keep.backend().store().inspect().await.iter().flatten() {
         if let Some(Finding { status: Warning | Failed, detail, remedy, .. }) = eviction(server) {
             tracing::warn!(redis = server.address, remedy, "{detail}");
         }
@@ -174,10 +176,13 @@ fn replication(server: &Server, durability: Durability) -> Finding {
 }
 
 async fn objects(keep: &Threadkeep, store_answers: bool) -> Finding {
-    let Some(objects) = keep.store().unchecked_objects() else {
+    let Some(objects) = keep.backend().store().unchecked_objects() else {
         return Warning.of(
             "objects",
-            format!("none, so there are no artifacts, and for threads: {}", keep.what_is_kept()),
+            format!(
+                "none, so there are no artifacts, and for threads: {}",
+                what_is_kept(keep.backend(),)
+            ),
             "Set --objects-url, such as s3://bucket/prefix.",
         );
     };
@@ -189,7 +194,7 @@ async fn objects(keep: &Threadkeep, store_answers: bool) -> Finding {
     if !store_answers {
         return ok("objects", detail);
     }
-    match keep.store().look_at_tie().await {
+    match keep.backend().store().look_at_tie().await {
         Ok((_, None)) => ok("objects", detail),
         Ok((false, _)) => Warning.of(
             "objects",

@@ -6,7 +6,8 @@ use clap::Args;
 
 use super::{Reader, Setting, count, given, listed, read, set, size};
 use crate::doors::Bounds;
-use crate::quota::{PerTenant, Rate};
+use crate::policy::PerTenant;
+use crate::rates::Rate;
 use crate::{Config, Error, Result, TenantId, limits, time};
 
 #[derive(Args)]

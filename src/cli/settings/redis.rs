@@ -3,7 +3,8 @@
 use clap::Args;
 
 use super::{Setting, given, set};
-use crate::{Config, Durability, Error, Result};
+use crate::policy::Durability;
+use crate::{Config, Error, Result};
 
 #[derive(Args)]
 #[command(next_help_heading = "Redis")]

@@ -3,11 +3,11 @@
 use axum::http::Method;
 use tracing::Instrument;
 
-use crate::capture::{CaptureTurns, FindCapture, RecordEvents, Recorded, Standing};
+use crate::capture::{self, CaptureTurns, FindCapture, RecordEvents, Recorded, Standing};
 use crate::doors::endpoint::{About, Endpoint, Nature};
 use crate::doors::visit::Visit;
 use crate::effects::as_one_write;
-use crate::models::{NoteModels, NotedModels};
+use crate::models::{self, NoteModels, NotedModels};
 use crate::{Error, Result};
 
 pub(super) fn endpoints() -> Vec<Endpoint> {
@@ -43,19 +43,20 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
 
 /// A hook hangs up at its deadline, and what it has sent should still be recorded whole.
 async fn record_events(visit: Visit, request: RecordEvents) -> Result<Recorded> {
-    let recording = async move { visit.keep.record_events(&visit.caller, request).await };
+    let recording =
+        async move { capture::record_events(&visit.keep, &visit.caller, request).await };
     let stopped = |_| Err(Error::outcome_unknown(None));
     tokio::spawn(as_one_write(recording).in_current_span()).await.unwrap_or_else(stopped)
 }
 
 async fn find_capture(visit: Visit, request: FindCapture) -> Result<Standing> {
-    visit.keep.find_capture(&visit.caller, request).await
+    capture::find_capture(&visit.keep, &visit.caller, request).await
 }
 
 async fn capture_turns(visit: Visit, request: CaptureTurns) -> Result<Standing> {
-    visit.keep.capture_turns(&visit.caller, request).await
+    capture::capture_turns(&visit.keep, &visit.caller, request).await
 }
 
 async fn note_models(visit: Visit, request: NoteModels) -> Result<NotedModels> {
-    visit.keep.note_models(&visit.caller, request).await
+    models::note_models(visit.keep.backend(), &visit.caller, request).await
 }

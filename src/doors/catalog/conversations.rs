@@ -2,11 +2,12 @@
 
 use axum::http::Method;
 
+use crate::conversations;
 use crate::doors::endpoint::Nature::{Adds, Destroys, Reads};
 use crate::doors::endpoint::{About, Endpoint};
 use crate::doors::visit::Visit;
 
-/// A route, and the method of `Threadkeep` that has its name.
+/// A route, and the function that has its name.
 macro_rules! endpoint {
     ($name:ident, $nature:expr, $method:ident $path:literal, $title:literal) => {
         Endpoint::new(
@@ -17,7 +18,9 @@ macro_rules! endpoint {
                 concat!($title, ", as in OpenAI's Conversations API."),
             )
             .route(Method::$method, concat!("/v1/conversations", $path)),
-            |visit: Visit, request| async move { visit.keep.$name(&visit.caller, request).await },
+            |visit: Visit, request| async move {
+                conversations::$name(&visit.keep, &visit.caller, request).await
+            },
         )
     };
 }

@@ -12,7 +12,7 @@ use crate::doors::visit::Visit;
 use crate::doors::{body, input};
 use crate::json::Object;
 use crate::repo::{
-    AnalyzeRepo, Analyzed, DeleteDocs, DeletedDocs, DocContent, EditDocFile, Edited,
+    self, AnalyzeRepo, Analyzed, DeleteDocs, DeletedDocs, DocContent, EditDocFile, Edited,
     GetProcessingOrder, ListDocs, ListedDoc, OfferDoc, Offered, PageText, ReadCodeComponents,
     ReadDoc, ReadDocFile, SaveModuleTree, SavedTree, Sources, Step, UploadAnalysis, WriteDocFile,
     Written,
@@ -178,17 +178,17 @@ async fn get_processing_order(
 }
 
 async fn list_docs(visit: Visit, request: ListDocs) -> Result<Page<ListedDoc>> {
-    visit.keep.list_docs(&visit.caller, request).await
+    repo::list_docs(&visit.keep, &visit.caller, request).await
 }
 
 async fn read_doc(visit: Visit, request: ReadDoc) -> Result<DocContent> {
-    visit.keep.read_doc(&visit.caller, request).await
+    repo::read_doc(&visit.keep, &visit.caller, request).await
 }
 
 async fn offer_doc(visit: Visit, request: OfferDoc) -> Result<Offered> {
-    visit.keep.offer_doc(&visit.caller, request).await
+    repo::offer_doc(&visit.keep, &visit.caller, request).await
 }
 
 async fn delete_docs(visit: Visit, request: DeleteDocs) -> Result<DeletedDocs> {
-    visit.keep.delete_docs(&visit.caller, request).await
+    repo::delete_docs(&visit.keep, &visit.caller, request).await
 }

@@ -9,7 +9,7 @@ use crate::doors::visit::Visit;
 use crate::threads::{
     AddTurn, AddedTurns, BuildHistory, CompactThread, CreateThread, CreatedThread, DeleteThread,
     ForkThread, GetThread, History, ListThreads, ListedThread, ThreadContext, ThreadPage,
-    UpdateThread,
+    UpdateThread, add_turn_within, get_transcript, history_within,
 };
 use crate::{Deleted, Page, Result};
 
@@ -79,7 +79,7 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
             )
             .route(Method::GET, "/v1/threads/{id}/transcript"),
             |visit: Visit, request| async move {
-                visit.keep.get_transcript(&visit.caller, request).await
+                get_transcript(visit.keep.backend(), &visit.caller, request).await
             },
         ),
         Endpoint::new(
@@ -151,11 +151,11 @@ async fn create_thread(visit: Visit, request: CreateThread) -> Result<Brief<Crea
 }
 
 async fn add_turn(visit: Visit, request: AddTurn) -> Result<AddedTurns> {
-    visit.keep.add_turn_within(&visit.caller, request, brief::limit(&visit)).await
+    add_turn_within(visit.keep.backend(), &visit.caller, request, brief::limit(&visit)).await
 }
 
 async fn build_conversation_history(visit: Visit, request: BuildHistory) -> Result<History> {
-    visit.keep.history_within(&visit.caller, request, brief::limit(&visit)).await
+    history_within(visit.keep.backend(), &visit.caller, request, brief::limit(&visit)).await
 }
 
 pub(in crate::doors) async fn get_thread(

@@ -13,7 +13,8 @@ use crate::caller::no_user;
 use crate::doors::Failure;
 use crate::doors::report::Report;
 use crate::doors::visit::{Door, Visit};
-use crate::quota::{PerTenant, Rate, Throttle};
+use crate::policy::PerTenant;
+use crate::rates::{Rate, Throttle};
 use crate::telemetry::prometheus::Metrics;
 use crate::{Caller, Error, ErrorCode, Threadkeep};
 

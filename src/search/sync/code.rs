@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
+use crate::Result;
 use crate::books::{Book, BookId, Edition};
+use crate::search::Searcher;
 use crate::search::cache::Project;
 use crate::search::confirm::if_there;
 use crate::search::corpus::Change;
 use crate::search::passage::{Passage, Source, Traits, name};
-use crate::{Result, Threadkeep};
 
 /// Components that are indexed at once.
 const STEP: usize = 4_000;
@@ -24,7 +25,7 @@ struct Followed {
 impl Editions {
     pub(super) async fn catch_up(
         &mut self,
-        keep: &Threadkeep,
+        keep: &Searcher,
         project: &Project,
         current: &[Edition],
     ) -> Result<()> {
@@ -54,7 +55,7 @@ impl Editions {
 
 /// Returns the edition that it has found, which may be a later one.
 async fn index(
-    keep: &Threadkeep,
+    keep: &Searcher,
     project: &Project,
     book: &Book<'_>,
     sought: Edition,
@@ -81,12 +82,7 @@ async fn index(
 }
 
 impl Followed {
-    async fn pick_up(
-        &mut self,
-        keep: &Threadkeep,
-        project: &Project,
-        book: &Book<'_>,
-    ) -> Result<()> {
+    async fn pick_up(&mut self, keep: &Searcher, project: &Project, book: &Book<'_>) -> Result<()> {
         let versions = book.bucket_versions().await?;
         self.buckets.resize(versions.len(), None);
         for (bucket, version) in versions.into_iter().enumerate() {

@@ -5,13 +5,13 @@ use std::time::Instant;
 use bytes::Bytes;
 use indexmap::IndexSet;
 
+use crate::Result;
 use crate::caller::Scope;
-use crate::memory::{MemoryId, Shelves, Stored};
-use crate::search::Kind;
+use crate::memory::{MemoryId, Shelves, Stored, memory_changes, read_memories};
 use crate::search::cache::Project;
 use crate::search::corpus::Change;
 use crate::search::passage::{Passage, Source};
-use crate::{Result, Threadkeep};
+use crate::search::{Kind, Searcher};
 
 /// Memories that are read at once, and bytes that are indexed at once.
 const STEP: usize = 1_000;
@@ -28,7 +28,7 @@ pub(in crate::search) struct Memories {
 impl Memories {
     pub(super) async fn catch_up(
         &mut self,
-        keep: &Threadkeep,
+        keep: &Searcher,
         project: &Project,
         asked: Instant,
     ) -> Result<()> {
@@ -39,7 +39,7 @@ impl Memories {
         // The log holds no more than this, so later steps would be of later writes.
         for _ in 0..10 {
             let changes =
-                keep.memory_changes(&project.tenant, &project.name, self.mark.clone()).await?;
+                memory_changes(keep, &project.tenant, &project.name, self.mark.clone()).await?;
             match changes.ids {
                 Some(ids) => reread(keep, project, ids).await?,
                 None => {
@@ -61,9 +61,9 @@ fn put(Stored { memory, embedding, .. }: Stored) -> Change {
     Change::Put(Passage::of_memory(memory), embedding)
 }
 
-async fn reread(keep: &Threadkeep, project: &Project, ids: Vec<MemoryId>) -> Result<()> {
+async fn reread(keep: &Searcher, project: &Project, ids: Vec<MemoryId>) -> Result<()> {
     let (ids, cache) = (Vec::from_iter(IndexSet::<_>::from_iter(ids)), keep.search_cache());
-    let found = keep.read_memories(&project.tenant, &ids).await?;
+    let found = read_memories(keep, &project.tenant, &ids).await?;
     let change = |(id, found): (_, Result<Stored>)| {
         found
             .ok()
@@ -74,7 +74,7 @@ async fn reread(keep: &Threadkeep, project: &Project, ids: Vec<MemoryId>) -> Res
 }
 
 /// Newest first, for as long as there is room.
-async fn load(keep: &Threadkeep, project: &Project) -> Result<()> {
+async fn load(keep: &Searcher, project: &Project) -> Result<()> {
     let cache = keep.search_cache();
     let mut shelves = Shelves::new(keep, Scope::housekeeping(&project.tenant), &project.name);
     let (mut ready, mut _turn) = (vec![Change::RemoveMemories], None);

@@ -22,8 +22,9 @@ pub(super) use self::memories::Memories;
 pub(super) use self::records::Records;
 pub(super) use self::vectors::ask_for_missing;
 use super::cache::Project;
-use crate::books::BookId;
-use crate::{Error, ErrorCode, Result, Threadkeep, progress};
+use crate::books::{BookId, editions};
+use crate::search::Searcher;
+use crate::{Error, ErrorCode, Result, progress};
 
 const MEMORIES_PATIENCE: Duration = Duration::from_secs(30);
 /// After this a search answers with the turns that it has.
@@ -32,7 +33,7 @@ const RECORDS_PATIENCE: Duration = Duration::from_secs(3);
 const SUSPICION: Duration = Duration::from_millis(250);
 
 /// Afterwards the index has every memory that was stored before the call.
-pub(super) async fn memories(keep: &Threadkeep, project: &Arc<Project>) -> Result<()> {
+pub(super) async fn memories(keep: &Searcher, project: &Arc<Project>) -> Result<()> {
     let (asked, keep_too, index) = (Instant::now(), keep.clone(), project.clone());
     let syncing = async move {
         let mut state = index.memories.clone().lock_owned().await;
@@ -48,7 +49,7 @@ pub(super) async fn memories(keep: &Threadkeep, project: &Arc<Project>) -> Resul
 }
 
 /// False if it is still at work.
-pub(super) async fn records(keep: &Threadkeep, project: &Arc<Project>) -> Result<bool> {
+pub(super) async fn records(keep: &Searcher, project: &Arc<Project>) -> Result<bool> {
     let (asked, keep_too, index) = (Instant::now(), keep.clone(), project.clone());
     let syncing = async move {
         let mut state = index.records.clone().lock_owned().await;
@@ -58,8 +59,8 @@ pub(super) async fn records(keep: &Threadkeep, project: &Arc<Project>) -> Result
 }
 
 /// The books whose code is indexed as the store has it now, and whether those are all.
-pub(super) async fn code(keep: &Threadkeep, project: &Arc<Project>) -> Result<(Vec<BookId>, bool)> {
-    let current = keep.editions(&project.tenant, &project.name).await?;
+pub(super) async fn code(keep: &Searcher, project: &Arc<Project>) -> Result<(Vec<BookId>, bool)> {
+    let current = editions(keep, &project.tenant, &project.name).await?;
     let (keep_too, index, sought) = (keep.clone(), project.clone(), current.clone());
     let mut indexed = Vec::new();
     let syncing = async {
@@ -78,7 +79,7 @@ pub(super) async fn code(keep: &Threadkeep, project: &Arc<Project>) -> Result<(V
 
 /// Says whether it ended in time. An outage must not pass for work that takes long.
 async fn wait(
-    keep: &Threadkeep,
+    keep: &Searcher,
     project: &Project,
     patience: Duration,
     syncing: impl Future<Output = Result<Result<()>, JoinError>>,

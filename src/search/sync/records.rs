@@ -8,15 +8,16 @@ use futures_util::future::join_all;
 
 use super::threads::{self, Progress, Step};
 use super::vectors::Pickup;
+use crate::Result;
 use crate::caller::Scope;
 use crate::index::{self, Watch, kind};
+use crate::search::Searcher;
 use crate::search::cache::Project;
 use crate::search::confirm::if_there;
 use crate::search::corpus::Change;
 use crate::search::passage::{Passage, Source};
-use crate::sessions::{SessionId, Summary};
+use crate::sessions::{SessionId, Summary, peek_session};
 use crate::threads::ThreadId;
-use crate::{Result, Threadkeep};
 
 /// Records that are read at once.
 const READS: usize = 16;
@@ -53,7 +54,7 @@ pub(in crate::search) struct Records {
 }
 
 impl Records {
-    pub fn new(keep: &Threadkeep, project: &str) -> Self {
+    pub fn new(keep: &Searcher, project: &str) -> Self {
         let [_, summaries] = Summary::facets(project);
         Self {
             watch: Watch::new(
@@ -74,7 +75,7 @@ impl Records {
 
     pub(super) async fn catch_up(
         &mut self,
-        keep: &Threadkeep,
+        keep: &Searcher,
         project: &Project,
         asked: Instant,
     ) -> Result<()> {
@@ -106,7 +107,7 @@ impl Records {
         Ok(())
     }
 
-    async fn look(&mut self, keep: &Threadkeep, project: &Project) -> Result<()> {
+    async fn look(&mut self, keep: &Searcher, project: &Project) -> Result<()> {
         let (now, thorough) =
             (Instant::now(), self.thorough.is_none_or(|last| last.elapsed() > THOROUGH_EVERY));
         for (letter, id) in
@@ -135,7 +136,7 @@ impl Records {
     /// Takes one step for each of the next few records. What fails stays in the queue.
     async fn read_some(
         &mut self,
-        keep: &Threadkeep,
+        keep: &Searcher,
         project: &Project,
         changes: &mut Vec<Change>,
     ) -> Result<()> {
@@ -183,8 +184,8 @@ impl Records {
     }
 }
 
-async fn summary(keep: &Threadkeep, project: &Project, id: SessionId) -> Result<Step> {
-    let session = if_there(keep.peek_session(Scope::housekeeping(&project.tenant), id).await)?;
+async fn summary(keep: &Searcher, project: &Project, id: SessionId) -> Result<Step> {
+    let session = if_there(peek_session(keep, Scope::housekeeping(&project.tenant), id).await)?;
     let passage = session.and_then(|session| {
         let summary = session.summary.filter(|summary| summary.project_id == project.name)?;
         Some(Passage::of_summary(&summary, session.user_id.as_deref()))

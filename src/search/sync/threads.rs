@@ -2,13 +2,13 @@
 
 use bytes::Bytes;
 
-use crate::search::Kind;
 use crate::search::cache::Project;
 use crate::search::confirm::if_there;
 use crate::search::corpus::Change;
 use crate::search::passage::{Name, Passage, name};
-use crate::threads::{Outline, Prose, ThreadId};
-use crate::{ErrorCode, Result, Threadkeep};
+use crate::search::{Kind, Searcher};
+use crate::threads::{Outline, Prose, ThreadId, outline, prose};
+use crate::{ErrorCode, Result};
 
 const STEP_TURNS: u64 = 500;
 
@@ -36,7 +36,7 @@ pub(super) struct Step {
 
 /// Reads one page of what the index lacks.
 pub(super) async fn step(
-    keep: &Threadkeep,
+    keep: &Searcher,
     project: &Project,
     id: ThreadId,
     known: Option<Progress>,
@@ -44,7 +44,7 @@ pub(super) async fn step(
 ) -> Result<Step> {
     let afresh =
         |unread| Step { changes: vec![Change::RemoveThread(id)], unread, ..Step::default() };
-    let thread = if_there(keep.outline(&project.tenant, id).await)?;
+    let thread = if_there(outline(keep, &project.tenant, id).await)?;
     let Some(thread) = thread.filter(|thread| thread.is_in(&project.name)) else {
         return Ok(afresh(0));
     };
@@ -80,7 +80,7 @@ pub(super) async fn step(
         return Ok(blocked(step));
     }
     let limit = (unread(after) + 8).min(STEP_TURNS) as u32;
-    let (read, turns) = match keep.prose(&project.tenant, id, after, limit).await {
+    let (read, turns) = match prose(keep, &project.tenant, id, after, limit).await {
         Ok(page) => page,
         Err(error) if error.code() == ErrorCode::NotFound => return Ok(afresh(0)),
         Err(error) if error.code() == ErrorCode::Damaged => {

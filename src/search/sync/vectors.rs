@@ -6,12 +6,14 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 
-use crate::jobs::Text;
+use crate::Result;
+use crate::hints::Text;
+use crate::search::Searcher;
 use crate::search::cache::Project;
 use crate::search::corpus::Change;
 use crate::search::passage::Source;
-use crate::threads::BLOCK_TURNS;
-use crate::{Result, Threadkeep};
+use crate::sessions::summary_embedding;
+use crate::threads::{BLOCK_TURNS, outline, turn_embeddings};
 
 const READS: usize = 16;
 const ASK_EVERY: Duration = Duration::from_secs(10);
@@ -21,7 +23,7 @@ const ASK_EVERY: Duration = Duration::from_secs(10);
 pub(super) struct Pickup(HashMap<Source, Instant>);
 
 impl Pickup {
-    pub async fn run(&mut self, keep: &Threadkeep, project: &Project) -> Result<()> {
+    pub async fn run(&mut self, keep: &Searcher, project: &Project) -> Result<()> {
         let place = |source: &Source| match *source {
             Source::Memory(_) | Source::Code(..) => None,
             Source::Turn(id, seq) => Some(Source::Turn(id, seq - seq % BLOCK_TURNS)),
@@ -51,18 +53,19 @@ impl Pickup {
     }
 }
 
-async fn read(keep: &Threadkeep, project: &Project, place: Source) -> Result<Vec<Change>> {
+async fn read(keep: &Searcher, project: &Project, place: Source) -> Result<Vec<Change>> {
     Ok(match place {
         Source::Turn(id, first) => {
-            let thread = keep.outline(&project.tenant, id).await?;
-            let block = keep.turn_embeddings(&project.tenant, &thread, first / BLOCK_TURNS).await?;
+            let thread = outline(keep, &project.tenant, id).await?;
+            let block =
+                turn_embeddings(keep, &project.tenant, &thread, first / BLOCK_TURNS).await?;
             block
                 .into_iter()
                 .map(|(seq, embedding)| Change::Embed(Source::Turn(id, seq), embedding))
                 .collect()
         }
         Source::Summary(id) => {
-            let embedding = keep.summary_embedding(&project.tenant, id).await?;
+            let embedding = summary_embedding(keep, &project.tenant, id).await?;
             Vec::from_iter(embedding.map(|embedding| Change::Embed(place, embedding)))
         }
         Source::Memory(_) | Source::Code(..) => Vec::new(),
@@ -70,7 +73,7 @@ async fn read(keep: &Threadkeep, project: &Project, place: Source) -> Result<Vec
 }
 
 /// Has jobs embed what no write has asked for: text from before this model, or whose hint was lost.
-pub(in crate::search) async fn ask_for_missing(keep: &Threadkeep, project: &Project) {
+pub(in crate::search) async fn ask_for_missing(keep: &Searcher, project: &Project) {
     let corpus = project.corpus.read().await;
     let Ok(mut asked) = project.asked.try_lock() else { return };
     let (last, asked) = &mut *asked;

@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep_until};
 use super::address::Endpoint;
 use super::dial::{Dialer, Link};
 use super::setback::Setback;
-use crate::Durability;
+use crate::policy::Durability;
 use crate::store::{Effect, Fault, Script};
 
 static BARRIER: LazyLock<Script> = LazyLock::new(|| {

@@ -18,8 +18,9 @@ use tokio::task::JoinHandle;
 use super::Settings;
 use super::address::{Address, Endpoint, Topology};
 use super::setback::{self, password_refused};
+use crate::policy::Durability;
 use crate::store::{Fault, Keyspace};
-use crate::{Durability, Error, Result};
+use crate::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_millis(1_500);
 /// Half of a call's deadline, so that a stalled connection leaves time to try a fresh one.

@@ -26,7 +26,8 @@ use self::routes::Routes;
 use self::setback::Setback;
 use super::epoch::Guard;
 use super::{Answer, Call, Effect, Fault, Keyspace, PING, Partition, Promise, Script, Store};
-use crate::{Durability, Result};
+use crate::Result;
+use crate::policy::Durability;
 
 static ALLOWED: LazyLock<Script> =
     LazyLock::new(|| Script::bare("allowed", Effect::Reads, include_str!("../lua/allowed.lua")));

@@ -18,6 +18,7 @@ use crate::threads::peek::{Peeked, peek};
 use crate::threads::place::{Place, accepted};
 use crate::threads::record::Record;
 use crate::threads::state::State;
+use crate::witness::witness;
 use crate::{Error, ErrorCode, Result};
 
 static SNAPSHOT: LazyLock<Script> = script!("snapshot", Reads, threads: "thread" "read" "snapshot");
@@ -121,7 +122,7 @@ impl Snapshot {
                 .map(|(name, value)| (name, BASE64_STANDARD.encode(value)))
                 .collect(),
         };
-        place.keep.witness(place.partition()).await?;
+        witness(place.keep, place.partition()).await?;
         if place.keep.store().connection(place.partition()) != self.connection {
             return Ok(false);
         }

@@ -10,6 +10,7 @@ use super::folder::{Folder, damaged};
 use crate::store::{Values, codec};
 use crate::threads::line::TurnLine;
 use crate::threads::record::Record;
+use crate::witness::witness;
 use crate::{Result, cpu};
 
 /// How long a replaced object stays: for reads that have begun, and in case a failover of Redis
@@ -180,7 +181,7 @@ impl Manifest {
                 && generation(name).is_some_and(|made| Some(made) <= generation(&self.tag))
         });
         if !names.is_empty() && !is_witnessed {
-            folder.place.keep.witness(folder.place.partition()).await?;
+            witness(folder.place.keep, folder.place.partition()).await?;
         }
         // Heads go first, so that none is left without its segments.
         names.sort_by(|a, b| b.cmp(a));

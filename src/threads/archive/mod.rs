@@ -25,9 +25,10 @@ pub(super) use self::head::Head;
 pub(super) use self::manifest::Manifest;
 pub(super) use self::reconcile::fetch;
 pub(super) use self::removal::ABANDON_JOB;
+pub(crate) use self::restore::{erase_unknown_threads, restore_threads, sweep_threads};
 pub(super) use self::stub::Stub;
-pub(crate) use self::tend::ARCHIVE_JOBS;
 pub(super) use self::tend::TEND_JOB;
+pub(crate) use self::tend::{ARCHIVE_JOBS, run_archive_job};
 pub(super) use self::writer::Writer;
 use crate::{ErrorCode, Result};
 

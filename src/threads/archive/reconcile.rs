@@ -20,7 +20,7 @@ use crate::caller::Scope;
 use crate::index::{self, Fence};
 use crate::objects::tenant_folder;
 use crate::operation::Operation;
-use crate::recovery::Found;
+use crate::restoring::Found;
 use crate::store::{Call, Fault, Recovery, Script, script, vouching};
 use crate::threads::peek::{Peeked, peek};
 use crate::threads::place::{Place, ROUNDS, contended};

@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::Folder;
 use crate::jobs::Lease;
+use crate::witness::witness;
 use crate::{ErrorCode, Result};
 
 /// For a thread that was deleted, and must not come back.
@@ -69,7 +70,7 @@ impl Folder<'_> {
         }
         let keep = self.place.keep;
         let grave = Grave { millis: keep.now().timestamp_millis(), kind };
-        keep.witness(self.place.partition()).await?;
+        witness(keep, self.place.partition()).await?;
         let path = self.tombstone(grave);
         keep.store()
             .even_if_full(|| self.write_at(&path, grave.to_string(), Vec::new()))

@@ -6,12 +6,13 @@ use super::flush::Snapshot;
 use super::reconcile::look;
 use super::removal::{ABANDON_JOB, DELETE_JOB, RELEASE_JOB};
 use super::{Cold, Folder};
+use crate::backend::Backend;
 use crate::caller::Scope;
 use crate::jobs::{Job, Lease};
 use crate::store::{Script, script};
 use crate::threads::ThreadId;
 use crate::threads::place::Place;
-use crate::{ErrorCode, Result, Threadkeep};
+use crate::{ErrorCode, Result};
 
 static TEND: LazyLock<Script> =
     script!("tend_archive", Maintains, threads: "thread" "forget" "tend");
@@ -26,32 +27,30 @@ const LAG_MILLIS: i64 = 10_000;
 const REMEMBERED_MILLIS: i64 = 901_000;
 const DAMAGED_MILLIS: i64 = 3_600_000;
 
-impl Threadkeep {
-    pub(crate) async fn run_archive_job(&self, job: Job) -> Result<()> {
-        let place =
-            Place::new(self, Scope::housekeeping(&job.tenant), ThreadId::from_bytes(&job.subject)?);
-        let folder = Folder::open(place, job.incarnation).await?;
-        let mut lease = Lease::of(self, place.partition(), place.partition().archive_jobs(), &job);
-        // Nothing is removed on the word of a store that may have gone back.
-        self.store().compare(place.partition().number()).await?;
-        let call = place.call(&TEND).arg(folder.incarnation.to_vec()).number(job.token);
-        let mut answer = place.run(&call.arg(vec![job.kind])).await?;
-        if answer.word != "ok" || answer.values.int()? == 0 {
-            return Ok(());
-        } else if job.kind != TEND_JOB {
-            return folder.clear(job.kind, lease).await;
+pub(crate) async fn run_archive_job(keep: &Backend, job: Job) -> Result<()> {
+    let place =
+        Place::new(keep, Scope::housekeeping(&job.tenant), ThreadId::from_bytes(&job.subject)?);
+    let folder = Folder::open(place, job.incarnation).await?;
+    let mut lease = Lease::of(keep, place.partition(), place.partition().archive_jobs(), &job);
+    // Nothing is removed on the word of a store that may have gone back.
+    keep.store().compare(place.partition().number()).await?;
+    let call = place.call(&TEND).arg(folder.incarnation.to_vec()).number(job.token);
+    let mut answer = place.run(&call.arg(vec![job.kind])).await?;
+    if answer.word != "ok" || answer.values.int()? == 0 {
+        return Ok(());
+    } else if job.kind != TEND_JOB {
+        return folder.clear(job.kind, lease).await;
+    }
+    let now = keep.now().timestamp_millis();
+    match tend(folder, &mut lease, now).await {
+        Ok(due) => lease.postpone(due).await,
+        // It has just ended, and its job with it.
+        Err(error) if error.code() == ErrorCode::NotFound => lease.postpone(now).await,
+        Err(error) if error.code() == ErrorCode::Damaged => {
+            tracing::error!(tenant = job.tenant.as_str(), "an archived thread is damaged");
+            lease.postpone(now + DAMAGED_MILLIS).await
         }
-        let now = self.now().timestamp_millis();
-        match tend(folder, &mut lease, now).await {
-            Ok(due) => lease.postpone(due).await,
-            // It has just ended, and its job with it.
-            Err(error) if error.code() == ErrorCode::NotFound => lease.postpone(now).await,
-            Err(error) if error.code() == ErrorCode::Damaged => {
-                tracing::error!(tenant = job.tenant.as_str(), "an archived thread is damaged");
-                lease.postpone(now + DAMAGED_MILLIS).await
-            }
-            Err(error) => Err(error),
-        }
+        Err(error) => Err(error),
     }
 }
 

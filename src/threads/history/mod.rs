@@ -29,43 +29,42 @@ use futures_util::FutureExt;
 
 pub(super) use self::message::{Message, Role};
 pub(super) use self::plan::Plan;
+pub(crate) use self::transcript::get_transcript;
 pub use self::types::{BuildHistory, History, HistoryFormat, HistoryOptions, Repair, RepairKind};
 pub(super) use self::window::Window;
 use super::archive::Cold;
 use super::place::{Place, ROUNDS, accepted, contended};
+use crate::backend::Backend;
 use crate::store::{Reader, reader};
-use crate::{Caller, ErrorCode, Result, Threadkeep, cpu};
+use crate::{Caller, ErrorCode, Result, cpu};
 
 static HISTORY: Reader = reader!("history", threads: "thread" "read" "history");
 
-impl Threadkeep {
-    /// Gives the newest turns that fit a budget, ready to send to a model, and renews the thread.
-    pub async fn build_conversation_history(
-        &self,
-        caller: &Caller,
-        request: BuildHistory,
-    ) -> Result<History> {
-        self.history_within(caller, request, None).await
-    }
+pub(crate) async fn build_conversation_history(
+    keep: &Backend,
+    caller: &Caller,
+    request: BuildHistory,
+) -> Result<History> {
+    history_within(keep, caller, request, None).await
+}
 
-    /// As `build_conversation_history`. Unless the request names a budget, the whole reply as JSON
-    /// is kept within `reply_limit` tokens.
-    pub(crate) async fn history_within(
-        &self,
-        caller: &Caller,
-        request: BuildHistory,
-        reply_limit: Option<usize>,
-    ) -> Result<History> {
-        let place = Place::new(self, caller.reading(&request.user_id)?, request.continuation_id);
-        let options = HistoryOptions {
-            max_tokens: request.max_tokens,
-            format: request.format,
-            from_seq: request.from_seq,
-        };
-        let plan = Plan::new(options, reply_limit, "max_tokens")?;
-        let window = read(place, plan.budget, !request.peek).await?;
-        complete(place, window, plan).await
-    }
+/// As `build_conversation_history`. Unless the request names a budget, the whole reply as JSON
+/// is kept within `reply_limit` tokens.
+pub(crate) async fn history_within(
+    keep: &Backend,
+    caller: &Caller,
+    request: BuildHistory,
+    reply_limit: Option<usize>,
+) -> Result<History> {
+    let place = Place::new(keep, caller.reading(&request.user_id)?, request.continuation_id);
+    let options = HistoryOptions {
+        max_tokens: request.max_tokens,
+        format: request.format,
+        from_seq: request.from_seq,
+    };
+    let plan = Plan::new(options, reply_limit, "max_tokens")?;
+    let window = read(place, plan.budget, !request.peek).await?;
+    complete(place, window, plan).await
 }
 
 /// One turn by itself, with no repairs.

@@ -5,9 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::message::{Message, Part, Role};
 use super::parse;
+use crate::backend::Backend;
 use crate::json::Object;
+use crate::threads::get::get_thread;
 use crate::threads::{ConversationTurn, GetThread, ThreadId};
-use crate::{Caller, Error, Result, Threadkeep, cpu};
+use crate::{Caller, Error, Result, cpu};
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct GetTranscript {
@@ -117,20 +119,18 @@ fn read(turn: &ConversationTurn) -> Result<TranscriptTurn> {
     })
 }
 
-impl Threadkeep {
-    /// It renews nothing.
-    pub(crate) async fn get_transcript(
-        &self,
-        caller: &Caller,
-        request: GetTranscript,
-    ) -> Result<Transcript> {
-        let GetTranscript { continuation_id, after_seq, limit, user_id } = request;
-        let request =
-            GetThread { after_seq, limit, user_id, peek: true, ..GetThread::new(continuation_id) };
-        let page = self.get_thread(caller, request).await?;
-        let (turns, has_more) = (page.turns, page.has_more);
-        let size = turns.iter().map(|turn| turn.json.as_str().len()).sum();
-        let items = cpu::run(size, move || turns.iter().map(read).collect()).await?;
-        Ok(Transcript { items, has_more })
-    }
+/// It renews nothing.
+pub(crate) async fn get_transcript(
+    keep: &Backend,
+    caller: &Caller,
+    request: GetTranscript,
+) -> Result<Transcript> {
+    let GetTranscript { continuation_id, after_seq, limit, user_id } = request;
+    let request =
+        GetThread { after_seq, limit, user_id, peek: true, ..GetThread::new(continuation_id) };
+    let page = get_thread(keep, caller, request).await?;
+    let (turns, has_more) = (page.turns, page.has_more);
+    let size = turns.iter().map(|turn| turn.json.as_str().len()).sum();
+    let items = cpu::run(size, move || turns.iter().map(read).collect()).await?;
+    Ok(Transcript { items, has_more })
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use bytes::{Buf, BufMut, Bytes};
 
-use crate::store::codec::PLAIN;
+use super::codec::PLAIN;
 
 pub(crate) fn pack<'a>(embeddings: impl IntoIterator<Item = (&'a u64, &'a Bytes)>) -> Vec<u8> {
     let mut packed = vec![PLAIN];

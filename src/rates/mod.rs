@@ -6,11 +6,11 @@ use std::fmt;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::{PerTenant, REMEMBERED};
+use crate::policy::{PerTenant, REMEMBERED};
 use crate::store::{Needs, Script, script};
 use crate::{Result, TenantId, Threadkeep, time};
 
-static SPEND: LazyLock<Script> = script!("spend", Maintains, quota: "spend");
+static SPEND: LazyLock<Script> = script!("spend", Maintains, rates: "spend");
 
 const REPORT_EVERY: Duration = Duration::from_millis(100);
 
@@ -107,7 +107,7 @@ impl Throttle {
     }
 
     async fn spend(&self, tenant: &TenantId, rate: Rate, millis: u64) -> Result<Duration> {
-        let store = self.keep.store();
+        let store = self.keep.backend().store();
         let partition = store.keyspace.partition(tenant.as_str().as_bytes());
         // A debt under one rate means nothing under another.
         let call = SPEND.on(partition).needs(Needs::Nothing).key(partition.debt(tenant, rate));

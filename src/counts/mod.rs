@@ -8,23 +8,16 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 
-use super::{PerTenant, REMEMBERED};
-use crate::records::Records;
-use crate::store::{Fault, Needs, Script, script};
-use crate::{Error, ErrorCode, Result, TenantId, Threadkeep};
+use crate::kinds::Records;
+use crate::policy::{Quotas, REMEMBERED};
+use crate::store::{Fault, Needs, Script, Store, script};
+use crate::{Clock, Error, ErrorCode, Result, TenantId};
 
-static COUNT: LazyLock<Script> = script!("count", Reads, quota: "count");
+static COUNT: LazyLock<Script> = script!("count", Reads, counts: "count");
 
 const FRESH_MILLIS: i64 = 1_000;
 /// For a count, with the wait behind another.
 const PATIENCE: Duration = Duration::from_secs(4);
-
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Quotas {
-    pub threads: PerTenant<u64>,
-    pub sessions: PerTenant<u64>,
-    pub memories: PerTenant<u64>,
-}
 
 impl Quotas {
     /// For a kind that can have one: the quota, what it counts, and what to do once it is used up.
@@ -112,25 +105,28 @@ impl Census {
     fn tallies(&self) -> MutexGuard<'_, Tallies> {
         self.tallies.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
 
-impl Threadkeep {
     /// The inner error says that the quota is used up. The caller may still find an existing record.
-    pub(crate) async fn room(&self, tenant: &TenantId, records: Records) -> Result<Result<Room>> {
-        let census = self.census();
-        let Some((Some(quota), what, advice)) = census.quotas.of(tenant, records) else {
+    pub async fn room(
+        &self,
+        store: &Store,
+        clock: &dyn Clock,
+        tenant: &TenantId,
+        records: Records,
+    ) -> Result<Result<Room>> {
+        let Some((Some(quota), what, advice)) = self.quotas.of(tenant, records) else {
             return Ok(Ok(Room(None)));
         };
-        let tally = census.tally(tenant, records);
+        let tally = self.tally(tenant, records);
         let reserving = async {
             let mut counted = tally.counted.lock().await;
-            let now = self.now().timestamp_millis();
+            let now = clock.now().timestamp_millis();
             if !tally.trusted.swap(true, SeqCst) || !(0..FRESH_MILLIS).contains(&(now - counted.1))
             {
                 // Should this count fail, the next call makes its own.
                 counted.1 = 0;
                 tally.made.store(0, SeqCst);
-                *counted = (self.count(tenant, records).await?, now);
+                *counted = (count(store, tenant, records).await?, now);
             }
             if counted.0 + tally.being_made.load(SeqCst) + tally.made.load(SeqCst) >= quota {
                 let cause = format!("This tenant has used its quota of {quota} {what}.");
@@ -142,19 +138,19 @@ impl Threadkeep {
         let late = |_| Err(Fault::Unreachable("counting records took too long".into()).into());
         tokio::time::timeout(PATIENCE, reserving).await.unwrap_or_else(late)
     }
+}
 
-    async fn count(&self, tenant: &TenantId, records: Records) -> Result<u64> {
-        let (row, _) = records.rows().unwrap_or_default();
-        let count = |partition| async move {
-            let call = COUNT
-                .on(partition)
-                .needs(Needs::Nothing)
-                .key(partition.index(tenant))
-                .arg(vec![b'[', row])
-                .arg(vec![b'(', row + 1]);
-            self.store().run(&call).await?.values.count()
-        };
-        let counts = try_join_all(self.store().keyspace.partitions().iter().map(count));
-        Ok(counts.await?.into_iter().sum())
-    }
+async fn count(store: &Store, tenant: &TenantId, records: Records) -> Result<u64> {
+    let (row, _) = records.rows().unwrap_or_default();
+    let count = |partition| async move {
+        let call = COUNT
+            .on(partition)
+            .needs(Needs::Nothing)
+            .key(partition.index(tenant))
+            .arg(vec![b'[', row])
+            .arg(vec![b'(', row + 1]);
+        store.run(&call).await?.values.count()
+    };
+    let counts = try_join_all(store.keyspace.partitions().iter().map(count));
+    Ok(counts.await?.into_iter().sum())
 }

@@ -1,0 +1,9 @@
+//! The handle, its settings, and its public methods. Each of those calls one function of a lower layer.
+
+mod memory;
+#[cfg(feature = "search")]
+mod search;
+mod services;
+mod sessions;
+mod threads;
+mod workspace;
