@@ -31,16 +31,20 @@
 //!
 //! # Map of the crate
 //!
-//! Imports point down only.
+//! Each folder of `src/` is a layer, which imports only from those below it. No modules import each other in a
+//! circle.
 //!
-//! | Layer | Modules | Job |
+//! | Folder | Holds | Modules |
 //! |---|---|---|
-//! | Doors | [`mcp`], `cli`, `doors`, `formats`, `auth`, `telemetry` | Admit and decode a request, call a domain, encode the reply |
-//! | Domains | `capture`, `conversations`, `repo`, [`threads`], [`sessions`], [`workspace`], [`memory`], `search`, [`projects`], [`transfer`], [`users`], `books`, `models`, `quota`, `ledger`, `recovery`, `worker` | Types, rules and the Lua that applies them |
-//! | Infrastructure | `store`, `operation`, `index`, `jobs`, `objects`, `embeddings` | Run a script; apply a write once; list; lease work that is due; keep bytes; run a model |
-//! | Shared | `handle`, `config`, `caller`, `origin`, `error`, `limits`, `json`, `tokens`, `time`, `clock`, `cpu`, `progress`, `effects`, `hash`, `hex_id`, `deleted`, `records` | What every layer uses |
+//! | `app` | The binary: commands, hooks, the server and the analysis of repositories | `capture`, `cli`, `repo`, `server` |
+//! | `mcp` | The library for other people's rmcp servers | `context`, `conversation`, `failure`, `find`, `function`, `progress`, `route`, `tool`, `transport_sessions`, `workers` |
+//! | `api` | `Threadkeep`, `Config`, and the public methods, one line each | `config`, `handle`, `memory`, `search`, `services`, `sessions`, `threads`, `workspace` |
+//! | `services` | Work across the kinds of record | `context`, `embeddings`, `erasure`, `projects`, `recovery`, `search`, `sweep`, `transfer`, `worker` |
+//! | `records` | Each kind's types, its rules and the Lua that applies them | `copiers`, `docs`, `memory`, `model_records`, `sessions`, `threads`, `workspace` |
+//! | `storage` | Scripts, indexes, jobs and objects, and the `Backend` that owns them | `backend`, `counts`, `hints`, `index`, `jobs`, `kinds`, `ledger`, `objects`, `operation`, `restoring`, `store`, `witness` |
+//! | `base` | What every layer uses | `caller`, `clock`, `cpu`, `deleted`, `effects`, `error`, `hash`, `hex_id`, `json`, `limits`, `origin`, `policy`, `progress`, `retention`, `time`, `tokens` |
 //!
-//! [`Threadkeep`] owns the infrastructure, and every call on a tenant's records takes a [`Caller`].
+//! Every call on a tenant's records takes a [`Caller`].
 //! Types of `rmcp` 3, `chrono` 0.4, `bytes` 1 and `futures` 0.3 are part of the interface.
 //!
 //! # Features
@@ -57,83 +61,31 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod api;
-#[cfg(feature = "cli")]
-mod auth;
-mod backend;
-mod books;
-mod caller;
 #[cfg(feature = "formats")]
-mod capture;
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod cli;
-mod clock;
-mod config;
-mod context;
-#[cfg(feature = "cli")]
-mod conversations;
-mod copiers;
-mod counts;
-mod cpu;
-mod deleted;
-#[cfg(feature = "cli")]
-mod doors;
-mod effects;
-#[cfg(feature = "search")]
-mod embeddings;
-mod error;
-#[cfg(feature = "formats")]
-#[doc(hidden)]
-pub mod formats;
-mod handle;
-mod hash;
-mod hex_id;
-mod hints;
-mod index;
-mod jobs;
-mod json;
-mod kinds;
-mod ledger;
-mod limits;
+mod app;
+mod base;
 pub mod mcp;
-pub mod memory;
-mod models;
-mod objects;
-mod operation;
-mod origin;
-mod policy;
-mod progress;
-pub mod projects;
-#[cfg(feature = "cli")]
-mod rates;
-mod recovery;
-#[cfg(feature = "cli")]
-mod repo;
-mod restoring;
-mod retention;
-#[cfg(feature = "search")]
-pub mod search;
-pub mod sessions;
-mod store;
-mod sweep;
-#[cfg(feature = "cli")]
-mod telemetry;
-pub mod threads;
-mod time;
-mod tokens;
-pub mod transfer;
-pub mod users;
-mod witness;
-mod worker;
-pub mod workspace;
+mod records;
+mod services;
+mod storage;
 
-pub use crate::caller::{Caller, TenantId};
-pub use crate::clock::Clock;
-pub use crate::config::Config;
-pub use crate::deleted::Deleted;
-pub use crate::error::{Error, ErrorCode, Result};
-pub use crate::handle::Threadkeep;
-pub use crate::index::Page;
-pub use crate::json::RawJson;
-pub use crate::origin::Origin;
-pub use crate::policy::Durability;
+pub use crate::api::config::Config;
+pub use crate::api::handle::Threadkeep;
+#[cfg(feature = "formats")]
+#[doc(hidden)]
+pub use crate::app::capture::formats;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use crate::app::cli;
+pub use crate::base::caller::{Caller, TenantId};
+pub use crate::base::clock::Clock;
+pub use crate::base::deleted::Deleted;
+pub use crate::base::error::{Error, ErrorCode, Result};
+pub use crate::base::json::RawJson;
+pub use crate::base::origin::Origin;
+pub use crate::base::policy::Durability;
+pub use crate::records::{memory, sessions, threads, workspace};
+#[cfg(feature = "search")]
+pub use crate::services::search;
+pub use crate::services::{erasure as users, projects, transfer};
+pub use crate::storage::index::Page;

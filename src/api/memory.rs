@@ -1,6 +1,6 @@
 //! The public methods for memories.
 
-use crate::memory::{
+use crate::records::memory::{
     self, DeleteMemory, GetMemories, Memory, MemoryTimeline, StoreMemory, StoredMemory, Timeline,
 };
 use crate::{Caller, Deleted, Page, Result, Threadkeep};

@@ -1,5 +1,7 @@
 //! The handle, its settings, and its public methods. Each of those calls one function of a lower layer.
 
+pub(crate) mod config;
+pub(crate) mod handle;
 mod memory;
 #[cfg(feature = "search")]
 mod search;

@@ -1,6 +1,6 @@
 //! The public methods for search.
 
-use crate::search::{self, InjectContext, InjectedContext, SearchMemory, SearchResults};
+use crate::services::search::{self, InjectContext, InjectedContext, SearchMemory, SearchResults};
 use crate::{Caller, Result, Threadkeep};
 
 impl Threadkeep {

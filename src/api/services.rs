@@ -6,11 +6,12 @@ use bytes::Bytes;
 use futures_util::Stream;
 use futures_util::stream::BoxStream;
 
-use crate::projects::{self, ListProjects, Project};
-use crate::restoring::Restored;
-use crate::transfer::{self, Export, Imported};
-use crate::users::{self, EraseUser, Erased};
-use crate::{Caller, Page, Result, Threadkeep, recovery, worker};
+use crate::services::erasure::{self, EraseUser, Erased};
+use crate::services::projects::{self, ListProjects, Project};
+use crate::services::transfer::{self, Export, Imported};
+use crate::services::{recovery, worker};
+use crate::storage::restoring::Restored;
+use crate::{Caller, Page, Result, Threadkeep};
 
 impl Threadkeep {
     /// Lists projects, most recently active first.
@@ -54,7 +55,7 @@ impl Threadkeep {
     /// Erases a user's records and objects, for an admin. It may be repeated, and it is finished by
     /// a job if it is cut short. The user may make new records afterwards.
     pub async fn erase_user(&self, caller: &Caller, request: EraseUser) -> Result<Erased> {
-        users::erase_user(self.services(), caller, request).await
+        erasure::erase_user(self.services(), caller, request).await
     }
 
     /// Does background work, such as removing what has expired, until the future is dropped. At

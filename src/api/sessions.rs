@@ -1,6 +1,6 @@
 //! The public methods for sessions.
 
-use crate::sessions::{
+use crate::records::sessions::{
     self, CloseSession, DeleteState, Event, GetSession, GetState, ListEvents, ListSessions,
     LogDelegation, LogToolCall, Logged, Session, SetState, StartSession, StartedSession,
     StateValue, SummarizeSession, Summary,

@@ -1,6 +1,6 @@
 //! The public methods for threads.
 
-use crate::threads::{
+use crate::records::threads::{
     self, AddTurn, AddedTurns, BuildHistory, CompactThread, CreateThread, CreatedThread,
     DeleteThread, ForkThread, GetThread, History, ListThreads, ListedThread, ThreadContext,
     ThreadPage, UpdateThread,

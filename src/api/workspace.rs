@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use futures_util::Stream;
 
-use crate::workspace::{
+use crate::records::workspace::{
     self, Artifact, ArtifactContent, DeleteArtifact, Download, DownloadArtifact, ListArtifacts,
     ReadArtifact, UploadArtifact, WriteArtifact,
 };

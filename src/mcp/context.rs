@@ -14,9 +14,9 @@ use serde::de::DeserializeOwned;
 
 use super::find::Found;
 use super::progress::Progress;
-use crate::error::excerpt;
-use crate::sessions::{DeleteState, GetState, SessionId, SetState};
-use crate::workspace::{Artifact, DownloadArtifact, UploadArtifact};
+use crate::base::error::excerpt;
+use crate::records::sessions::{DeleteState, GetState, SessionId, SetState};
+use crate::records::workspace::{Artifact, DownloadArtifact, UploadArtifact};
 use crate::{Caller, Error, ErrorCode, RawJson, Result, Threadkeep};
 
 /// How often an update is tried while others keep changing its value.

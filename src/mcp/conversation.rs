@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::SessionContext;
-use crate::threads::{
+use crate::records::threads::{
     AddTurn, AddedTurns, BuildHistory, CreateThread, CreatedThread, GetThread, History,
     ThreadContext, ThreadId, ThreadPage,
 };

@@ -6,7 +6,7 @@ use rmcp::ErrorData;
 use rmcp::handler::server::tool::IntoCallToolResult;
 use rmcp::model::{CallToolResponse, CallToolResult, ContentBlock};
 
-use crate::json::Object;
+use crate::base::json::Object;
 use crate::{Error, ErrorCode};
 
 /// Any error of a tool. `?` makes one from every error type, and `.into()` from a message. The client

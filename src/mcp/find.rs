@@ -6,8 +6,8 @@ use http::request::Parts;
 use rmcp::RoleServer;
 use rmcp::service::RequestContext;
 
-use crate::hash::{digest, hex};
-use crate::sessions::{GetSession, ListSessions, SessionId, StartSession};
+use crate::base::hash::{digest, hex};
+use crate::records::sessions::{GetSession, ListSessions, SessionId, StartSession};
 use crate::{Caller, Error, ErrorCode, Result, Threadkeep};
 
 /// The argument that names a session.

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::find::{HANDLE, Source};
 use super::{SessionContext, SessionHost};
 use crate::Result;
-use crate::sessions::SessionId;
+use crate::records::sessions::SessionId;
 
 /// What a tool's parameters ask for, the least first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -9,13 +9,14 @@ use rmcp::transport::streamable_http_server::session::store::{
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use super::SessionWorkers;
-use crate::hash::digest;
-use crate::store::{Call, Needs, Reader, Script, codec, reader, script};
-use crate::{Error, Threadkeep, limits};
+use crate::base::hash::digest;
+use crate::base::limits;
+use crate::storage::store::{Call, Needs, Reader, Script, codec, reader, script};
+use crate::{Error, Threadkeep};
 
-static LOAD: Reader = reader!("load_transport", mcp: "load");
-static STORE: LazyLock<Script> = script!("store_transport", Grows, mcp: "store");
-static DELETE: LazyLock<Script> = script!("delete_transport", Maintains, mcp: "store");
+static LOAD: Reader = reader!("load_transport", "mcp": "load");
+static STORE: LazyLock<Script> = script!("store_transport", Grows, "mcp": "store");
+static DELETE: LazyLock<Script> = script!("delete_transport", Maintains, "mcp": "store");
 
 /// Long, since a replica that has a session in memory does not load it, and so renews nothing.
 const LIFE_MILLIS: u64 = 7 * 86_400_000;

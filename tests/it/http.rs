@@ -183,7 +183,7 @@ async fn every_file_of_the_console_is_served_to_anyone_under_its_policy() {
     let (rig, keys) = (Rig::new(Backend::Embedded), Keys::new());
     keys.add("acme", &[]);
     let server = rig.replica_with(&["--keys-file", &keys.path]);
-    let assets = concat!(env!("CARGO_MANIFEST_DIR"), "/src/doors/console/assets");
+    let assets = concat!(env!("CARGO_MANIFEST_DIR"), "/src/app/server/doors/console/assets");
     for file in std::fs::read_dir(assets).unwrap().map(Result::unwrap) {
         let name = file.file_name().into_string().unwrap();
         let path = if name == "index.html" { "/".into() } else { format!("/console/{name}") };

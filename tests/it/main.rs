@@ -12,6 +12,7 @@ mod embedded;
 mod history;
 mod http;
 mod importers;
+mod layout;
 mod library;
 mod looking;
 mod manual;

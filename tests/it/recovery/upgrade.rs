@@ -51,7 +51,7 @@ async fn an_interrupted_upgrade_is_finished_and_records_stay_readable() {
 async fn no_old_write_is_taken_once_a_new_one_has_been() {
     let (mut shop, witness, keys) = version_1();
     let mut connection = redis(&mut shop).connect();
-    let tags = include_str!("../../../src/store/keys.rs")
+    let tags = include_str!("../../../src/storage/store/keys.rs")
         .split_once("64] = [")
         .unwrap()
         .1

@@ -1,0 +1,261 @@
+//! One conversation from a file. Its entries wait in a temporary file once they are many.
+
+use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
+
+use chrono::{DateTime, SecondsFormat, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use tempfile::SpooledTempFile;
+
+use super::{Desk, dates};
+use crate::RawJson;
+use crate::app::capture::marks::{self, Mark};
+use crate::app::capture::{self, TITLE_CHARS};
+use crate::base::json::{self, Object};
+use crate::base::limits;
+use crate::records::threads::{Dialect, Gist, ThreadId};
+
+const IN_MEMORY_BYTES: usize = 2 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Body {
+    Turn(RawJson),
+    /// Stands for all before it.
+    Summary(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub body: Body,
+    /// Of all entries up to this one.
+    pub digest: u64,
+    pub line: u64,
+    /// Entries in a row that agree in this are parts of one message.
+    pub message: Option<String>,
+}
+
+/// What tells a conversation's project.
+#[derive(Clone, Default)]
+pub(crate) struct Whereabouts {
+    pub folder: Option<String>,
+    pub remote: Option<String>,
+}
+
+pub(crate) struct Conversation {
+    pub format: &'static str,
+    /// Its thread's key, unless it has an `id`.
+    pub key: String,
+    /// The key that counts instead, if hooks have recorded under it or an import of its start has.
+    pub earlier_key: Option<String>,
+    pub id: Option<ThreadId>,
+    pub title: Option<String>,
+    pub tool_name: Option<String>,
+    pub parent: Option<ThreadId>,
+    pub initial_context: Option<RawJson>,
+    pub metadata: Option<RawJson>,
+    pub whereabouts: Whereabouts,
+    pub dialect: Option<Dialect>,
+    /// Its file shows one of several ways that it went.
+    pub has_branches: bool,
+    pub began: Option<DateTime<Utc>>,
+    pub ended: Option<DateTime<Utc>>,
+    pub entries: u64,
+    /// Of all entries.
+    pub digest: u64,
+    /// The start of its first human turn.
+    pub opening: Option<String>,
+    /// The digests up to that turn, and up to the one after it.
+    pub(super) first_digests: Vec<u64>,
+    /// It comes from an agent that has read files and run commands.
+    redacts: bool,
+    spill: BufWriter<SpooledTempFile>,
+}
+
+/// A role in the spelling that providers take.
+pub(super) fn role(text: &str) -> String {
+    match text.trim().to_lowercase().as_str() {
+        "human" => "user".into(),
+        "ai" | "bot" | "model" => "assistant".into(),
+        role => role.into(),
+    }
+}
+
+impl Conversation {
+    pub(super) fn new(format: &'static str, dialect: Option<Dialect>) -> Self {
+        Self {
+            format,
+            key: String::new(),
+            earlier_key: None,
+            id: None,
+            title: None,
+            tool_name: Some(format.into()),
+            parent: None,
+            initial_context: None,
+            metadata: None,
+            whereabouts: Whereabouts::default(),
+            dialect,
+            has_branches: false,
+            began: None,
+            ended: None,
+            entries: 0,
+            digest: 0,
+            opening: None,
+            first_digests: Vec::new(),
+            redacts: false,
+            spill: BufWriter::new(SpooledTempFile::new(IN_MEMORY_BYTES)),
+        }
+    }
+
+    pub(super) fn redacting(self) -> Self {
+        Self { redacts: true, ..self }
+    }
+
+    pub(super) fn name(&mut self, id: &str) {
+        self.key = capture::key(self.format, &capture::headline(id, limits::NAME_BYTES / 5));
+    }
+
+    /// For one that has no id: a hash of where it lies, and of its first question and answer. `repeat`
+    /// tells apart those of a file that agree in these.
+    pub(super) fn name_by_place(&mut self, desk: &Desk<'_>, repeat: u64) {
+        let path = desk.path.map(|path| path.as_os_str().as_encoded_bytes()).unwrap_or_default();
+        let name = |start: u64| {
+            let hash = crate::base::hash::digest::<12>(&[
+                path,
+                &start.to_be_bytes(),
+                &repeat.to_be_bytes(),
+            ]);
+            capture::key(self.format, &crate::base::hash::hex(&hash))
+        };
+        (self.key, self.earlier_key) =
+            (name(self.start()), self.first_digests.first().copied().map(name));
+    }
+
+    pub(super) fn start(&self) -> u64 {
+        self.first_digests.last().copied().unwrap_or(self.digest)
+    }
+
+    /// Its `initial_context` or `metadata`, if a thread has room for that.
+    pub(super) fn own_data(value: Option<&RawValue>, desk: &mut Desk<'_>) -> Option<RawJson> {
+        let json =
+            RawJson::new(value?).ok().filter(|json| json.as_str().len() <= limits::CONTEXT_BYTES);
+        if json.is_none() {
+            let _ = desk.skip(
+                "is a context of over 1 MiB or 64 levels, and its thread is imported without it",
+            );
+        }
+        json
+    }
+
+    pub(super) fn entitle(&mut self, title: Option<String>) {
+        let title = title
+            .map(|title| if self.redacts { capture::redact(&title).into_owned() } else { title });
+        self.title = title
+            .map(|title| capture::headline(&title, 200))
+            .filter(|title| !title.is_empty())
+            .or(self.title.take());
+    }
+
+    /// Notes a time at which it went on, and gives that in RFC 3339.
+    pub(super) fn at(&mut self, time: Option<&RawValue>, desk: &mut Desk<'_>) -> Option<String> {
+        let given = time.filter(|time| !matches!(time.get(), "\"\"" | "0"))?;
+        let Some(time) = dates::read(given) else {
+            let _ = desk.skip("is a time that is unclear, and its turn is imported without it; write it as 2030-01-31T09:00:00Z");
+            return None;
+        };
+        (self.began, self.ended) =
+            (Some(self.began.unwrap_or(time).min(time)), self.ended.max(Some(time)));
+        let as_given = json::string(given).filter(|text| {
+            text.as_bytes().get(10) == Some(&b'T') && DateTime::parse_from_rfc3339(text).is_ok()
+        });
+        Some(as_given.unwrap_or_else(|| time.to_rfc3339_opts(SecondsFormat::AutoSi, true)))
+    }
+
+    /// Adds a turn, if the server would take it.
+    pub(super) fn say(
+        &mut self,
+        mut turn: Object<'_>,
+        time: Option<&RawValue>,
+        message: Option<String>,
+        desk: &mut Desk<'_>,
+    ) -> io::Result<()> {
+        if let Some(given) = turn.string("role") {
+            turn.set("role", &role(&given));
+        }
+        match self.at(time, desk) {
+            Some(time) => turn.set("timestamp", &time),
+            None => drop(turn.remove("timestamp")),
+        }
+        let Ok(mut turn) = RawJson::new(&turn) else {
+            return desk.skip("is nested more than 64 levels deep");
+        };
+        if self.redacts {
+            turn = capture::redact_json(turn.raw(), usize::MAX);
+        }
+        // What a request has around a turn must fit too.
+        if turn.as_str().len() > limits::BODY_BYTES - (2 << 20) {
+            return desk.skip("is larger than a turn may be");
+        }
+        let gists = match Gist::of(&turn, self.dialect) {
+            Ok(gists) => gists,
+            Err(error) => {
+                return desk
+                    .skip(&format!("is no message: {}", error.message().trim_end_matches('.')));
+            }
+        };
+        self.add(Body::Turn(turn), &marks::exact(&gists), message, desk.line)?;
+        if let Some(gist) = gists.iter().find(|gist| gist.human && self.opening.is_none()) {
+            self.opening = Some(capture::headline(&gist.texts.join(" "), TITLE_CHARS));
+        }
+        if self.opening.is_some() && self.first_digests.len() < 2 {
+            self.first_digests.push(self.digest);
+        }
+        Ok(())
+    }
+
+    pub(super) fn summarize(&mut self, text: &str, desk: &mut Desk<'_>) -> io::Result<()> {
+        match text.trim() {
+            "" => desk.pass("is a compaction with no summary"),
+            text => self.add(Body::Summary(capture::redact(text).into()), &[], None, desk.line),
+        }
+    }
+
+    fn add(
+        &mut self,
+        body: Body,
+        marks: &[Mark],
+        message: Option<String>,
+        line: u64,
+    ) -> io::Result<()> {
+        (self.entries, self.digest) = (self.entries + 1, marks::chain(self.digest, marks));
+        serde_json::to_writer(
+            &mut self.spill,
+            &Entry { body, digest: self.digest, line, message },
+        )?;
+        self.spill.write_all(b"\n")
+    }
+
+    /// From the first. Nothing may be added afterwards.
+    pub fn read(&mut self) -> io::Result<impl Iterator<Item = io::Result<Entry>>> {
+        self.spill.rewind()?;
+        Ok(BufReader::new(self.spill.get_mut())
+            .lines()
+            .map(|line| Ok(serde_json::from_str(&line?)?)))
+    }
+
+    /// Panics unless it is what the server takes.
+    pub(super) fn check(&mut self) {
+        assert!(
+            self.id.is_some() || limits::check_name("key", &self.key).is_ok(),
+            "its key is no name"
+        );
+        let (dialect, entries) = (self.dialect, self.entries);
+        let is_taken = |entry: &Entry| match &entry.body {
+            Body::Turn(turn) => Gist::of(turn, dialect).is_ok(),
+            Body::Summary(text) => !text.is_empty(),
+        };
+        assert_eq!(
+            self.read().into_iter().flatten().flatten().filter(is_taken).count() as u64,
+            entries
+        );
+    }
+}

@@ -1,0 +1,142 @@
+//! What is told of one request: a line of the log, a count, a timing and a span.
+//!
+//! It holds the code of an error and never its message, which may quote the caller.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use axum::http::StatusCode;
+use tokio::sync::OwnedSemaphorePermit;
+use tracing::Span;
+
+use crate::app::server::auth::Identity;
+use crate::app::server::telemetry::{self, TraceContext};
+use crate::{Caller, ErrorCode, TenantId};
+
+/// The door of requests that are logged only in detail.
+pub(super) const PROBES: &str = "probes";
+
+/// It is told when the last holder drops it, and so also if the client goes away.
+pub(super) struct Report {
+    id: String,
+    start: Instant,
+    notes: Mutex<Notes>,
+}
+
+struct Notes {
+    door: &'static str,
+    operation: &'static str,
+    tenant: Option<TenantId>,
+    key_id: Option<String>,
+    status: Option<u16>,
+    /// `Some(None)` for success.
+    ending: Option<Option<ErrorCode>>,
+    span: Span,
+    _place: Option<OwnedSemaphorePermit>,
+}
+
+impl Report {
+    /// Takes the caller's id for the request, if it looks like one.
+    pub fn new(id: Option<&str>) -> Arc<Self> {
+        let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.:=+/".contains(&byte);
+        let id = id.filter(|id| (1..=128).contains(&id.len()) && id.bytes().all(plain));
+        let notes = Notes {
+            door: "rest",
+            operation: "unknown",
+            tenant: None,
+            key_id: None,
+            status: None,
+            ending: None,
+            span: Span::none(),
+            _place: None,
+        };
+        Arc::new(Self {
+            id: id.map_or_else(|| format!("{:032x}", fastrand::u128(..)), str::to_owned),
+            start: Instant::now(),
+            notes: Mutex::new(notes),
+        })
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn name(&self, door: &'static str, operation: &'static str) {
+        let mut notes = self.notes();
+        (notes.door, notes.operation) = (door, operation);
+    }
+
+    pub fn identified(&self, identity: Identity) -> Caller {
+        let mut notes = self.notes();
+        (notes.tenant, notes.key_id) = (Some(identity.caller.tenant().clone()), identity.key_id);
+        identity.caller
+    }
+
+    /// Keeps a place among the requests in flight.
+    pub fn hold(&self, place: OwnedSemaphorePermit) {
+        self.notes()._place = Some(place);
+    }
+
+    /// Starts the span in which the request's work is to be done.
+    pub fn begin(&self, context: Option<&TraceContext>) -> Span {
+        let mut notes = self.notes();
+        let (request_id, door) = (self.id.as_str(), notes.door);
+        // At this level, so that whatever is logged within it has the request's id.
+        notes.span = tracing::error_span!(parent: None, "request", request_id, door, otel.name = notes.operation, otel.kind = "server");
+        context.into_iter().for_each(|context| telemetry::continue_trace(&notes.span, context));
+        notes.span.clone()
+    }
+
+    pub fn span(&self) -> Span {
+        self.notes().span.clone()
+    }
+
+    /// The first word counts: a tool's error travels in a response that is itself a success.
+    pub fn ended(&self, error: Option<ErrorCode>) {
+        self.notes().ending.get_or_insert(error);
+    }
+
+    pub fn answered(&self, status: StatusCode, error: Option<ErrorCode>) {
+        self.notes().status = Some(status.as_u16());
+        self.ended(error.or((status.as_u16() >= 400).then_some(ErrorCode::Invalid)));
+    }
+
+    fn notes(&self) -> MutexGuard<'_, Notes> {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Report {
+    fn drop(&mut self) {
+        let (notes, took) = (self.notes(), self.start.elapsed());
+        let Notes { door, operation, status, .. } = *notes;
+        let code = notes.ending.map_or("cancelled", |error| error.map_or("ok", ErrorCode::as_str));
+        let failed = notes.ending.flatten().is_some_and(|code| code.http_status() >= 500);
+        metrics::counter!("threadkeep_requests_total", "door" => door, "operation" => operation, "code" => code).increment(1);
+        metrics::histogram!("threadkeep_request_duration_seconds", "door" => door, "operation" => operation).record(took);
+        let trace_id = telemetry::end_trace(&notes.span, code, failed);
+        macro_rules! tell {
+            ($level:ident) => {
+                tracing::$level!(
+                    target: "threadkeep::request",
+                    parent: None,
+                    request_id = self.id,
+                    trace_id,
+                    door,
+                    operation,
+                    code,
+                    status,
+                    duration_ms = took.as_micros() as f64 / 1_000.0,
+                    tenant = notes.tenant.as_ref().map(TenantId::as_str),
+                    key_id = notes.key_id,
+                    "request"
+                )
+            };
+        }
+        match (door, failed) {
+            (PROBES, _) => tell!(debug),
+            (_, true) => tell!(warn),
+            _ => tell!(info),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! A project's memories in their order, as one viewer sees them.
+
+use bytes::Bytes;
+use futures_util::future::try_join_all;
+
+use super::place::{BATCH, read_memories};
+use super::record::Stored;
+use super::{Memory, MemoryId};
+use crate::Result;
+use crate::base::caller::{Scope, Whose};
+use crate::storage::backend::Backend;
+use crate::storage::index::{self, Direction};
+use crate::storage::store::{Needs, Partition, Reader, reader};
+
+static SHELVE: Reader = reader!("shelve_memories", "records/memory": "shelve");
+
+/// The letters of the index entries that `entries` in `lua/memory.lua` writes.
+pub(super) const EVERYONES: u8 = b'1';
+pub(super) const OWN: u8 = b'2';
+const SHARED: u8 = b'3';
+
+/// A position is a time and an id.
+pub(super) const POSITION_BYTES: usize = 16;
+
+pub(crate) struct Shelves<'a> {
+    keep: &'a Backend,
+    viewer: Scope<'a>,
+    project: &'a str,
+    direction: Direction,
+    /// The last one that was looked at. `None` before the first.
+    pub(super) position: Option<Bytes>,
+    ended: bool,
+    /// What their index entries start with, once that is known.
+    shelves: Vec<Vec<u8>>,
+}
+
+impl<'a> Shelves<'a> {
+    /// From the newest down.
+    pub fn new(keep: &'a Backend, viewer: Scope<'a>, project: &'a str) -> Self {
+        let (direction, shelves) = (Direction::Down, Vec::new());
+        Self { keep, viewer, project, direction, position: None, ended: false, shelves }
+    }
+
+    pub(super) fn from(self, position: Option<Bytes>, direction: Direction) -> Self {
+        Self { position, direction, ..self }
+    }
+
+    /// The next `count` that are still there. Some may have expired since they were indexed.
+    pub async fn nearest(mut self, count: usize) -> Result<Vec<Memory>> {
+        let (mut found, mut step) = (Vec::new(), count);
+        while found.len() < count
+            && let Some(more) = self.next(step).await?
+        {
+            found.extend(more.into_iter().map(|stored| stored.memory));
+            step = (step * 4).min(BATCH);
+        }
+        found.truncate(count);
+        Ok(found)
+    }
+
+    /// Looks at up to `count` more, and gives those that are still there. `None` at the end.
+    pub async fn next(&mut self, count: usize) -> Result<Option<Vec<Stored>>> {
+        if self.ended {
+            return Ok(None);
+        }
+        let (project, count) = (index::hash(self.project), count.min(8 * BATCH));
+        let (store, tenant) = (self.keep.store(), self.viewer.tenant);
+        let partition = store.keyspace.numbered(project[0]);
+        if self.shelves.is_empty() {
+            let starts = shelves(self.keep, self.viewer, std::slice::from_ref(partition)).await?;
+            self.shelves = starts.iter().map(|start| [&start[..], &project].concat()).collect();
+        }
+        let (shelves, range) = (&self.shelves, index::Range::new(store, partition, tenant));
+        let past = self.position.as_deref();
+        let reads: Vec<_> =
+            shelves.iter().map(|shelf| range.read(shelf, past, self.direction, count)).collect();
+        let mut positions = try_join_all(reads).await?.concat();
+        positions.retain(|position| position.len() == POSITION_BYTES);
+        positions.sort_unstable();
+        positions.dedup();
+        if self.direction == Direction::Down {
+            positions.reverse();
+        }
+        positions.truncate(count);
+        self.ended = positions.len() < count;
+        self.position = positions.last().cloned().or(self.position.take());
+
+        let ids = positions.iter().map(|position| MemoryId::from_bytes(&position[8..]));
+        let found =
+            read_memories(self.keep, self.viewer.tenant, &ids.collect::<Result<Vec<_>>>()?).await?;
+        // Names enter the index as hashes, and two may share one.
+        let belongs = |stored: &Stored| {
+            stored.memory.project_id == self.project && stored.memory.is_listed_for(self.viewer)
+        };
+        Ok(Some(found.into_iter().flatten().filter(belongs).collect()))
+    }
+}
+
+/// How the index entries of the viewer's memories in these partitions start, before the project.
+pub(crate) async fn shelves(
+    keep: &Backend,
+    viewer: Scope<'_>,
+    partitions: &[Partition],
+) -> Result<Vec<Vec<u8>>> {
+    let owner = match viewer.whose() {
+        Whose::Everybody => return Ok(vec![vec![EVERYONES]]),
+        Whose::User(user) => index::hash(user),
+        Whose::Nobody => {
+            let upgrades: Vec<_> =
+                partitions.iter().map(|one| shelve_unowned(keep, viewer, one)).collect();
+            try_join_all(upgrades).await.map(|_| [0; 8])?
+        }
+    };
+    Ok(vec![[&[OWN][..], &owner].concat(), vec![SHARED]])
+}
+
+async fn shelve_unowned(keep: &Backend, viewer: Scope<'_>, partition: &Partition) -> Result<()> {
+    let index = || partition.index(viewer.tenant);
+    let mut call = SHELVE.peeking.on(partition).needs(Needs::Ledger).key(index());
+    while let Some(after) = keep.store().run(&call).await?.values.optional()? {
+        call = SHELVE.renewing.on(partition).needs(Needs::Ledger).key(index()).arg(after);
+    }
+    Ok(())
+}
+
+impl Stored {
+    pub(super) fn position(&self) -> Bytes {
+        [&(self.micros as f64).to_be_bytes(), self.memory.memory_id.as_bytes()].concat().into()
+    }
+}

@@ -1,0 +1,218 @@
+//! Adding turns.
+
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::batch::{self, Batch, Given};
+use super::history::{self, Plan, Window};
+use super::place::{Place, accepted};
+use super::{Dialect, History, HistoryOptions, ThreadId};
+use crate::base::cpu;
+use crate::base::json::Object;
+use crate::storage::backend::Backend;
+use crate::storage::hints::Text;
+use crate::storage::operation::{Fingerprint, Operation};
+use crate::storage::store::{Script, script};
+use crate::{Caller, Error, ErrorCode, RawJson, Result};
+
+static APPEND: LazyLock<Script> = script!("append", Grows, "storage/operation": "replay", "records/threads": "thread" "push" "append");
+/// Redis makes every function of a script anew for each call, so those that read are apart.
+static APPEND_AND_READ: LazyLock<Script> = script!("append", Grows, "storage/operation": "replay", "records/threads": "thread" "push" "read" "append");
+
+/// Adds turns to a thread: those in `turns`, or one made of `role`, `content` and the like.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct AddTurn {
+    /// The thread to continue.
+    pub continuation_id: ThreadId,
+    /// Who speaks: user, assistant, system, developer or tool.
+    role: Option<String>,
+    /// What was said.
+    #[schemars(with = "Option<String>", extend("x-also" = "array", "x-may-be-empty" = true))]
+    content: Option<RawJson>,
+    /// The speaker's name.
+    name: Option<String>,
+    /// Paths of the files that the turn is about.
+    files: Option<Vec<String>>,
+    /// Paths or URLs of images.
+    images: Option<Vec<String>>,
+    /// The model that wrote the turn.
+    model_name: Option<String>,
+    /// That model's provider.
+    model_provider: Option<String>,
+    /// The tool that the turn came through.
+    tool_name: Option<String>,
+    /// An assistant's calls, as OpenAI Chat writes them.
+    tool_calls: Option<Vec<RawJson>>,
+    /// The call that a tool turn answers.
+    tool_call_id: Option<String>,
+    /// Your own data about the turn.
+    metadata: Option<RawJson>,
+    /// When it was said, in RFC 3339. Now, if omitted.
+    timestamp: Option<String>,
+    /// Several turns, in place of the fields above: OpenAI Chat messages, Anthropic messages or
+    /// OpenAI Responses items, as they are.
+    #[serde(default)]
+    pub turns: Vec<RawJson>,
+    /// The turns' format. It is detected if omitted.
+    pub dialect: Option<Dialect>,
+    /// Append only if the thread's last_seq is still this.
+    pub expected_seq: Option<u64>,
+    /// Also return the history, with these options.
+    pub history: Option<HistoryOptions>,
+    /// The user to act for.
+    pub user_id: Option<String>,
+    /// A unique string that makes a retry apply once.
+    pub idempotency_key: Option<String>,
+}
+
+impl AddTurn {
+    /// Adds `turns`, each an OpenAI Chat message, an Anthropic message or a Responses item.
+    pub fn new(continuation_id: ThreadId, turns: impl IntoIterator<Item = RawJson>) -> Self {
+        Self {
+            continuation_id,
+            role: None,
+            content: None,
+            name: None,
+            files: None,
+            images: None,
+            model_name: None,
+            model_provider: None,
+            tool_name: None,
+            tool_calls: None,
+            tool_call_id: None,
+            metadata: None,
+            timestamp: None,
+            turns: turns.into_iter().collect(),
+            dialect: None,
+            expected_seq: None,
+            history: None,
+            user_id: None,
+            idempotency_key: None,
+        }
+    }
+
+    /// Adds one turn of text.
+    pub fn text(continuation_id: ThreadId, role: &str, content: &str) -> Self {
+        let turn = Object::default().with("role", role).with("content", content);
+        Self::new(continuation_id, [turn.to_json()])
+    }
+
+    fn take_turns(&mut self) -> Result<(Vec<RawJson>, Given)> {
+        let mut alone = Object::default()
+            .with_some("role", self.role.take())
+            .with_json("content", self.content.take())
+            .with_some("name", self.name.take())
+            .with_some("files", self.files.take())
+            .with_some("images", self.images.take())
+            .with_some("model_name", self.model_name.take())
+            .with_some("model_provider", self.model_provider.take())
+            .with_some("tool_name", self.tool_name.take())
+            .with_some("tool_calls", self.tool_calls.take())
+            .with_some("tool_call_id", self.tool_call_id.take())
+            .with_json("metadata", self.metadata.take())
+            .with_some("timestamp", self.timestamp.take());
+        if !self.turns.is_empty() {
+            // Some clients fill every argument that they do not mean with an empty value.
+            alone.retain(|_, value| !matches!(value.get(), "\"\"" | "[]" | "{}"));
+        }
+        match (alone.iter().next(), self.turns.is_empty()) {
+            (None, false) => Ok((std::mem::take(&mut self.turns), Given::InTurns)),
+            (Some(_), true) => Ok((vec![RawJson::new(&alone)?], Given::Alone)),
+            (None, true) => Err(Error::invalid(
+                "turns",
+                "is missing or empty; give turns, or the role and content of one turn",
+            )),
+            (Some((field, _)), false) => Err(Error::invalid(
+                field,
+                "cannot stand beside `turns`; put it inside each turn that it applies to",
+            )),
+        }
+    }
+}
+
+/// The outcome of an append.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct AddedTurns {
+    /// The thread.
+    pub continuation_id: ThreadId,
+    /// The `seq` of the last turn that this call added.
+    pub last_seq: u64,
+    /// How many more turns fit before the oldest starts to go. None goes from an archived thread,
+    /// for which this is always `max_turns`.
+    pub remaining_turns: u64,
+    /// How many old turns this call pushed out.
+    pub dropped_turns: u64,
+    /// The idempotency key had been used: nothing was added, and this is the first outcome.
+    pub replayed: bool,
+    /// The history, if it was asked for. If it is missing, reading it says why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub history: Option<History>,
+}
+
+pub(crate) async fn add_turn(
+    keep: &Backend,
+    caller: &Caller,
+    request: AddTurn,
+) -> Result<AddedTurns> {
+    add_turn_within(keep, caller, request, None).await
+}
+
+/// As `add_turn`, with `reply_limit` as `history_within` takes it.
+pub(crate) async fn add_turn_within(
+    keep: &Backend,
+    caller: &Caller,
+    mut request: AddTurn,
+    reply_limit: Option<usize>,
+) -> Result<AddedTurns> {
+    let (turns, given) = request.take_turns()?;
+    let place = Place::new(keep, caller.writing(&request.user_id)?, request.continuation_id);
+    let plan = request.history.map(|options| Plan::new(options, reply_limit, "history.max_tokens"));
+    let plan = plan.transpose()?;
+    let (dialect, now) = (request.dialect, keep.now().timestamp_millis());
+    let most = keep.policy().batch;
+    let fingerprint = Fingerprint::of("append").value("expected_seq", request.expected_seq);
+    let (batch, fingerprint) = cpu::run(batch::size(&turns), move || {
+        let batch = Batch::new(&turns, given, dialect, now, most)?;
+        Ok((batch, fingerprint.json("turns", &turns)))
+    })
+    .await?;
+    let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
+
+    let call = place
+        .call(if plan.is_some() { &APPEND_AND_READ } else { &APPEND })
+        .arg(operation.stamp())
+        .optional(request.expected_seq)
+        .flag(plan.is_some());
+    let call = plan.into_iter().fold(call, |call, plan| Window::ask(call, plan.budget));
+    let mut answer = place.write(batch.add_to(call), &operation).await?;
+    if answer.word == "conflict" {
+        let problem = format!(
+            "is not the thread's last_seq, which is {}; read the newer turns and try again",
+            answer.values.count()?
+        );
+        return Err(Error::about(ErrorCode::Conflict, "expected_seq", problem));
+    }
+
+    let mut answer = accepted(answer)?;
+    keep.hints().note(place.scope.tenant, Text::Thread, place.id.as_bytes());
+    let mut added = AddedTurns {
+        continuation_id: place.id,
+        last_seq: answer.values.count()?,
+        remaining_turns: answer.values.count()?,
+        dropped_turns: answer.values.count()?,
+        // The caller sent it once, even if a lost reply made this process send it twice.
+        replayed: answer.word == "replayed" && operation.named_by_caller,
+        history: None,
+    };
+    if let Some(plan) = plan {
+        let window = Window::read(&mut answer.values)?;
+        // The turns have been added, which an error would deny.
+        added.history = history::complete(place, window, plan).await.ok();
+    }
+    Ok(added)
+}

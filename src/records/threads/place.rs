@@ -1,0 +1,185 @@
+//! Where one thread is, and how scripts about it are called and understood.
+
+use futures_util::FutureExt;
+
+use super::ThreadId;
+use super::archive::{self, Incarnation};
+use crate::base::caller::Scope;
+use crate::storage::backend::Backend;
+use crate::storage::operation::Operation;
+use crate::storage::store::{
+    Answer, Call, Fault, Needs, Partition, Reader, RecordKeys, Recovery, Script,
+};
+use crate::storage::{index, jobs};
+use crate::{Error, ErrorCode, Result};
+
+/// How often a thread may change between hot and cold under one call.
+pub(super) const ROUNDS: usize = 8;
+
+/// One thread, as one caller may reach it.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'a> {
+    pub keep: &'a Backend,
+    pub scope: Scope<'a>,
+    pub id: ThreadId,
+}
+
+impl<'a> Place<'a> {
+    pub fn new(keep: &'a Backend, scope: Scope<'a>, id: ThreadId) -> Self {
+        Self { keep, scope, id }
+    }
+
+    pub fn partition(&self) -> &'a Partition {
+        self.keep.store().keyspace.partition(self.id.as_bytes())
+    }
+
+    pub fn keys(&self) -> RecordKeys {
+        self.partition().thread(self.scope.tenant, self.id)
+    }
+
+    /// A call with the keys and arguments that `lua/thread.lua` takes.
+    pub fn call(&self, script: &'static Script) -> Call {
+        let (partition, tenant, keys) = (self.partition(), self.scope.tenant, self.keys());
+        let shared = [partition.index(tenant), partition.jobs(), partition.archive_jobs()];
+        [keys.hash(), keys.turns(), keys.files()]
+            .into_iter()
+            .chain(shared)
+            .fold(script.on(partition).needs(Needs::Thread), Call::key)
+            .arg([&self.id.as_bytes()[..], tenant.as_str().as_bytes()].concat())
+            .arg(index::viewer(self.scope.user))
+            .number(self.keep.now().timestamp_micros())
+    }
+
+    /// The name of one of the thread's jobs in the archive's queue.
+    pub fn job(&self, kind: u8, incarnation: Option<Incarnation>) -> Vec<u8> {
+        let subject =
+            [&self.id.as_bytes()[..], incarnation.as_ref().map_or(&[], |bytes| &bytes[..])];
+        jobs::name(kind, &subject.concat(), self.scope.tenant)
+    }
+
+    pub async fn run(&self, call: &Call) -> Result<Answer, Fault> {
+        match self.keep.store().run(call).await {
+            Err(Fault::Recovering(recovery)) if call.needs == Needs::Thread => {
+                let (call, store) = (call.clone().vouched(recovery.era), self.keep.store());
+                self.after_fetching(recovery, store.run(&call)).boxed().await
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Gets the thread from object storage, while its partition is being restored.
+    async fn after_fetching(
+        &self,
+        recovery: Recovery,
+        again: impl Future<Output = Result<Answer, Fault>>,
+    ) -> Result<Answer, Fault> {
+        let damage = match archive::fetch(*self, recovery).await {
+            Err(error) if error.code() != ErrorCode::Damaged => {
+                return Err(Fault::Unreachable(error.cause().trim_end_matches('.').into()));
+            }
+            outcome => outcome.err(),
+        };
+        match (again.await?, damage) {
+            (answer, Some(error)) if answer.word == "missing" => {
+                Err(Fault::Broken(error.to_string()))
+            }
+            (answer, _) => Ok(answer),
+        }
+    }
+
+    /// Runs a script once, whatever it answers.
+    pub async fn send(&self, call: &Call, operation: &Operation) -> Result<Answer> {
+        self.run(call).await.map_err(|fault| operation.failed(fault))
+    }
+
+    /// Runs a script that needs the thread hot, and its archive not too far behind.
+    pub async fn write(&self, call: Call, operation: &Operation) -> Result<Answer> {
+        let (call, mut resent) = (call.promised(), false);
+        let writing = async {
+            for _ in 0..ROUNDS {
+                let answer = self.send(&call, operation).await?;
+                resent |= answer.resent;
+                match answer.word.as_str() {
+                    "cold" => archive::revive_for(*self, call.script.effect).boxed().await?,
+                    "backlog" => archive::catch_up(*self).boxed().await?,
+                    _ => return Ok(Answer { resent, ..answer }),
+                }
+            }
+            Err(contended())
+        };
+        writing.await.map_err(|error| if resent { operation.unknown() } else { error })
+    }
+
+    /// The answer is `cold` if the thread is, and this read does not or cannot bring it back.
+    pub async fn read(
+        &self,
+        reader: &'static Reader,
+        renew: bool,
+        arguments: impl Fn(Call) -> Call,
+    ) -> Result<Answer> {
+        let answer = self.read_once(reader, renew, &arguments).await?;
+        if answer.word != "cold" || !renew || !self.scope.may_renew {
+            return Ok(answer);
+        }
+        match archive::revive(*self).boxed().await {
+            Ok(()) => Ok(self.read_once(reader, renew, &arguments).await?),
+            // Where Redis refuses writes, the archive can still answer.
+            Err(error) if matches!(error.code(), ErrorCode::StoreFull | ErrorCode::Unavailable) => {
+                Ok(answer)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    pub async fn read_once(
+        &self,
+        reader: &'static Reader,
+        renew: bool,
+        arguments: impl Fn(Call) -> Call,
+    ) -> Result<Answer, Fault> {
+        let renew = renew && self.scope.may_renew;
+        let (store, call) = (self.keep.store(), |script| arguments(self.call(script)));
+        match store.read(reader, renew, call).await {
+            Err(Fault::Recovering(recovery)) => {
+                let era = recovery.era;
+                let again = store.read(reader, renew, |script| call(script).vouched(era));
+                Box::pin(self.after_fetching(recovery, again)).await
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+/// Passes a script's success on, and turns the refusals that scripts share into errors.
+pub(super) fn accepted(answer: Answer) -> Result<Answer> {
+    match answer.word.as_str() {
+        "ok" | "replayed" => Ok(answer),
+        "missing" => Err(Error::new(
+            ErrorCode::NotFound,
+            "The conversation was not found or has expired. \
+             Start again without the continuation_id.",
+        )
+        .with_field("continuation_id")),
+        "cold" => Err(contended()),
+        "full" => Err(Error::unchanged(
+            ErrorCode::StoreFull,
+            "This conversation has reached its max_turns, and none of its turns may be dropped.",
+            "start a new one, or raise its max_turns. With --objects-url, a thread that has an \
+             archive_for has no such limit",
+        )),
+        "reused" => Err(Operation::reused()),
+        _ => Err(Error::new(
+            ErrorCode::Damaged,
+            "Part of this conversation is missing from the store. Delete the thread and start \
+             again. If Redis evicted it, set Redis's maxmemory-policy to noeviction.",
+        )),
+    }
+}
+
+pub(super) fn contended() -> Error {
+    Error::unchanged(
+        ErrorCode::Conflict,
+        "The thread kept changing while this call ran.",
+        "try again",
+    )
+}

@@ -1,0 +1,181 @@
+//! A turn as it is stored.
+//!
+//! | Bytes | Holds |
+//! |---|---|
+//! | 1 | codec of the JSON |
+//! | 1 | [`Kind`] |
+//! | 1 | dialect; the top bit says that the JSON has its own `timestamp`, the next that the tokens are an estimate |
+//! | 4 | tokens |
+//! | 4 | length of the JSON |
+//! | 8 | time of the append, in milliseconds |
+//! | any | the JSON |
+//! | 8 | `seq`, as a double |
+//! | 1 | whether it is output that follows reasoning |
+//!
+//! Numbers are big-endian. The last two rows are added by the script that appends.
+
+use bytes::{Buf, BufMut, Bytes};
+
+use super::Dialect;
+use crate::base::json::Object;
+use crate::base::limits;
+use crate::storage::store::codec;
+use crate::{Error, Result};
+
+const HEADER_BYTES: usize = 19;
+const TRAILER_BYTES: usize = 9;
+const OWN_TIMESTAMP: u8 = 0x80;
+const ESTIMATED: u8 = 0x40;
+
+/// What scripts need to know about a turn. `lua/push.lua` and `lua/read.lua` hold these numbers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Other = 0,
+    Human = 1,
+    System = 2,
+    /// A turn of nothing but reasoning.
+    Reasoning = 3,
+    /// A model's output, in a dialect that has reasoning.
+    Output = 4,
+    Result = 5,
+    /// What is left of a deleted turn. Its JSON has nothing but the turn's `id`, if it had one.
+    Tombstone = 6,
+}
+
+/// What is known about a turn before it has a `seq`.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Header {
+    pub dialect: Dialect,
+    pub own_timestamp: bool,
+    pub tokens: usize,
+    /// `tokens` only bounds how much is read, and a history counts the turn itself.
+    pub estimated: bool,
+    pub millis: i64,
+}
+
+impl Header {
+    pub fn encode(self, kind: Kind, json: &str) -> Bytes {
+        let (codec, packed) = codec::compress(json.as_bytes());
+        self.around(codec, kind as u8, json.len(), &packed)
+    }
+
+    /// For a turn that may never reach Redis.
+    pub fn encode_plain(self, kind: u8, json: &str) -> Bytes {
+        self.around(codec::PLAIN, kind, json.len(), json.as_bytes())
+    }
+
+    fn around(self, codec: u8, kind: u8, length: usize, packed: &[u8]) -> Bytes {
+        let dialect = match self.dialect {
+            Dialect::OpenaiChat => 0,
+            Dialect::OpenaiResponses => 1,
+            Dialect::Anthropic => 2,
+        };
+        let flag =
+            (u8::from(self.own_timestamp) * OWN_TIMESTAMP) | (u8::from(self.estimated) * ESTIMATED);
+        let mut bytes = Vec::with_capacity(HEADER_BYTES + packed.len());
+        bytes.extend([codec, kind, dialect | flag]);
+        bytes.put_u32(self.tokens.try_into().unwrap_or(u32::MAX));
+        bytes.put_u32(length.try_into().unwrap_or(u32::MAX));
+        bytes.put_i64(self.millis);
+        bytes.extend_from_slice(packed);
+        bytes.into()
+    }
+}
+
+/// A stored turn whose JSON is still packed.
+#[derive(Debug, Clone)]
+pub(super) struct Record {
+    pub header: Header,
+    pub seq: u64,
+    pub follows_reasoning: bool,
+    /// The length of the JSON.
+    pub length: usize,
+    pub bytes: Bytes,
+}
+
+impl Record {
+    pub fn decode(bytes: Bytes) -> Result<Self> {
+        if bytes.len() < HEADER_BYTES + TRAILER_BYTES {
+            return Err(Error::unreadable("turn"));
+        }
+        let mut head = &bytes[2..];
+        let mut tail = &bytes[bytes.len() - TRAILER_BYTES..];
+        let flags = head.get_u8();
+        let dialect = match flags & !(OWN_TIMESTAMP | ESTIMATED) {
+            0 => Dialect::OpenaiChat,
+            1 => Dialect::OpenaiResponses,
+            2 => Dialect::Anthropic,
+            _ => return Err(Error::unreadable("turn")),
+        };
+        let (tokens, length) = (head.get_u32() as usize, head.get_u32() as usize);
+        Ok(Self {
+            header: Header {
+                dialect,
+                own_timestamp: flags & OWN_TIMESTAMP != 0,
+                tokens,
+                estimated: flags & ESTIMATED != 0,
+                millis: head.get_i64(),
+            },
+            seq: tail.get_f64() as u64,
+            follows_reasoning: tail.get_u8() == 1,
+            length,
+            bytes,
+        })
+    }
+
+    pub fn decode_all(records: Vec<Bytes>) -> Result<Vec<Self>> {
+        records.into_iter().map(Self::decode).collect()
+    }
+
+    /// Adds what a script would to an encoded [`Header`].
+    pub fn numbered(encoded: &[u8], seq: u64, follows_reasoning: bool) -> Result<Self> {
+        Self::decode(
+            [encoded, &(seq as f64).to_be_bytes(), &[follows_reasoning.into()]].concat().into(),
+        )
+    }
+
+    /// What stands in the place of a turn with this JSON, once it is deleted.
+    pub fn tombstone(json: &str, seq: u64, dialect: Dialect, millis: i64) -> Result<Self> {
+        let id = Object::parse(json).ok().and_then(|turn| turn.string("id"));
+        let id = id.filter(|id| id.len() <= limits::ITEM_ID_BYTES);
+        let header = Header { dialect, own_timestamp: false, tokens: 0, estimated: false, millis };
+        let json = Object::default().with_some("id", id).to_json();
+        Self::numbered(&header.encode(Kind::Tombstone, json.as_str()), seq, false)
+    }
+
+    pub fn buried(&self) -> Result<Self> {
+        Self::tombstone(&self.json()?, self.seq, self.header.dialect, self.header.millis)
+    }
+
+    pub fn is_deleted(&self) -> bool {
+        self.is(Kind::Tombstone)
+    }
+
+    pub fn kind(&self) -> u8 {
+        self.bytes[1]
+    }
+
+    pub fn is(&self, kind: Kind) -> bool {
+        self.kind() == kind as u8
+    }
+
+    /// Its bytes as Redis should hold them.
+    pub fn packed(&self) -> Bytes {
+        if self.bytes[0] != codec::PLAIN {
+            return self.bytes.clone();
+        }
+        let end = self.bytes.len() - TRAILER_BYTES;
+        let (codec, packed) = codec::compress(&self.bytes[HEADER_BYTES..end]);
+        [&[codec], &self.bytes[1..HEADER_BYTES], &packed, &self.bytes[end..]].concat().into()
+    }
+
+    pub fn json(&self) -> Result<String> {
+        let packed = &self.bytes[HEADER_BYTES..self.bytes.len() - TRAILER_BYTES];
+        codec::decompress(self.bytes[0], packed).ok_or_else(|| Error::unreadable("turn"))
+    }
+}
+
+/// The length of the JSON of all `records`.
+pub(super) fn total_length(records: &[Record]) -> usize {
+    records.iter().map(|record| record.length).sum()
+}

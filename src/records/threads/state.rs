@@ -1,0 +1,291 @@
+//! The counters and policy of a thread, packed into the one field that every script reads.
+
+use std::time::Duration;
+
+use bytes::{Buf, BufMut, Bytes};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::archive::Incarnation;
+use crate::storage::store::codec::PLAIN;
+use crate::{Error, Result};
+
+/// The codec byte, seventeen doubles and four bytes, as `STATE` in `lua/thread.lua` has them. Doubles
+/// are Lua's own numbers, and exact for whole numbers up to 2^53.
+const FIXED_BYTES: usize = 1 + 17 * 8 + 4;
+
+/// A bit in the byte of [`Keeping`].
+const UNLIMITED: u8 = 4;
+
+/// How many system turns at a thread's start are pinned. `lua/push.lua` has it too.
+pub(super) const MOST_LEADING: u64 = 100;
+
+/// What a thread's cap means. `lua/thread.lua` has the same numbers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "u8", from = "Small")]
+pub(super) enum Keeping {
+    /// It drops the oldest turns, unless the thread is archived.
+    #[default]
+    AsSet = 0,
+    /// Unless the thread is archived, an append that would pass it is refused.
+    Whole = 1,
+    /// The thread is archived only because nobody has asked for a limit.
+    ByDefault = 2,
+    /// Someone has asked for one since, or for no archive. It drops the oldest turns, and the archive goes as soon as
+    /// Redis has all that are left.
+    Capped = 3,
+}
+
+/// In a head of version 1 it is true or false.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Small {
+    Flag(bool),
+    Number(u8),
+}
+
+impl Small {
+    fn get(self) -> u8 {
+        match self {
+            Self::Flag(flag) => flag.into(),
+            Self::Number(number) => number,
+        }
+    }
+
+    fn read<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
+        Self::deserialize(from).map(|small| small.get().into())
+    }
+}
+
+impl From<Small> for Keeping {
+    fn from(number: Small) -> Self {
+        match number.get() {
+            1 => Self::Whole,
+            2 => Self::ByDefault,
+            3 => Self::Capped,
+            _ => Self::AsSet,
+        }
+    }
+}
+
+impl From<Keeping> for u8 {
+    fn from(keeping: Keeping) -> Self {
+        keeping as Self
+    }
+}
+
+/// An archive's head holds it as JSON, under these fields' names.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct State {
+    /// The oldest turn in the list; `last + 1` while the list is empty.
+    pub first: u64,
+    pub last: u64,
+    pub revision: u64,
+    /// The latest human turn, or 0.
+    pub human: u64,
+    /// The last turn that the summary covers, or 0.
+    pub summary: u64,
+    pub cap: u64,
+    pub ttl_millis: u64,
+    pub activity_micros: u64,
+    /// The time in the index entries, kept apart so that the format lets them lag behind activity.
+    pub indexed_micros: u64,
+    /// The stored size of the largest turn so far, which bounds how many are read at once.
+    pub largest: u64,
+    /// Changes of the context, for compare-and-set.
+    pub edits: u64,
+    /// The retention, or 0. The next four mean something only once the thread has had one.
+    pub keep_millis: u64,
+    /// The first turn in the archive.
+    pub oldest: u64,
+    /// The last one there.
+    pub archived: u64,
+    /// The stored size of the turns after that.
+    pub backlog: u64,
+    /// The revision in the archive.
+    pub saved: u64,
+    /// How many turns have become tombstones.
+    pub removals: u64,
+    /// The last of the system turns that the thread starts with, or 0.
+    #[serde(deserialize_with = "Small::read")]
+    pub lead: u64,
+    /// The key of paths should exist.
+    pub files: bool,
+    /// The last turn is reasoning, or output that follows it.
+    pub reasoned: bool,
+    #[serde(alias = "whole")]
+    pub keeping: Keeping,
+    /// Nobody has asked for its time to live or its cap. That is not known of older threads.
+    #[serde(default)]
+    pub unlimited: bool,
+    /// The thread's claim and facets, from which a script derives its index entries. Those of
+    /// an archived thread end in its incarnation, and in the seconds from `indexed_micros` to its end.
+    #[serde(with = "as_list")]
+    pub names: Bytes,
+}
+
+impl State {
+    pub fn decode(mut bytes: Bytes) -> Result<Self> {
+        if bytes.len() < FIXED_BYTES || bytes.get_u8() != PLAIN {
+            return Err(Error::unreadable("thread"));
+        }
+        Ok(Self {
+            first: bytes.get_f64() as u64,
+            last: bytes.get_f64() as u64,
+            revision: bytes.get_f64() as u64,
+            human: bytes.get_f64() as u64,
+            summary: bytes.get_f64() as u64,
+            cap: bytes.get_f64() as u64,
+            ttl_millis: bytes.get_f64() as u64,
+            activity_micros: bytes.get_f64() as u64,
+            indexed_micros: bytes.get_f64() as u64,
+            largest: bytes.get_f64() as u64,
+            edits: bytes.get_f64() as u64,
+            keep_millis: bytes.get_f64() as u64,
+            oldest: bytes.get_f64() as u64,
+            archived: bytes.get_f64() as u64,
+            backlog: bytes.get_f64() as u64,
+            saved: bytes.get_f64() as u64,
+            removals: bytes.get_f64() as u64,
+            lead: bytes.get_u8().into(),
+            files: bytes.get_u8() == 1,
+            reasoned: bytes.get_u8() == 1,
+            unlimited: bytes[0] & UNLIMITED != 0,
+            keeping: Small::Number(bytes.get_u8() & !UNLIMITED).into(),
+            names: bytes,
+        })
+    }
+
+    /// The appends that are left before the cap drops a turn, as `lua/append.lua` reports them.
+    pub fn room(&self) -> u64 {
+        let tombstones = if self.keeping == Keeping::Whole { self.removals } else { 0 };
+        let counted = (self.last + 1 - self.oldest()).saturating_sub(tombstones);
+        self.cap.saturating_sub(if self.drops_none() { 0 } else { counted })
+    }
+
+    /// Whether the archive keeps the turns that the cap passes.
+    fn drops_none(&self) -> bool {
+        self.incarnation().is_some() && self.keeping != Keeping::Capped
+    }
+
+    pub fn is_pinned(&self, seq: u64) -> bool {
+        seq <= self.lead || seq == self.human
+    }
+
+    /// The field of the thread's hash that holds a pinned turn, as `lua/thread.lua` names it.
+    pub fn pin_field(&self, seq: u64) -> String {
+        match seq {
+            _ if seq == self.human => "question".into(),
+            1 => "lead".into(),
+            _ => format!("lead{seq}"),
+        }
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let mut bytes = vec![PLAIN];
+        for number in [
+            self.first,
+            self.last,
+            self.revision,
+            self.human,
+            self.summary,
+            self.cap,
+            self.ttl_millis,
+            self.activity_micros,
+            self.indexed_micros,
+            self.largest,
+            self.edits,
+            self.keep_millis,
+            self.oldest,
+            self.archived,
+            self.backlog,
+            self.saved,
+            self.removals,
+        ] {
+            bytes.put_f64(number as f64);
+        }
+        bytes.extend([
+            self.lead as u8,
+            self.files.into(),
+            self.reasoned.into(),
+            u8::from(self.keeping) | if self.unlimited { UNLIMITED } else { 0 },
+        ]);
+        bytes.extend_from_slice(&self.names);
+        bytes
+    }
+
+    /// The end of an archived thread's names.
+    pub fn trailer(&self) -> Option<&[u8; 8]> {
+        self.names.last_chunk().filter(|_| self.names.len() % 9 == (16 + 8) % 9)
+    }
+
+    pub fn incarnation(&self) -> Option<Incarnation> {
+        self.trailer()?.first_chunk().copied()
+    }
+
+    fn seconds(&self) -> u32 {
+        self.trailer()
+            .and_then(|trailer| trailer.last_chunk())
+            .map_or(0, |bytes| u32::from_be_bytes(*bytes))
+    }
+
+    /// Gives a new thread an incarnation if it has a retention. Its claim and facets come later.
+    pub fn begin_archive(&mut self) {
+        if self.keep_millis > 0 {
+            self.names = [&[0; 16][..], &new_incarnation(), &[0; 4]].concat().into();
+        }
+    }
+
+    /// From this turn on, all are kept.
+    pub fn oldest(&self) -> u64 {
+        if self.trailer().is_some() { self.oldest } else { self.first }
+    }
+
+    /// The retention of a copy. One that has been switched off still keeps turns past the cap.
+    pub fn keep_of_a_copy(&self) -> u64 {
+        if self.keep_millis == 0 && self.drops_none() { self.ttl_millis } else { self.keep_millis }
+    }
+
+    pub fn keeping_of_a_copy(&self) -> Keeping {
+        if self.keeping == Keeping::Capped { Keeping::AsSet } else { self.keeping }
+    }
+
+    /// When an archived thread may go cold, in milliseconds.
+    pub fn idle_from(&self) -> i64 {
+        (self.activity_micros / 1_000 + self.ttl_millis) as i64
+    }
+
+    /// When an archived thread ends, in milliseconds.
+    pub fn retained_until(&self) -> i64 {
+        (self.indexed_micros / 1_000) as i64 + i64::from(self.seconds()) * 1_000
+    }
+
+    /// Applies the server's ceiling.
+    pub fn limit(&mut self, ceiling: Option<Duration>) {
+        let Some(most) = ceiling.map(|ceiling| ceiling.as_millis() as u64) else { return };
+        let excess = self.ttl_millis.max(self.keep_millis).saturating_sub(most);
+        (self.ttl_millis, self.keep_millis) =
+            (self.ttl_millis.min(most), self.keep_millis.min(most));
+        if self.trailer().is_some() {
+            // Those of an imported thread also count the time before its import.
+            let seconds = self.seconds().saturating_sub((excess / 1_000) as u32);
+            self.names =
+                [&self.names[..self.names.len() - 4], &seconds.to_be_bytes()].concat().into();
+        }
+    }
+}
+
+pub(super) fn new_incarnation() -> Incarnation {
+    uuid::Uuid::new_v4().as_fields().0.to_be_bytes()
+}
+
+mod as_list {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
+        bytes.serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<bytes::Bytes, D::Error> {
+        Vec::deserialize(from).map(Into::into)
+    }
+}

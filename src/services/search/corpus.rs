@@ -1,0 +1,243 @@
+//! All that one replica has indexed of one project.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use bytes::Bytes;
+
+use super::Kind;
+use super::keywords::{self, Edit, Keywords};
+use super::passage::{Name, Passage, Source, Traits, name};
+use crate::Result;
+use crate::records::docs::BookId;
+use crate::records::threads::{Outline, ThreadId};
+use crate::services::embeddings::{ModelId, TextHash, Vector, text_hash};
+use crate::storage::store::codec;
+
+/// What an empty index takes, and what a document takes in the tables here.
+const BASE_BYTES: usize = 64 << 10;
+const DOCUMENT_BYTES: usize = size_of::<Document>() + 160;
+
+pub(super) enum Change {
+    /// With its stored embedding, or with nothing.
+    Put(Passage, Bytes),
+    Embed(Source, Bytes),
+    Remove(Source),
+    RemoveMemories,
+    RemoveThread(ThreadId),
+    /// Removes a book's components, but for those with these hashes.
+    KeepCode(BookId, HashSet<u64>),
+    /// Removes the turns that the thread no longer holds.
+    Trim(Outline),
+}
+
+impl Change {
+    /// About what it adds, with room for a vector of this size.
+    pub fn bytes(&self, dimensions: usize) -> usize {
+        match self {
+            Self::Put(passage, _) => DOCUMENT_BYTES + dimensions + passage.text.len(),
+            _ => 0,
+        }
+    }
+}
+
+pub(super) struct Document {
+    pub source: Source,
+    pub traits: Traits,
+    pub vector: Option<Vector>,
+    /// A turn's or a component's, packed, since it may take object storage to read it again.
+    pub text: Box<[u8]>,
+    text_hash: TextHash,
+    words_hash: Name,
+    /// About what it takes, for weighing one kind against the others.
+    weight: u32,
+}
+
+/// What every search asks of every document, kept apart so that a pass over all of them is quick.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Mark {
+    /// `None` for a free slot.
+    pub kind: Option<Kind>,
+    pub owner: Name,
+    pub shared: bool,
+    pub has_vector: bool,
+}
+
+pub(super) struct Corpus {
+    pub keywords: Keywords,
+    /// By slot.
+    pub documents: Vec<Option<Document>>,
+    pub marks: Vec<Mark>,
+    pub slots: BTreeMap<Source, u32>,
+    /// Those that lack a vector, if there is a model.
+    pub bare: BTreeSet<Source>,
+    free: Vec<u32>,
+    /// With its dimensions.
+    model: Option<(ModelId, usize)>,
+    text_bytes: usize,
+    /// For each class, when the newest document that had to go was stored.
+    horizons: [Option<i64>; 3],
+}
+
+fn class(kind: Kind) -> usize {
+    match kind {
+        Kind::Memory => 0,
+        Kind::Summary | Kind::Turn => 1,
+        Kind::Code => 2,
+    }
+}
+
+impl Corpus {
+    pub fn new(model: Option<(ModelId, usize)>) -> Result<Self> {
+        let (keywords, (documents, marks, slots, bare, free)) =
+            (Keywords::new().map_err(keywords::failed)?, Default::default());
+        Ok(Self {
+            keywords,
+            documents,
+            marks,
+            slots,
+            bare,
+            free,
+            model,
+            text_bytes: 0,
+            horizons: [None; 3],
+        })
+    }
+
+    /// An estimate, which counts the vectors that are still to come.
+    pub fn bytes(&self) -> usize {
+        let each = DOCUMENT_BYTES + self.model.map_or(0, |(_, dimensions)| dimensions);
+        BASE_BYTES + self.keywords.bytes() + self.text_bytes + self.slots.len() * each
+    }
+
+    pub fn apply(&mut self, changes: Vec<Change>) -> Result<()> {
+        let mut edits = Vec::new();
+        for change in changes {
+            let sources = self.slots.keys().copied();
+            let turns = |id| self.slots.range(Source::turns(id)).map(|(source, _)| *source);
+            let gone: Vec<_> = match change {
+                Change::Put(passage, embedding) => {
+                    let source = passage.source;
+                    self.put(passage, &mut edits);
+                    self.embed(source, &embedding);
+                    continue;
+                }
+                Change::Embed(source, embedding) => {
+                    self.embed(source, &embedding);
+                    continue;
+                }
+                Change::Remove(source) => vec![source],
+                Change::RemoveMemories => {
+                    self.horizons[class(Kind::Memory)] = None;
+                    sources.filter(|source| source.kind() == Kind::Memory).collect()
+                }
+                Change::RemoveThread(id) => turns(id).collect(),
+                Change::KeepCode(book, kept) => {
+                    let own =
+                        self.slots.range(Source::Code(book, 0)..=Source::Code(book, u64::MAX));
+                    let is_gone = |source: &Source| !matches!(source, Source::Code(_, hash) if kept.contains(hash));
+                    own.map(|(source, _)| *source).filter(is_gone).collect()
+                }
+                Change::Trim(thread) => {
+                    let older = turns(thread.id)
+                        .take_while(|turn| *turn < Source::Turn(thread.id, thread.oldest));
+                    older
+                        .filter(|turn| !matches!(turn, Source::Turn(_, seq) if thread.holds(*seq)))
+                        .collect()
+                }
+            };
+            gone.into_iter().for_each(|source| self.remove(source, &mut edits));
+        }
+        self.keywords.edit(edits).map_err(keywords::failed)
+    }
+
+    pub fn horizon(&self, kind: Kind) -> Option<i64> {
+        self.horizons[class(kind)]
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.horizons.iter().any(Option::is_some)
+    }
+
+    /// Drops the oldest documents until it fits: of memories, code or the others, whichever weigh most.
+    pub fn shrink_to(&mut self, bound: usize) -> Result<()> {
+        while self.bytes() > bound && !self.slots.is_empty() {
+            let (mut classes, mut weights) = ([const { Vec::new() }; 3], [0_u64; 3]);
+            for Document { source, traits, weight, .. } in self.documents.iter().flatten() {
+                classes[class(source.kind())].push((traits.stored_millis, *source));
+                weights[class(source.kind())] += u64::from(*weight);
+            }
+            let heavier = (0..3).max_by_key(|class| weights[*class]).unwrap_or(0);
+            let documents = &mut classes[heavier];
+            documents.sort_unstable();
+            documents.truncate(documents.len().div_ceil(6));
+            self.horizons[heavier] =
+                self.horizons[heavier].max(documents.last().map(|(millis, _)| *millis));
+            self.apply(documents.iter().map(|(_, source)| Change::Remove(*source)).collect())?;
+        }
+        Ok(())
+    }
+
+    fn document(&mut self, source: Source) -> Option<&mut Document> {
+        self.documents[*self.slots.get(&source)? as usize].as_mut()
+    }
+
+    fn put(&mut self, passage: Passage, edits: &mut Vec<Edit>) {
+        let (source, words) = (passage.source, passage.words());
+        let words_hash = name(Some(&words));
+        if let Some(known) = self.document(source).filter(|known| known.words_hash == words_hash) {
+            known.traits = passage.traits;
+            return;
+        }
+        self.remove(source, edits);
+        let text = if matches!(source.kind(), Kind::Turn | Kind::Code) {
+            codec::pack(&passage.text)
+        } else {
+            Vec::new()
+        };
+        self.text_bytes += text.len();
+        let slot = self.free.pop().unwrap_or_else(|| {
+            self.documents.push(None);
+            self.marks.push(Mark::default());
+            self.documents.len() as u32 - 1
+        });
+        self.documents[slot as usize] = Some(Document {
+            source,
+            traits: passage.traits,
+            vector: None,
+            text: text.into(),
+            text_hash: self.model.map(|_| text_hash(&passage.text)).unwrap_or_default(),
+            words_hash,
+            weight: (DOCUMENT_BYTES + words.len()) as u32,
+        });
+        self.slots.insert(source, slot);
+        self.bare.extend(self.model.map(|_| source));
+        edits.push(Edit::Add(slot, words));
+    }
+
+    /// Takes the embedding if it is the right one, and brings the mark up to date.
+    fn embed(&mut self, source: Source, embedding: &[u8]) {
+        let Some(slot) = self.slots.get(&source).map(|slot| *slot as usize) else { return };
+        let Some(Document { traits, vector, text_hash, .. }) = &mut self.documents[slot] else {
+            return;
+        };
+        if let Some(found) =
+            self.model.and_then(|(model, _)| Vector::unpack(embedding, model, *text_hash))
+        {
+            *vector = Some(found);
+            self.bare.remove(&source);
+        }
+        let (kind, has_vector) = (Some(source.kind()), vector.is_some());
+        self.marks[slot] = Mark { kind, owner: traits.owner, shared: traits.shared, has_vector };
+    }
+
+    fn remove(&mut self, source: Source, edits: &mut Vec<Edit>) {
+        if let Some(slot) = self.slots.remove(&source) {
+            self.text_bytes -=
+                self.documents[slot as usize].take().map_or(0, |document| document.text.len());
+            self.bare.remove(&source);
+            self.marks[slot as usize] = Mark::default();
+            self.free.push(slot);
+            edits.push(Edit::Remove(slot));
+        }
+    }
+}

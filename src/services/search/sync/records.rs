@@ -1,0 +1,197 @@
+//! Follows a project's threads and summaries.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+
+use super::threads::{self, Progress, Step};
+use super::vectors::Pickup;
+use crate::Result;
+use crate::base::caller::Scope;
+use crate::records::sessions::{SessionId, Summary, peek_session};
+use crate::records::threads::ThreadId;
+use crate::services::search::Searcher;
+use crate::services::search::cache::Project;
+use crate::services::search::confirm::if_there;
+use crate::services::search::corpus::Change;
+use crate::services::search::passage::{Passage, Source};
+use crate::storage::index::{self, Watch, kind};
+
+/// Records that are read at once.
+const READS: usize = 16;
+/// During a long pass, how often what has been read is indexed and new changes are looked for.
+const BEAT: Duration = Duration::from_millis(500);
+const STEP_BYTES: usize = 4 << 20;
+const THOROUGH_EVERY: Duration = Duration::from_secs(30);
+/// How long object storage is left alone after it has failed.
+const REST: Duration = Duration::from_secs(5);
+/// What is kept here for each record.
+const LEDGER_BYTES: usize = 250;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Record {
+    Thread(ThreadId),
+    Summary(SessionId),
+}
+
+pub(in crate::services::search) struct Records {
+    watch: Watch,
+    /// The records to read, next first. `dirty` has those that still count.
+    queue: VecDeque<Record>,
+    /// With at least how many of its texts are unread.
+    dirty: HashMap<Record, u64>,
+    /// Those that wait for object storage, and since when it is failing.
+    parked: Vec<Record>,
+    failed: Option<Instant>,
+    threads: HashMap<ThreadId, Progress>,
+    pickup: Pickup,
+    /// When the last look began, the last thorough one, and the last of a pass that ended.
+    looked: Option<Instant>,
+    thorough: Option<Instant>,
+    settled: Option<Instant>,
+}
+
+impl Records {
+    pub fn new(keep: &Searcher, project: &str) -> Self {
+        let [_, summaries] = Summary::facets(project);
+        Self {
+            watch: Watch::new(
+                keep.store(),
+                vec![index::facet(kind::THREAD_PROJECT, project), summaries],
+            ),
+            queue: VecDeque::new(),
+            dirty: HashMap::new(),
+            parked: Vec::new(),
+            failed: None,
+            threads: HashMap::new(),
+            pickup: Pickup::default(),
+            looked: None,
+            thorough: None,
+            settled: None,
+        }
+    }
+
+    pub(super) async fn catch_up(
+        &mut self,
+        keep: &Searcher,
+        project: &Project,
+        asked: Instant,
+    ) -> Result<()> {
+        if self.settled.is_some_and(|settled| settled > asked) {
+            return Ok(());
+        }
+        if self.failed.take_if(|failed| failed.elapsed() > REST).is_some() {
+            self.queue.extend(self.parked.drain(..));
+        }
+        self.look(keep, project).await?;
+        while !self.queue.is_empty() {
+            let (began, mut changes, mut outcome) = (Instant::now(), Vec::<Change>::new(), Ok(()));
+            while outcome.is_ok()
+                && !self.queue.is_empty()
+                && changes.iter().map(|change| change.bytes(0)).sum::<usize>() < STEP_BYTES
+                && began.elapsed() < BEAT
+            {
+                outcome = self.read_some(keep, project, &mut changes).await;
+            }
+            project.apply(keep.search_cache(), changes).await?;
+            self.report(project);
+            outcome?;
+            if !self.queue.is_empty() && self.looked.is_some_and(|looked| looked.elapsed() > BEAT) {
+                self.look(keep, project).await?;
+            }
+        }
+        self.pickup.run(keep, project).await?;
+        self.settled = self.looked;
+        Ok(())
+    }
+
+    async fn look(&mut self, keep: &Searcher, project: &Project) -> Result<()> {
+        let (now, thorough) =
+            (Instant::now(), self.thorough.is_none_or(|last| last.elapsed() > THOROUGH_EVERY));
+        for (letter, id) in
+            self.watch.look(keep.store(), &project.tenant, thorough).await?.into_iter().rev()
+        {
+            let record = match letter {
+                kind::THREAD_PROJECT => ThreadId::from_bytes(&id).map(Record::Thread),
+                _ => SessionId::from_bytes(&id).map(Record::Summary),
+            };
+            if let Ok(record) = record {
+                self.dirty.entry(record).or_insert(1);
+                self.queue.push_front(record);
+            }
+        }
+        (self.looked, self.thorough) =
+            (Some(now), if thorough { Some(now) } else { self.thorough });
+        self.report(project);
+        Ok(())
+    }
+
+    fn report(&self, project: &Project) {
+        project.unread.store(self.dirty.values().sum(), Relaxed);
+        project.ledger_bytes.store(self.watch.len() * LEDGER_BYTES, Relaxed);
+    }
+
+    /// Takes one step for each of the next few records. What fails stays in the queue.
+    async fn read_some(
+        &mut self,
+        keep: &Searcher,
+        project: &Project,
+        changes: &mut Vec<Change>,
+    ) -> Result<()> {
+        let mut batch = Vec::new();
+        while batch.len() < READS
+            && let Some(record) = self.queue.pop_front()
+        {
+            batch.extend(
+                (self.dirty.contains_key(&record) && !batch.contains(&record)).then_some(record),
+            );
+        }
+        let (known, use_archive) = (&self.threads, self.failed.is_none());
+        let read = |record| async move {
+            match record {
+                Record::Thread(id) => {
+                    threads::step(keep, project, id, known.get(&id).copied(), use_archive).await
+                }
+                Record::Summary(id) => summary(keep, project, id).await,
+            }
+        };
+        let reads: Vec<_> = batch.iter().copied().map(read).collect();
+        let (steps, mut outcome) = (join_all(reads).await, Ok(()));
+        for (record, step) in batch.into_iter().zip(steps) {
+            let Ok(step) = step.map_err(|error| outcome = Err(error)) else {
+                self.queue.push_front(record);
+                continue;
+            };
+            changes.extend(step.changes);
+            match (record, step.progress) {
+                (Record::Thread(id), Some(progress)) => self.threads.insert(id, progress),
+                (Record::Thread(id), None) => self.threads.remove(&id),
+                (Record::Summary(_), _) => None,
+            };
+            self.dirty.insert(record, step.unread);
+            if step.unread == 0 {
+                self.dirty.remove(&record);
+            } else if step.blocked {
+                self.failed.get_or_insert_with(Instant::now);
+                self.parked.push(record);
+            } else {
+                self.queue.push_front(record);
+            }
+        }
+        outcome
+    }
+}
+
+async fn summary(keep: &Searcher, project: &Project, id: SessionId) -> Result<Step> {
+    let session = if_there(peek_session(keep, Scope::housekeeping(&project.tenant), id).await)?;
+    let passage = session.and_then(|session| {
+        let summary = session.summary.filter(|summary| summary.project_id == project.name)?;
+        Some(Passage::of_summary(&summary, session.user_id.as_deref()))
+    });
+    let change = passage.map_or(Change::Remove(Source::Summary(id)), |passage| {
+        Change::Put(passage, Default::default())
+    });
+    Ok(Step { changes: vec![change], ..Step::default() })
+}
