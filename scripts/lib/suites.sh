@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034 # scripts/test reads them.
 {
     DEFAULT_SUITES=(fmt clippy rust)
-    EXTRA_SUITES=(s3 sentinel cluster disk redis8 valkey minimal doc shellcheck ruff mypy biome audit)
+    EXTRA_SUITES=(s3 sentinel cluster disk redis8 valkey minimal doc shellcheck lua ruff mypy biome audit)
     EXTRA_SUITES+=(python typescript conformance inspector openapi openai providers examples repos)
     EXTRA_SUITES+=(console helm compose monitoring)
     # Each compiles everything again.
@@ -165,6 +165,16 @@ suite_shellcheck() {
         xargs -0 shellcheck --external-sources
 }
 
+# Each script as Redis gets it. One need not use all the helpers and names of the parts that it shares.
+suite_lua() {
+    need luacheck lua-check
+    need_python
+    rm -rf "$TOOLS/lua" && mkdir -p "$TOOLS/lua"
+    python3 scripts/lib/join_lua.py "$TOOLS/lua"
+    luacheck --no-color --quiet --codes --std lua51 --read-globals redis struct KEYS ARGV SHARED \
+        --ignore 211 -- "$TOOLS"/lua/*.lua
+}
+
 suite_ruff() {
     need_python_tools
     ruff check
@@ -174,7 +184,7 @@ suite_ruff() {
 # The peers' libraries are installed only to be measured, so their types are not followed.
 suite_mypy() {
     need_python_tools
-    mypy --strict --follow-imports=skip --ignore-missing-imports --cache-dir "$TOOLS/mypy" benches
+    mypy --strict --follow-imports=skip --ignore-missing-imports --cache-dir "$TOOLS/mypy" benches scripts
 }
 
 suite_biome() {

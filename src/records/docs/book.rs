@@ -16,7 +16,7 @@ use crate::storage::index::{self, Facet, Fence};
 use crate::storage::jobs::{self, Lease};
 use crate::storage::objects::{Path, docs_folder};
 use crate::storage::operation::Operation;
-use crate::storage::store::{Answer, Call, Needs, Partition, Script, codec, script};
+use crate::storage::store::{Answer, Call, Needs, Partition, Script, Word, codec, script};
 use crate::{Error, ErrorCode, RawJson, Result, TenantId};
 
 static READ: LazyLock<Script> =
@@ -190,7 +190,11 @@ impl<'a> Book<'a> {
             values.optional()?.map(|about| codec::unpack_json(&about, "doc")).transpose()?;
         let mut values = values.list()?;
         let entries = fields.iter().map(|_| values.optional()?.map(Entry::decode).transpose());
-        Ok(Found { about, entries: entries.collect::<Result<_>>()?, is_repeat: word == "replayed" })
+        Ok(Found {
+            about,
+            entries: entries.collect::<Result<_>>()?,
+            is_repeat: word == Word::Replayed,
+        })
     }
 
     /// One field, with its object's bytes.
@@ -268,9 +272,9 @@ impl<'a> Book<'a> {
             .arg(entry.encode());
         let call = call.optional(token).arg(facets.unwrap_or_default()).number(limits::DOCS);
         let answer = self.keep.store().run(&call).await.map_err(|fault| operation.failed(fault))?;
-        match answer.word.as_str() {
-            "changed" | "lost" | "missing" => Ok(false),
-            "crowded" => {
+        match answer.word {
+            Word::Changed | Word::Lost | Word::Missing => Ok(false),
+            Word::Crowded => {
                 let problem = format!(
                     "would be one more than the {} docs that a project may have; delete some",
                     limits::DOCS
@@ -283,10 +287,10 @@ impl<'a> Book<'a> {
 }
 
 pub(super) fn accepted(answer: Answer) -> Result<Answer> {
-    match answer.word.as_str() {
-        "ok" | "replayed" => Ok(answer),
-        "reused" => Err(Operation::reused()),
-        "fenced" => Err(Fence::refusal()),
+    match answer.word {
+        Word::Ok | Word::Replayed => Ok(answer),
+        Word::Reused => Err(Operation::reused()),
+        Word::Fenced => Err(Fence::refusal()),
         _ => Err(Error::about(
             ErrorCode::Conflict,
             "project_id",

@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use super::Book;
 use crate::storage::kinds::Records;
 use crate::storage::ledger::Copier;
-use crate::storage::store::{Script, script};
+use crate::storage::store::{Script, Word, script};
 
 static COPY: LazyLock<Script> = script!("copy_book", Maintains, "storage/store": "advance", "storage/ledger": "image", "records/docs": "book" "copy");
 static PUT_BACK: LazyLock<Script> =
@@ -20,7 +20,7 @@ pub(crate) static COPIER: Copier = Copier {
     put_back: |keep, tenant, id, arguments| {
         let putting = async move {
             let call = Book::by_id(keep, tenant, &id)?.call(&PUT_BACK, None).args(arguments);
-            Ok(keep.store().run(&call.unpromised()).await?.word == "ok")
+            Ok(keep.store().run(&call.unpromised()).await?.word == Word::Ok)
         };
         putting.boxed()
     },

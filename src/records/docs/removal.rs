@@ -15,7 +15,7 @@ use crate::storage::jobs::{Job, Lease};
 use crate::storage::ledger::{delete_for_good, settle};
 use crate::storage::objects::{Objects, docs_folder};
 use crate::storage::operation::Operation;
-use crate::storage::store::{Partition, Script, script};
+use crate::storage::store::{Partition, Script, Word, script};
 use crate::{Result, TenantId};
 
 static REMOVE: LazyLock<Script> = script!("remove_from_book", Maintains, "storage/operation": "replay", "storage/index": "fence", "records/docs": "book" "remove");
@@ -56,7 +56,7 @@ pub(crate) async fn unshelve(keep: &Backend, objects: &Objects, job: Job) -> Res
     // Neither a failover nor a recovery must bring back an entry for what is removed next.
     settle(keep, &COPIER, &job.tenant, &book.id).await?;
     let call = book.call(&DOOM, None).arg(object.to_vec()).number(job.token).promised();
-    if keep.store().run(&call).await?.word != "ok" {
+    if keep.store().run(&call).await?.word != Word::Ok {
         return Ok(());
     }
     objects.remove(&book.folder(), &hex(object), true).await?;
@@ -97,7 +97,7 @@ pub(crate) async fn erase_books(
         let book = Book::by_id(keep, fence.tenant, &id)?;
         let call = book.call_within(fence, &REMOVE, None).arg("").flag(true);
         let mut answer = keep.store().run(&call.arg([&owned[..], &id].concat()).promised()).await?;
-        let pages = (answer.word == "ok").then(|| answer.values.count()).transpose()?;
+        let pages = (answer.word == Word::Ok).then(|| answer.values.count()).transpose()?;
         if pages.is_some() && !objects_failed.load(Relaxed) {
             let all = docs_folder(fence.tenant);
             let removing = async { keep.objects().await?.remove(&all, &hex(&book.id), true).await };

@@ -9,7 +9,7 @@ use super::{Memory, MemoryId};
 use crate::base::caller::Scope;
 use crate::storage::backend::Backend;
 use crate::storage::index;
-use crate::storage::store::{Needs, Script, script};
+use crate::storage::store::{Needs, Script, Word, script};
 use crate::{Result, TenantId};
 
 static CHANGES: LazyLock<Script> = script!("memory_changes", Reads, "records/memory": "changes");
@@ -35,7 +35,7 @@ pub(crate) async fn memory_changes(
     let call = CHANGES.on(partition).needs(Needs::Ledger).key(partition.changes(tenant, project));
     let mut answer = keep.store().run(&call.arg(mark.clone().unwrap_or_default())).await?;
     let newest = answer.values.bytes()?;
-    let Some(mark) = mark.filter(|_| answer.word == "ok") else {
+    let Some(mark) = mark.filter(|_| answer.word == Word::Ok) else {
         return Ok(Changes { ids: None, mark: newest, more: false });
     };
     let entries = answer.values.strings()?;

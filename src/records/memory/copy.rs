@@ -14,7 +14,7 @@ use crate::storage::hints::Text;
 use crate::storage::index::NameHash;
 use crate::storage::kinds::Records;
 use crate::storage::ledger::{Copier, Id};
-use crate::storage::store::{Call, Script, script};
+use crate::storage::store::{Call, Script, Word, script};
 use crate::{Result, TenantId};
 
 static COPY: LazyLock<Script> = script!("copy_memory", Maintains, "storage/store": "advance", "records/memory": "memory" "copy");
@@ -53,9 +53,9 @@ async fn put_back(
     loop {
         let call = call(keep, tenant, id, project, &PUT_BACK)?.args(arguments.clone());
         let mut answer = keep.store().run(&call).await?;
-        match answer.word.as_str() {
-            "project" => project = project_in(&answer.values.bytes()?)?,
-            "ok" => {
+        match answer.word {
+            Word::Project => project = project_in(&answer.values.bytes()?)?,
+            Word::Ok => {
                 keep.hints().note(tenant, Text::Memory, &id);
                 return Ok(true);
             }

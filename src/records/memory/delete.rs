@@ -16,7 +16,7 @@ use crate::storage::jobs::Job;
 use crate::storage::kinds::Records;
 use crate::storage::ledger::delete_for_good;
 use crate::storage::operation::{Fingerprint, Operation};
-use crate::storage::store::{Partition, Script, script};
+use crate::storage::store::{Partition, Script, Word, script};
 use crate::{Caller, Deleted, Error, ErrorCode, Result};
 
 static DELETE: LazyLock<Script> =
@@ -75,18 +75,18 @@ async fn forget_memory(
     };
     // The project names one of the script's keys, so the first call only learns it.
     let mut answer = send(NameHash::default()).await?;
-    if answer.word == "project" {
+    if answer.word == Word::Project {
         answer = send(project_in(&answer.values.bytes()?)?).await?;
-        if answer.resent && answer.word == "missing" {
-            answer.word = "ok".into();
+        if answer.resent && answer.word == Word::Missing {
+            answer.word = Word::Ok;
         }
     }
-    match answer.word.as_str() {
-        "ok" => {
+    match answer.word {
+        Word::Ok => {
             keep.census().note_removal(scope.tenant, Records::Memories);
             Ok(Deleted::YES)
         }
-        "foreign" => {
+        Word::Foreign => {
             let problem = "is shared with you, and only its owner may delete it";
             Err(Error::about(ErrorCode::Forbidden, "memory_id", problem))
         }
@@ -117,7 +117,7 @@ pub(crate) async fn erase_memories(
             let place = Place { keep, scope, id, project: project_in(&rest)? };
             let call = place.call(&ERASE).key(fence.key(partition)).arg(entry);
             let mut answer = keep.store().run(&call.promised()).await?;
-            (answer.word == "ok").then(|| Ok(answer.values.int()? == 1)).transpose()
+            (answer.word == Word::Ok).then(|| Ok(answer.values.int()? == 1)).transpose()
         }
     };
     try_join_all(range.read(&shelf, None, Direction::Up, 32).await?.into_iter().map(erase)).await

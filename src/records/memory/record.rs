@@ -169,3 +169,36 @@ pub(super) fn pack_tags(tags: &[String]) -> Vec<u8> {
     let packed = |tag: &String| [&(tag.len() as u32).to_be_bytes(), tag.as_bytes()].concat();
     tags.iter().flat_map(packed).collect()
 }
+
+#[cfg(all(test, feature = "embedded"))]
+mod layout {
+    use super::{Body, MemoryId, MemoryType, Origin, Stored, codec, pack_tags};
+    use crate::storage::store::trial::run_lua;
+
+    #[tokio::test]
+    async fn both_read_what_lua_writes() {
+        let origin = Origin { project_id: Some("p".into()), ..Origin::default() };
+        let body = Body {
+            content: "kept".into(),
+            memory_type: MemoryType::default(),
+            origin,
+            created_millis: 3,
+        };
+        let (tags, body) = (["a".to_owned(), "é".to_owned()], codec::pack_json(&body));
+        let action =
+            "write({ time = 7, ends = 9000, shared = 1, owner = '123456789ada', tags = ARGV[6],
+              embedding = 'vector', body = ARGV[7] })
+            write(read())
+            return { 'ok', { call('GET', RECORD) } }";
+        let read =
+            run_lua(&[include_str!("lua/memory.lua")], action, &[&pack_tags(&tags), &body]).await;
+        let Stored { memory, micros, embedding } =
+            Stored::decode(MemoryId::from_bytes(&[1; 8]).unwrap(), read[0].clone()).unwrap();
+        assert_eq!((micros, &embedding[..], memory.shared), (7, &b"vector"[..], true));
+        assert_eq!((&memory.content[..], &memory.tags[..]), ("kept", &tags[..]));
+        assert_eq!(
+            (memory.user_id.as_deref(), memory.expires_at.unwrap().timestamp()),
+            (Some("ada"), 9)
+        );
+    }
+}

@@ -20,7 +20,7 @@ use crate::storage::hints::Text;
 use crate::storage::index;
 use crate::storage::kinds::Records;
 use crate::storage::operation::{Fingerprint, Operation};
-use crate::storage::store::{Script, codec, script};
+use crate::storage::store::{Script, Word, codec, script};
 use crate::{Caller, Error, ErrorCode, Origin, RawJson, Result};
 
 static STORE: LazyLock<Script> =
@@ -149,17 +149,17 @@ pub(crate) async fn store_memory(
             outcome => outcome?,
         };
         resent |= answer.resent;
-        holder = match answer.word.as_str() {
-            "ok" | "replayed" if !answer.values.next_is_nil() => {
+        holder = match answer.word {
+            Word::Ok | Word::Replayed if !answer.values.next_is_nil() => {
                 let memory_id = MemoryId::from_bytes(&answer.values.bytes()?)?;
                 let deduplicated = answer.values.int()? == 1;
                 room.into_iter().for_each(|room| room.settle(!deduplicated));
                 keep.hints().note(scope.tenant, Text::Memory, memory_id.as_bytes());
                 return Ok(StoredMemory { memory_id, deduplicated });
             }
-            "held" => Some(MemoryId::from_bytes(&answer.values.bytes()?)?),
-            "reused" => return Err(Operation::reused()),
-            "crowded" => return Err(too_many_tags()),
+            Word::Held => Some(MemoryId::from_bytes(&answer.values.bytes()?)?),
+            Word::Reused => return Err(Operation::reused()),
+            Word::Crowded => return Err(too_many_tags()),
             _ => room.as_ref().map(|_| None).map_err(Error::clone)?,
         };
     }

@@ -17,7 +17,7 @@ use crate::storage::hints::Text;
 use crate::storage::index::{self, Fence, Walk};
 use crate::storage::kinds::Records;
 use crate::storage::operation::{Fingerprint, Operation};
-use crate::storage::store::{Script, codec, script};
+use crate::storage::store::{Script, Word, codec, script};
 use crate::{Caller, Error, Origin, Result, TenantId};
 
 static ADMIT: LazyLock<Script> = script!("admit_memory", Grows, "storage/index": "holder" "fence", "records/memory": "memory" "admit");
@@ -127,10 +127,10 @@ impl MemoryLine {
                 created_millis: self.created_at.timestamp_millis(),
             }));
         let answer = place.write(call, &Operation::new(None, Fingerprint::of("import"))?).await?;
-        match answer.word.as_str() {
-            "fenced" => Err(Fence::refusal()),
-            "held" => Ok(Admission::Present),
-            "exists" if !answer.resent => Ok(Admission::Present),
+        match answer.word {
+            Word::Fenced => Err(Fence::refusal()),
+            Word::Held => Ok(Admission::Present),
+            Word::Exists if !answer.resent => Ok(Admission::Present),
             _ => {
                 room?.settle(true);
                 keep.hints().note(tenant, Text::Memory, id.as_bytes());

@@ -15,14 +15,12 @@ pub(crate) use self::record::{ModelRecord, checked, model_name};
 use crate::Result;
 use crate::storage::backend::Backend;
 use crate::storage::index::Fence;
+use crate::storage::store::shared::MODEL_LIFE_MILLIS;
 use crate::storage::store::{Call, Needs, Partition, Script, script};
 
 static READ: LazyLock<Script> = script!("model", Reads, "records/model_records": "models");
 static ERASE: LazyLock<Script> =
     script!("erase_models", Maintains, "records/model_records": "erase");
-
-/// `lua/models.lua` has it too.
-const LIFE_MILLIS: i64 = 86_400_000;
 
 fn field(editor: &str, conversation: &str) -> String {
     format!("{editor}\n{conversation}")
@@ -34,7 +32,7 @@ fn models_call(keep: &Backend, script: &'static Script, owner: Fence<'_>) -> Cal
         .on(partition)
         .needs(Needs::Nothing)
         .key(partition.models(owner.tenant, &owner.name()));
-    call.number(keep.now().timestamp_millis() - LIFE_MILLIS)
+    call.number(keep.now().timestamp_millis() - MODEL_LIFE_MILLIS)
 }
 
 /// With a conversation, only its own record counts. Without one, the editor's latest does.

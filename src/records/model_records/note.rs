@@ -6,10 +6,11 @@ use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{LIFE_MILLIS, ModelRecord, field, models_call};
+use super::{ModelRecord, field, models_call};
 use crate::storage::backend::Backend;
 use crate::storage::index::Fence;
 use crate::storage::operation::{Fingerprint, Operation};
+use crate::storage::store::shared::MODEL_LIFE_MILLIS;
 use crate::storage::store::{Script, codec, script};
 use crate::{Caller, Error, Result};
 
@@ -49,7 +50,7 @@ pub(crate) async fn note_models(
             continue;
         };
         let millis = timestamp.timestamp_millis().min(now);
-        if millis <= now - LIFE_MILLIS {
+        if millis <= now - MODEL_LIFE_MILLIS {
             expired += 1;
             continue;
         }

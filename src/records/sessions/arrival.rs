@@ -16,7 +16,7 @@ use crate::storage::index::{Claim, Fence};
 use crate::storage::jobs::Lease;
 use crate::storage::kinds::Records;
 use crate::storage::operation::{Fingerprint, Operation};
-use crate::storage::store::{Script, codec, script};
+use crate::storage::store::{Script, Word, codec, script};
 use crate::{Error, ErrorCode, RawJson, Result, TenantId};
 
 static STAGE: LazyLock<Script> =
@@ -267,7 +267,7 @@ impl<'a> Arrival<'a> {
         self.staged_events += self.events.len() as u64;
         (self.waiting_bytes, self.staged_millis) = (0, self.place.keep.now().timestamp_millis());
         let call = call.args(self.events.drain(..)).args(self.entries.drain(..)).bulk();
-        Ok(self.place.keep.store().run(&call).await?.word == "ok")
+        Ok(self.place.keep.store().run(&call).await?.word == Word::Ok)
     }
 
     /// False if its id or its key has come to be another session's.
@@ -309,10 +309,10 @@ impl<'a> Arrival<'a> {
             call.optional(self.lease.as_ref().map(|lease| lease.token)).args(fields.flatten())
         });
         let answer = answer.await?;
-        let made = match answer.word.as_str() {
-            "fenced" => return Err(Fence::refusal()),
-            "lost" => return Err(lost()),
-            word => word == "ok" || (word == "exists" && answer.resent),
+        let made = match answer.word {
+            Word::Fenced => return Err(Fence::refusal()),
+            Word::Lost => return Err(lost()),
+            word => word == Word::Ok || (word == Word::Exists && answer.resent),
         };
         room.settle(made);
         Ok(made)

@@ -9,7 +9,7 @@ use super::{Place, Session, SessionId, Status, accepted};
 use crate::base::limits;
 use crate::storage::backend::Backend;
 use crate::storage::operation::{Fingerprint, Operation};
-use crate::storage::store::{Call, Script, codec, script};
+use crate::storage::store::{Call, Script, Word, codec, script};
 use crate::{Caller, Error, ErrorCode, Result};
 
 static CLOSE: LazyLock<Script> = script!("close", Maintains, "storage/operation": "replay", "records/sessions": "session" "writing" "forget" "close");
@@ -73,7 +73,7 @@ pub(crate) async fn close_session(
     let result = request.result_summary.as_ref().map(codec::pack_json).unwrap_or_default();
     let arguments = |call: Call| call.number(status).flag(request.status.is_some()).arg(result);
     let answer = place.write(&CLOSE, &operation, arguments).await?;
-    if answer.word == "closed" {
+    if answer.word == Word::Closed {
         let problem = "differs from the one that the session was already closed with; omit it";
         return Err(Error::about(ErrorCode::Conflict, "status", problem));
     }

@@ -9,7 +9,7 @@ use crate::base::caller::Scope;
 use crate::storage::backend::Backend;
 use crate::storage::kinds::Records;
 use crate::storage::ledger::{Copier, Id};
-use crate::storage::store::{Call, Script, script};
+use crate::storage::store::{Call, Script, Word, script};
 use crate::{Result, TenantId};
 
 static COPY: LazyLock<Script> = script!("copy_session", Maintains, "storage/store": "advance", "storage/ledger": "image", "records/sessions": "session" "copy");
@@ -25,7 +25,7 @@ pub(crate) static COPIER: Copier = Copier {
     put_back: |keep, tenant, id, arguments| {
         let putting = async move {
             let call = call(keep, tenant, id, &PUT_BACK)?.args(arguments);
-            Ok(keep.store().run(&call).await?.word == "ok")
+            Ok(keep.store().run(&call).await?.word == Word::Ok)
         };
         putting.boxed()
     },

@@ -102,3 +102,37 @@ impl Counters {
         bytes.into()
     }
 }
+
+#[cfg(all(test, feature = "embedded"))]
+mod layout {
+    use super::Counters;
+    use crate::storage::store::trial::run_lua;
+
+    #[tokio::test]
+    async fn rust_reads_each_field_under_luas_name_and_lua_reads_what_rust_writes() {
+        let names = "status created used deadline ended ttl history calls delegations life values \
+            value_bytes artifacts artifact_bytes floor top summarized";
+        let action = "local s, number = decode(ARGV[6]), 100
+            for name in string.gmatch(ARGV[7], '%S+') do
+              s[name], number = s[name] + number, number + 1
+            end
+            return { 'ok', { encode(s), s.names } }";
+        let mut counters = Counters::default();
+        for round in 1..=2 {
+            let read = run_lua(
+                &[include_str!("lua/session.lua")],
+                action,
+                &[&counters.encode(b"facets"), names.as_bytes()],
+            )
+            .await;
+            counters = Counters::decode(read[0].clone()).unwrap();
+            assert_eq!(read[1], "facets");
+            let shown = format!("{counters:?}").replace("_micros", "").replace("_millis", "");
+            let fields = names
+                .split(' ')
+                .zip(100..)
+                .map(|(name, number)| format!("{name}: {}", number * round));
+            assert_eq!(shown, format!("Counters {{ {} }}", fields.collect::<Vec<_>>().join(", ")));
+        }
+    }
+}

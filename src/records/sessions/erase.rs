@@ -12,7 +12,7 @@ use crate::base::caller::Scope;
 use crate::storage::backend::Backend;
 use crate::storage::index::Fence;
 use crate::storage::objects;
-use crate::storage::store::{Script, script};
+use crate::storage::store::{Script, Word, script};
 
 static ERASE: LazyLock<Script> = script!("erase_session", Maintains, "storage/index": "fence", "records/sessions": "session" "forget" "erase");
 
@@ -27,7 +27,7 @@ pub(crate) async fn erase_session(
     let place = Place { keep, scope: Scope::housekeeping(fence.tenant), id };
     let call = place.call(&ERASE, None).key(fence.key(place.partition())).arg(entry);
     let mut answer = keep.store().run(&call.promised()).await?;
-    if answer.word != "ok" {
+    if answer.word != Word::Ok {
         return Ok(None);
     }
     let (was_there, artifacts) = (answer.values.int()? == 1, answer.values.count()?);

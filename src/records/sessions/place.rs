@@ -5,7 +5,7 @@ use crate::base::caller::Scope;
 use crate::storage::backend::Backend;
 use crate::storage::index;
 use crate::storage::operation::Operation;
-use crate::storage::store::{Answer, Call, Needs, Partition, Reader, Script};
+use crate::storage::store::{Answer, Call, Needs, Partition, Reader, Script, Word};
 use crate::{Error, ErrorCode, Result};
 
 /// One session, as one caller may reach it.
@@ -72,11 +72,13 @@ impl<'a> Place<'a> {
 
 /// Passes a script's success on, and turns the refusals that scripts share into errors.
 pub(crate) fn accepted(mut answer: Answer) -> Result<Answer> {
-    match answer.word.as_str() {
-        "ok" | "replayed" => Ok(answer),
-        "missing" => Err(not_found("The session was not found or has expired. Start a new one.")),
-        "ended" => Err(Status::numbered(answer.values.int()?)?.refusal()),
-        "conflict" => {
+    match answer.word {
+        Word::Ok | Word::Replayed => Ok(answer),
+        Word::Missing => {
+            Err(not_found("The session was not found or has expired. Start a new one."))
+        }
+        Word::Ended => Err(Status::numbered(answer.values.int()?)?.refusal()),
+        Word::Conflict => {
             let problem = match answer.values.count()? {
                 0 => "cannot match, since there is no such entry; pass 0 to make it".into(),
                 version => {
@@ -85,7 +87,7 @@ pub(crate) fn accepted(mut answer: Answer) -> Result<Answer> {
             };
             Err(Error::about(ErrorCode::Conflict, "expected_version", problem))
         }
-        "reused" => Err(Operation::reused()),
+        Word::Reused => Err(Operation::reused()),
         _ => Err(Error::new(
             ErrorCode::Damaged,
             "Part of this session is missing from the store. Close it and start a new one. \

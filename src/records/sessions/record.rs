@@ -10,7 +10,7 @@ use super::counters::Counters;
 use super::{SessionId, Summary};
 use crate::base::time;
 use crate::storage::index::{self, Claim, Facet, kind};
-use crate::storage::store::{Values, codec};
+use crate::storage::store::{Values, codec, shared};
 use crate::{Error, Origin, RawJson, Result};
 
 /// Whether a session is live, or else how it ended.
@@ -19,15 +19,15 @@ use crate::{Error, Origin, RawJson, Result};
 #[non_exhaustive]
 pub enum Status {
     /// It is live.
-    Active = 0,
+    Active = shared::SESSION_ACTIVE,
     /// It was closed as a success.
     Completed = 1,
     /// It was closed as a failure.
     Failed = 2,
     /// It was not used for its time to live.
-    Expired = 3,
+    Expired = shared::SESSION_EXPIRED,
     /// It was its owner's least recently used when the owner passed the cap.
-    Evicted = 4,
+    Evicted = shared::SESSION_EVICTED,
 }
 
 impl Status {

@@ -16,7 +16,7 @@ use crate::storage::backend::Backend;
 use crate::storage::index::{Claim, Fence};
 use crate::storage::kinds::Records;
 use crate::storage::operation::{Fingerprint, Operation};
-use crate::storage::store::{Call, Needs, Script, codec, script};
+use crate::storage::store::{Call, Needs, Script, Word, codec, script};
 use crate::{Caller, Error, ErrorCode, Origin, RawJson, Result};
 
 static START: LazyLock<Script> = script!("start", Grows, "storage/operation": "replay", "storage/index": "holder", "records/sessions": "session" "writing" "start");
@@ -165,10 +165,10 @@ pub(crate) async fn start_session(
             outcome => outcome?,
         };
         unsure |= answer.resent;
-        match answer.word.as_str() {
-            "held" => holder = Some(SessionId::from_bytes(&answer.values.bytes()?)?),
-            "missing" => (holder, gone) = (None, place.id.as_bytes().to_vec().into()),
-            "taken" => {}
+        match answer.word {
+            Word::Held => holder = Some(SessionId::from_bytes(&answer.values.bytes()?)?),
+            Word::Missing => (holder, gone) = (None, place.id.as_bytes().to_vec().into()),
+            Word::Taken => {}
             _ => {
                 let mut values = accepted(answer)?.values;
                 let (created, reopened) = (values.int()? == 1, values.int()? == 1);

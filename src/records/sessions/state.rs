@@ -10,7 +10,7 @@ use super::{Place, SessionId, accepted};
 use crate::base::limits;
 use crate::storage::backend::Backend;
 use crate::storage::operation::{Fingerprint, Operation};
-use crate::storage::store::{Call, Reader, Script, codec, reader, script};
+use crate::storage::store::{Call, Reader, Script, Word, codec, reader, script};
 use crate::{Caller, Deleted, Error, ErrorCode, RawJson, Result};
 
 static GET: Reader = reader!("get_state", "records/sessions": "session" "get_state");
@@ -180,9 +180,9 @@ impl Change<'_> {
             call.number(limits::STATE_KEYS).number(limits::STATE_BYTES)
         };
         let answer = place.write(script, &operation, arguments).await?;
-        match answer.word.as_str() {
-            "absent" => Err(absent()),
-            "full" => Err(Error::too_large(
+        match answer.word {
+            Word::Absent => Err(absent()),
+            Word::Full => Err(Error::too_large(
                 "value",
                 "takes the session's state past 10,000 keys or 16 MiB; delete some, or write an artifact",
             )),

@@ -14,7 +14,7 @@ use crate::base::json::Object;
 use crate::storage::backend::Backend;
 use crate::storage::hints::Text;
 use crate::storage::operation::{Fingerprint, Operation};
-use crate::storage::store::{Script, script};
+use crate::storage::store::{Script, Word, script};
 use crate::{Caller, Error, ErrorCode, RawJson, Result};
 
 static APPEND: LazyLock<Script> = script!("append", Grows, "storage/operation": "replay", "records/threads": "thread" "push" "append");
@@ -190,7 +190,7 @@ pub(crate) async fn add_turn_within(
         .flag(plan.is_some());
     let call = plan.into_iter().fold(call, |call, plan| Window::ask(call, plan.budget));
     let mut answer = place.write(batch.add_to(call), &operation).await?;
-    if answer.word == "conflict" {
+    if answer.word == Word::Conflict {
         let problem = format!(
             "is not the thread's last_seq, which is {}; read the newer turns and try again",
             answer.values.count()?
@@ -206,7 +206,7 @@ pub(crate) async fn add_turn_within(
         remaining_turns: answer.values.count()?,
         dropped_turns: answer.values.count()?,
         // The caller sent it once, even if a lost reply made this process send it twice.
-        replayed: answer.word == "replayed" && operation.named_by_caller,
+        replayed: answer.word == Word::Replayed && operation.named_by_caller,
         history: None,
     };
     if let Some(plan) = plan {

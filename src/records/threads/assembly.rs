@@ -15,11 +15,12 @@ use super::creation::Draft;
 use super::history::parse;
 use super::place::Place;
 use super::record::{self, Kind, Record};
-use super::state::{MOST_LEADING, State};
+use super::state::State;
 use crate::base::json::Object;
 use crate::base::{cpu, limits};
 use crate::storage::jobs::Lease;
-use crate::storage::store::{Script, script};
+use crate::storage::store::shared::MOST_LEADING;
+use crate::storage::store::{Script, Word, script};
 use crate::{Error, Result};
 
 static STAGE: LazyLock<Script> =
@@ -189,7 +190,7 @@ impl<'a> Assembly<'a> {
         self.state.files |= !paths.is_empty();
         (self.staged, self.staged_millis) = (self.staged + turns.len() as u64, self.now());
         let call = call.args(turns).args(batch::path_arguments(paths)).bulk().unpromised();
-        Ok(self.place.run(&call).await?.word == "ok")
+        Ok(self.place.run(&call).await?.word == Word::Ok)
     }
 
     /// `born_millis` is when the source of the turns was made, for its user's fence.

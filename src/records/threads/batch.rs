@@ -7,6 +7,7 @@ use super::history::{Message, Role, parse};
 use super::record::{Header, Kind, Record};
 use crate::base::json::Object;
 use crate::base::limits;
+use crate::storage::store::shared::FILE_PLACES;
 use crate::storage::store::{Call, codec};
 use crate::{Error, RawJson, Result};
 
@@ -194,7 +195,7 @@ pub(super) fn ranked_paths(
     seq: u64,
 ) -> impl Iterator<Item = (u64, String)> + use<> {
     let paths = fields.strings("files").unwrap_or_default().into_iter().enumerate();
-    paths.rev().map(move |(place, path)| (seq * 1_024 + 1_023 - place as u64, path))
+    paths.rev().map(move |(place, path)| ((seq + 1) * FILE_PLACES - 1 - place as u64, path))
 }
 
 pub(super) fn paths_of(turn: &Record) -> Result<Vec<(u64, String)>> {

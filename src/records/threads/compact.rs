@@ -11,7 +11,7 @@ use super::{ThreadContext, ThreadId};
 use crate::base::limits;
 use crate::storage::backend::Backend;
 use crate::storage::operation::{Fingerprint, Operation};
-use crate::storage::store::{Script, codec, script};
+use crate::storage::store::{Script, Word, codec, script};
 use crate::{Caller, Error, ErrorCode, Result};
 
 static COMPACT: LazyLock<Script> =
@@ -70,12 +70,12 @@ pub(crate) async fn compact_thread(
     let call = place.call(&COMPACT).arg(operation.stamp());
     let call = call.number(request.through_seq).arg(codec::pack(&request.summary));
     let mut answer = place.write(call, &operation).await?;
-    match answer.word.as_str() {
-        "ahead" => {
+    match answer.word {
+        Word::Ahead => {
             let problem = format!("is past the last turn, which is {}", answer.values.count()?);
             Err(Error::invalid("through_seq", problem))
         }
-        "stale" => {
+        Word::Stale => {
             let problem = format!(
                 "is behind the stored summary, which covers turns 1 to {}; \
                  read the history again and summarise that",

@@ -14,7 +14,7 @@ use crate::storage::backend::Backend;
 use crate::storage::hints::Text;
 use crate::storage::index::{Claim, Fence};
 use crate::storage::operation::Operation;
-use crate::storage::store::{Call, Keyspace, Needs, Reader, Script, reader, script};
+use crate::storage::store::{Call, Keyspace, Needs, Reader, Script, Word, reader, script};
 use crate::{Error, ErrorCode, Result};
 
 static CREATE: LazyLock<Script> = script!("create", Grows, "storage/index": "holder" "fence", "records/threads": "thread" "push" "create");
@@ -135,15 +135,15 @@ impl<'a> Creation<'a> {
                 .map_err(|fault| self.operation.failed(fault))
         };
         let mut answer = ask().await?;
-        if answer.word == "cold" {
+        if answer.word == Word::Cold {
             archive::revive(place).await?;
             answer = ask().await?;
         }
-        if answer.word == "missing" {
+        if answer.word == Word::Missing {
             self.gone = holder;
             return Ok(None);
         }
-        if answer.word == "damaged" {
+        if answer.word == Word::Damaged {
             let message = format!(
                 "Part of the conversation {} is missing from the store. Delete it and try again.",
                 place.id
@@ -153,7 +153,7 @@ impl<'a> Creation<'a> {
         let mut answer = accepted(answer)?;
         Ok(Some(CreatedThread {
             thread: Description::read(place.id, &mut answer.values)?.into(),
-            created: answer.word == "replayed",
+            created: answer.word == Word::Replayed,
         }))
     }
 
@@ -183,11 +183,11 @@ impl<'a> Creation<'a> {
                     draft.inherited.iter().cloned().flat_map(|(name, value)| [name.into(), value]),
                 );
             let mut answer = place.send(&draft.batch.add_to(call), &self.operation).await?;
-            let holder = match answer.word.as_str() {
-                "held" => answer.values.bytes()?,
-                "exists" => return Ok(Published::Exists),
-                "fenced" => return Err(Fence::refusal()),
-                "lost" => return Ok(Published::Lost),
+            let holder = match answer.word {
+                Word::Held => answer.values.bytes()?,
+                Word::Exists => return Ok(Published::Exists),
+                Word::Fenced => return Err(Fence::refusal()),
+                Word::Lost => return Ok(Published::Lost),
                 _ => {
                     let thread = Description::read(id, &mut accepted(answer)?.values)?.into();
                     self.keep.hints().note(owner.tenant, Text::Thread, id.as_bytes());

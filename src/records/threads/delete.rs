@@ -11,7 +11,7 @@ use super::place::{Place, accepted};
 use crate::storage::backend::Backend;
 use crate::storage::kinds::Records;
 use crate::storage::operation::{Fingerprint, Operation};
-use crate::storage::store::{Call, Script, script};
+use crate::storage::store::{Call, Script, Word, script};
 use crate::{Caller, Deleted, Result};
 
 static DELETE: LazyLock<Script> = script!("delete", Maintains, "storage/operation": "replay", "records/threads": "thread" "forget" "delete");
@@ -57,7 +57,7 @@ impl Place<'_> {
     async fn delete(self, operation: &Operation) -> Result<Option<Incarnation>> {
         let answer = self.write(self.deletion(operation), operation).await?;
         self.keep.census().note_removal(self.scope.tenant, Records::Threads);
-        if answer.resent && answer.word == "missing" {
+        if answer.resent && answer.word == Word::Missing {
             return Ok(None);
         }
         Ok(accepted(answer)?.values.optional()?.and_then(|bytes| bytes.first_chunk().copied()))

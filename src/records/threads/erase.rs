@@ -13,7 +13,7 @@ use crate::Result;
 use crate::base::caller::Scope;
 use crate::storage::backend::Backend;
 use crate::storage::index::Fence;
-use crate::storage::store::{Script, script};
+use crate::storage::store::{Script, Word, script};
 
 static ERASE: LazyLock<Script> = script!("erase_thread", Maintains, "storage/index": "fence", "records/threads": "thread" "forget" "erase");
 
@@ -30,7 +30,7 @@ pub(crate) async fn erase_thread(
     let place = Place::new(keep, Scope::housekeeping(fence.tenant), id);
     let call = place.call(&ERASE).key(place.keys().receipt()).key(fence.key(place.partition()));
     let mut answer = place.run(&call.arg(entry).promised()).await?;
-    if answer.word != "ok" {
+    if answer.word != Word::Ok {
         return Ok(None);
     }
     let was_there = answer.values.int()? == 1;

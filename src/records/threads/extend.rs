@@ -17,7 +17,7 @@ use crate::storage::backend::Backend;
 use crate::storage::hints::Text;
 use crate::storage::index::Claim;
 use crate::storage::operation::{Fingerprint, Operation};
-use crate::storage::store::{Script, codec, script};
+use crate::storage::store::{Script, Word, codec, script};
 use crate::{ErrorCode, RawJson, Result};
 
 static EXTEND: LazyLock<Script> = script!("extend", Grows, "storage/operation": "replay", "records/threads": "thread" "push" "extend");
@@ -119,10 +119,10 @@ pub(crate) async fn extend_thread(
     let call = call.arg(summary.as_deref().map(codec::pack).unwrap_or_default());
     let said = extension.said.filter(|time| *time < now).map(|time| time.timestamp_micros());
     let answer = place.write(batch.add_to(call.optional(said)), operation).await?;
-    if answer.word == "stale" {
+    if answer.word == Word::Stale {
         return Ok(None);
     }
     let mut answer = accepted(answer)?;
     keep.hints().note(scope.tenant, Text::Thread, id.as_bytes());
-    Ok(Some(Extended { last_seq: answer.values.count()?, replayed: answer.word == "replayed" }))
+    Ok(Some(Extended { last_seq: answer.values.count()?, replayed: answer.word == Word::Replayed }))
 }

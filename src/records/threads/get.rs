@@ -12,7 +12,7 @@ use super::record::{self, Record};
 use super::{ConversationTurn, ThreadContext, ThreadId, excerpt};
 use crate::base::{cpu, limits};
 use crate::storage::backend::Backend;
-use crate::storage::store::{Call, Reader, codec, reader};
+use crate::storage::store::{Call, Reader, Word, codec, reader};
 use crate::{Caller, Error, Result};
 
 static GET: Reader = reader!("get", "records/threads": "thread" "read" "get");
@@ -134,7 +134,7 @@ pub(super) async fn hot(
         if matches!(purpose, Purpose::Copy) { call.bulk() } else { call }
     };
     let answer = place.read(&GET, matches!(purpose, Purpose::Use), arguments).await?;
-    if answer.word == "cold" {
+    if answer.word == Word::Cold {
         return Ok(None);
     }
     let mut values = accepted(answer)?.values;

@@ -11,7 +11,7 @@ use super::{ThreadContext, ThreadId};
 use crate::Result;
 use crate::base::caller::Scope;
 use crate::storage::backend::Backend;
-use crate::storage::store::{Script, codec, script};
+use crate::storage::store::{Script, Word, codec, script};
 
 static PEEK: LazyLock<Script> = script!("peek", Reads, "records/threads": "thread" "peek");
 
@@ -23,7 +23,7 @@ pub(super) enum Peeked {
 
 pub(super) async fn peek(place: Place<'_>) -> Result<Peeked> {
     let mut answer = place.run(&place.call(&PEEK)).await?;
-    if answer.word == "cold" {
+    if answer.word == Word::Cold {
         return Stub::decode(place.id, answer.values.bytes()?).map(Peeked::Cold);
     }
     let mut values = accepted(answer)?.values;

@@ -8,7 +8,7 @@ use crate::base::caller::Scope;
 use crate::storage::backend::Backend;
 use crate::storage::operation::Operation;
 use crate::storage::store::{
-    Answer, Call, Fault, Needs, Partition, Reader, RecordKeys, Recovery, Script,
+    Answer, Call, Fault, Needs, Partition, Reader, RecordKeys, Recovery, Script, Word,
 };
 use crate::storage::{index, jobs};
 use crate::{Error, ErrorCode, Result};
@@ -80,7 +80,7 @@ impl<'a> Place<'a> {
             outcome => outcome.err(),
         };
         match (again.await?, damage) {
-            (answer, Some(error)) if answer.word == "missing" => {
+            (answer, Some(error)) if answer.word == Word::Missing => {
                 Err(Fault::Broken(error.to_string()))
             }
             (answer, _) => Ok(answer),
@@ -99,9 +99,9 @@ impl<'a> Place<'a> {
             for _ in 0..ROUNDS {
                 let answer = self.send(&call, operation).await?;
                 resent |= answer.resent;
-                match answer.word.as_str() {
-                    "cold" => archive::revive_for(*self, call.script.effect).boxed().await?,
-                    "backlog" => archive::catch_up(*self).boxed().await?,
+                match answer.word {
+                    Word::Cold => archive::revive_for(*self, call.script.effect).boxed().await?,
+                    Word::Backlog => archive::catch_up(*self).boxed().await?,
                     _ => return Ok(Answer { resent, ..answer }),
                 }
             }
@@ -118,7 +118,7 @@ impl<'a> Place<'a> {
         arguments: impl Fn(Call) -> Call,
     ) -> Result<Answer> {
         let answer = self.read_once(reader, renew, &arguments).await?;
-        if answer.word != "cold" || !renew || !self.scope.may_renew {
+        if answer.word != Word::Cold || !renew || !self.scope.may_renew {
             return Ok(answer);
         }
         match archive::revive(*self).boxed().await {
@@ -152,22 +152,22 @@ impl<'a> Place<'a> {
 
 /// Passes a script's success on, and turns the refusals that scripts share into errors.
 pub(super) fn accepted(answer: Answer) -> Result<Answer> {
-    match answer.word.as_str() {
-        "ok" | "replayed" => Ok(answer),
-        "missing" => Err(Error::new(
+    match answer.word {
+        Word::Ok | Word::Replayed => Ok(answer),
+        Word::Missing => Err(Error::new(
             ErrorCode::NotFound,
             "The conversation was not found or has expired. \
              Start again without the continuation_id.",
         )
         .with_field("continuation_id")),
-        "cold" => Err(contended()),
-        "full" => Err(Error::unchanged(
+        Word::Cold => Err(contended()),
+        Word::Full => Err(Error::unchanged(
             ErrorCode::StoreFull,
             "This conversation has reached its max_turns, and none of its turns may be dropped.",
             "start a new one, or raise its max_turns. With --objects-url, a thread that has an \
              archive_for has no such limit",
         )),
-        "reused" => Err(Operation::reused()),
+        Word::Reused => Err(Operation::reused()),
         _ => Err(Error::new(
             ErrorCode::Damaged,
             "Part of this conversation is missing from the store. Delete the thread and start \

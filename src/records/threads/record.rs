@@ -19,7 +19,7 @@ use bytes::{Buf, BufMut, Bytes};
 use super::Dialect;
 use crate::base::json::Object;
 use crate::base::limits;
-use crate::storage::store::codec;
+use crate::storage::store::{codec, shared};
 use crate::{Error, Result};
 
 const HEADER_BYTES: usize = 19;
@@ -27,17 +27,17 @@ const TRAILER_BYTES: usize = 9;
 const OWN_TIMESTAMP: u8 = 0x80;
 const ESTIMATED: u8 = 0x40;
 
-/// What scripts need to know about a turn. `lua/push.lua` and `lua/read.lua` hold these numbers.
+/// What scripts need to know about a turn.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     Other = 0,
-    Human = 1,
-    System = 2,
+    Human = shared::TURN_HUMAN,
+    System = shared::TURN_SYSTEM,
     /// A turn of nothing but reasoning.
-    Reasoning = 3,
+    Reasoning = shared::TURN_REASONING,
     /// A model's output, in a dialect that has reasoning.
-    Output = 4,
-    Result = 5,
+    Output = shared::TURN_OUTPUT,
+    Result = shared::TURN_RESULT,
     /// What is left of a deleted turn. Its JSON has nothing but the turn's `id`, if it had one.
     Tombstone = 6,
 }
@@ -178,4 +178,33 @@ impl Record {
 /// The length of the JSON of all `records`.
 pub(super) fn total_length(records: &[Record]) -> usize {
     records.iter().map(|record| record.length).sum()
+}
+
+#[cfg(all(test, feature = "embedded"))]
+mod layout {
+    use super::{Dialect, Header, Kind, Record};
+    use crate::storage::store::trial::run_lua;
+
+    #[tokio::test]
+    async fn lua_reads_a_turns_header_and_rust_its_trailer() {
+        let header = Header {
+            dialect: Dialect::Anthropic,
+            own_timestamp: true,
+            tokens: 70_001,
+            estimated: true,
+            millis: 5,
+        };
+        let helpers = [
+            include_str!("lua/thread.lua"),
+            include_str!("lua/push.lua"),
+            include_str!("lua/read.lua"),
+        ];
+        let action = "local tokens, size = struct.unpack(MEASURES, ARGV[6], MEASURES_AT)
+            return { 'ok', { int(tokens), int(size), ARGV[6] .. struct.pack(TRAILER, 2 ^ 40, 1) } }";
+        let read = run_lua(&helpers, action, &[&header.encode(Kind::Human, "{}")]).await;
+        assert_eq!(read[..2], ["70001", "2"]);
+        let turn = Record::decode(read[2].clone()).unwrap();
+        assert!(turn.is(Kind::Human) && turn.follows_reasoning && turn.seq == 1 << 40);
+        assert_eq!(format!("{:?}", turn.header), format!("{header:?}"));
+    }
 }

@@ -15,7 +15,7 @@ use super::{Order, ThreadContext, archive};
 use crate::Result;
 use crate::base::json::Object;
 use crate::storage::operation::{Fingerprint, Operation};
-use crate::storage::store::{Script, script};
+use crate::storage::store::{Script, Word, script};
 
 static REMOVE: LazyLock<Script> = script!("remove", Maintains, "storage/operation": "replay", "records/threads": "thread" "remove");
 
@@ -36,7 +36,7 @@ impl Walk<'_> {
         let (store, partition) = (place.keep.store(), place.partition());
         let deletion = async {
             let answer = place.write(call.arg(preview.encode()), &operation).await?;
-            let changed = (answer.word != "stale")
+            let changed = (answer.word != Word::Stale)
                 .then(|| Description::read(place.id, &mut accepted(answer)?.values))
                 .transpose()?;
             let archived = changed.as_ref().filter(|thread| thread.state.incarnation().is_some());

@@ -15,7 +15,7 @@ use super::{PRUNE_JOB, ThreadId, archive};
 use crate::base::caller::Scope;
 use crate::storage::backend::Backend;
 use crate::storage::jobs::{self, Job, Lease};
-use crate::storage::store::{Script, script};
+use crate::storage::store::{Script, Word, script};
 use crate::{Caller, ErrorCode, Result};
 
 static REVIEW: LazyLock<Script> =
@@ -93,7 +93,7 @@ pub(super) async fn review(place: Place<'_>, ceiling: Option<Duration>) -> Resul
                 .arg(Context::class(description.context.user_id.is_some()).to_vec())
                 .optional(ceiling.map(|most| most.as_millis())),
         };
-        if place.run(&call).await?.word == "ok" {
+        if place.run(&call).await?.word == Word::Ok {
             return Ok(());
         }
     }

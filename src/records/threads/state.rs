@@ -7,32 +7,27 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::archive::Incarnation;
 use crate::storage::store::codec::PLAIN;
+use crate::storage::store::shared::{self, UNLIMITED};
 use crate::{Error, Result};
 
 /// The codec byte, seventeen doubles and four bytes, as `STATE` in `lua/thread.lua` has them. Doubles
 /// are Lua's own numbers, and exact for whole numbers up to 2^53.
 const FIXED_BYTES: usize = 1 + 17 * 8 + 4;
 
-/// A bit in the byte of [`Keeping`].
-const UNLIMITED: u8 = 4;
-
-/// How many system turns at a thread's start are pinned. `lua/push.lua` has it too.
-pub(super) const MOST_LEADING: u64 = 100;
-
-/// What a thread's cap means. `lua/thread.lua` has the same numbers.
+/// What a thread's cap means.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "u8", from = "Small")]
 pub(super) enum Keeping {
     /// It drops the oldest turns, unless the thread is archived.
     #[default]
-    AsSet = 0,
+    AsSet = shared::KEEPING_AS_SET,
     /// Unless the thread is archived, an append that would pass it is refused.
-    Whole = 1,
+    Whole = shared::KEEPING_WHOLE,
     /// The thread is archived only because nobody has asked for a limit.
-    ByDefault = 2,
+    ByDefault = shared::KEEPING_BY_DEFAULT,
     /// Someone has asked for one since, or for no archive. It drops the oldest turns, and the archive goes as soon as
     /// Redis has all that are left.
-    Capped = 3,
+    Capped = shared::KEEPING_CAPPED,
 }
 
 /// In a head of version 1 it is true or false.
@@ -58,12 +53,8 @@ impl Small {
 
 impl From<Small> for Keeping {
     fn from(number: Small) -> Self {
-        match number.get() {
-            1 => Self::Whole,
-            2 => Self::ByDefault,
-            3 => Self::Capped,
-            _ => Self::AsSet,
-        }
+        let (all, number) = ([Self::Whole, Self::ByDefault, Self::Capped], number.get());
+        all.into_iter().find(|keeping| *keeping as u8 == number).unwrap_or_default()
     }
 }
 
@@ -287,5 +278,45 @@ mod as_list {
 
     pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<bytes::Bytes, D::Error> {
         Vec::deserialize(from).map(Into::into)
+    }
+}
+
+#[cfg(all(test, feature = "embedded"))]
+mod layout {
+    use super::State;
+    use crate::storage::store::trial::run_lua;
+
+    #[tokio::test]
+    async fn lua_reads_each_field_under_its_name_and_writes_the_same_bytes() {
+        let numbers = "first last revision human summary cap ttl_millis activity_micros indexed_micros \
+            largest edits keep_millis oldest archived backlog saved removals";
+        let mut random = fastrand::Rng::with_seed(1);
+        for keeping in 0..8 {
+            let mut fields = serde_json::json!({
+                "lead": random.u8(..), "files": random.bool(), "reasoned": random.bool(),
+                "keeping": keeping / 2, "unlimited": keeping % 2 == 1, "names": vec![random.u8(..); 33],
+            });
+            numbers.split(' ').for_each(|name| fields[name] = random.u64(..1 << 53).into());
+            let state: State = serde_json::from_value(fields.clone()).unwrap();
+            let action = "local t, read = decode(ARGV[6]), {}
+                t.files, t.reasoned = t.files == 1, t.reasoned == 1
+                for name in string.gmatch(ARGV[7], '([a-z]+)[_a-z]*') do
+                  read[#read + 1] = type(t[name]) == 'number' and int(t[name]) or tostring(t[name])
+                end
+                read[#read + 1] = encode(decode(ARGV[6]))
+                return { 'ok', read }";
+            let names = format!("{numbers} lead files reasoned keeping unlimited");
+            let mut read = run_lua(
+                &[include_str!("lua/thread.lua")],
+                action,
+                &[&state.encode(), names.as_bytes()],
+            )
+            .await;
+            assert_eq!(serde_json::json!(State::decode(read.pop().unwrap()).unwrap()), fields);
+            assert_eq!(
+                read,
+                names.split(' ').map(|name| fields[name].to_string()).collect::<Vec<_>>()
+            );
+        }
     }
 }

@@ -14,7 +14,7 @@ use super::line::TurnLine;
 use super::place::{Place, contended};
 use super::record::{self, Kind, Record};
 use super::retention::retention_millis;
-use super::state::{Keeping, MOST_LEADING, State};
+use super::state::{Keeping, State};
 use super::{Retention, ThreadId};
 use crate::base::caller::Scope;
 use crate::base::{cpu, limits, time};
@@ -23,6 +23,7 @@ use crate::storage::index::{self, Walk, kind};
 use crate::storage::kinds::Records;
 use crate::storage::operation::{Fingerprint, Operation};
 use crate::storage::store::codec;
+use crate::storage::store::shared::MOST_LEADING;
 use crate::{Error, RawJson, Result, TenantId};
 
 /// Scripts count in doubles, and rank paths by 1,024 times a `seq`.

@@ -13,7 +13,7 @@ use super::{Retention, ThreadContext, ThreadId, peek, state};
 use crate::base::{cpu, json, limits, time};
 use crate::storage::backend::Backend;
 use crate::storage::operation::{Fingerprint, Operation};
-use crate::storage::store::{Script, script};
+use crate::storage::store::{Script, Word, script};
 use crate::{Caller, ErrorCode, RawJson, Result};
 
 static UPDATE: LazyLock<Script> = script!("update", Grows, "storage/operation": "replay", "records/threads": "thread" "push" "update");
@@ -164,7 +164,7 @@ pub(crate) async fn update_thread(
             .flag(limits)
             .flag(by_default.is_some());
         let answer = place.write(call, &operation).await?;
-        if answer.word != "stale" {
+        if answer.word != Word::Stale {
             return Ok(Description::read(place.id, &mut accepted(answer)?.values)?.into());
         }
         refusal.map_or(Ok(()), Err)?;

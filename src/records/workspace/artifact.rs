@@ -49,7 +49,7 @@ pub struct Artifact {
 }
 
 /// A codec byte, the version and the size as doubles, the subject, the SHA-256, whether it is
-/// text, and the time in milliseconds. `lua/commit.lua` writes the first four.
+/// text, and the time in milliseconds. `lua/artifact.lua` writes the first four.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Pointer {
     pub version: u64,
@@ -115,4 +115,34 @@ pub(super) fn absent() -> Error {
         "name",
         "is no artifact of this session; list_artifacts names them",
     )
+}
+
+#[cfg(all(test, feature = "embedded"))]
+mod layout {
+    use super::{Measured, Pointer, Subject};
+    use crate::storage::store::trial::run_lua;
+
+    #[tokio::test]
+    async fn both_read_what_lua_writes() {
+        let content = Measured { size: 1 << 35, sha256: [3; 32], is_text: true };
+        let pointer = Pointer {
+            version: 12,
+            subject: Subject::from_bytes(&[5; 16]).unwrap(),
+            content,
+            millis: 77,
+        };
+        let helpers = [
+            include_str!("../sessions/lua/session.lua"),
+            include_str!("../sessions/lua/versions.lua"),
+            include_str!("lua/artifact.lua"),
+        ];
+        let action = "local pointer = pointer_to(ARGV[6], 12, 2 ^ 35, ARGV[7])
+            return { 'ok', { pointer, int(version_of(pointer)), int(size_of(pointer)), subject_of(pointer) } }";
+        let read = run_lua(&helpers, action, &[&[5; 16], &pointer.rest()]).await;
+        assert_eq!(
+            format!("{:?}", Pointer::decode(read[0].clone()).unwrap()),
+            format!("{pointer:?}")
+        );
+        assert_eq!(read[1..], ["12", "34359738368", &"\x05".repeat(16)]);
+    }
 }

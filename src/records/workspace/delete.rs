@@ -11,7 +11,7 @@ use crate::records::sessions::{COPIER, Place, SessionId, accepted};
 use crate::storage::backend::Backend;
 use crate::storage::ledger::delete_for_good;
 use crate::storage::operation::{Fingerprint, Operation};
-use crate::storage::store::{Call, Script, script};
+use crate::storage::store::{Call, Script, Word, script};
 use crate::{Caller, Deleted, Result};
 
 static DELETE: LazyLock<Script> = script!(
@@ -64,7 +64,11 @@ pub(crate) async fn delete_artifact(
     let arguments = |call: Call| call.arg(request.name).optional(request.expected_version);
     let deletion = async {
         let answer = place.write(&DELETE, &operation, arguments).await?;
-        if answer.word == "absent" { Err(absent()) } else { accepted(answer).map(|_| Deleted::YES) }
+        if answer.word == Word::Absent {
+            Err(absent())
+        } else {
+            accepted(answer).map(|_| Deleted::YES)
+        }
     };
     let session = (&COPIER, place.scope.tenant, place.id.as_bytes());
     delete_for_good(keep, session, &operation, deletion).await

@@ -13,7 +13,7 @@ use crate::storage::backend::Backend;
 use crate::storage::jobs::{self, Job};
 use crate::storage::ledger::settle;
 use crate::storage::objects::{Objects, Path, sessions_folder};
-use crate::storage::store::{Needs, Script, script};
+use crate::storage::store::{Needs, Script, Word, script};
 use crate::{RawJson, Result, TenantId};
 
 static SWEEP: LazyLock<Script> = script!("sweep", Maintains, "records/sessions": "session", "records/workspace": "artifact" "sweep");
@@ -47,7 +47,7 @@ pub(crate) async fn remove_objects(keep: &Backend, objects: &Objects, job: Job) 
     // Neither a failover nor a recovery must bring back a pointer to what is removed next.
     settle(keep, &COPIER, &job.tenant, place.id.as_bytes()).await?;
     let mut answer = keep.store().run(&call(false).needs(Needs::Ledger).promised()).await?;
-    if answer.word != "ok" {
+    if answer.word != Word::Ok {
         return Ok(());
     }
     match job.kind {

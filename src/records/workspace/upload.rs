@@ -21,7 +21,7 @@ use crate::storage::backend::Backend;
 use crate::storage::jobs::LEASE_MILLIS;
 use crate::storage::objects::Objects;
 use crate::storage::operation::{Fingerprint, Operation};
-use crate::storage::store::{Answer, Call, Fault, Script, script};
+use crate::storage::store::{Answer, Call, Fault, Script, Word, script};
 use crate::{Caller, Error, ErrorCode, Result};
 
 static BEGIN: LazyLock<Script> = script!("begin", Grows, "storage/operation": "replay", "records/sessions": "session" "versions", "records/workspace": "artifact" "begin");
@@ -146,7 +146,7 @@ impl<'a> Upload<'a> {
         let call = conditions(place, request, place.call(&BEGIN, Some(&request.operation(None)?)));
         let call = call.number(LEASE_MILLIS).arg(uuid::Uuid::new_v4().as_bytes()[..6].to_vec());
         let answer = place.keep.store().run(&call.replicated()).await?;
-        let (subject, room, ttl) = if answer.word == "known" {
+        let (subject, room, ttl) = if answer.word == Word::Known {
             (Subject::NONE, u64::MAX, u64::MAX)
         } else {
             let mut values = admitted(place, answer)?.values;
@@ -298,9 +298,9 @@ fn workspace_full(place: Place<'_>) -> Error {
 }
 
 fn admitted(place: Place<'_>, answer: Answer) -> Result<Answer> {
-    match answer.word.as_str() {
-        "full" => Err(workspace_full(place)),
-        "crowded" => {
+    match answer.word {
+        Word::Full => Err(workspace_full(place)),
+        Word::Crowded => {
             let most = place.keep.policy().max_artifacts;
             Err(Error::too_large(
                 "name",
@@ -309,7 +309,7 @@ fn admitted(place: Place<'_>, answer: Answer) -> Result<Answer> {
                 ),
             ))
         }
-        "lost" => Err(Error::unchanged(
+        Word::Lost => Err(Error::unchanged(
             ErrorCode::Conflict,
             "The upload stalled, or its session ended meanwhile.",
             "send it again",

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::{Job, LEASE_MILLIS};
 use crate::Result;
 use crate::storage::backend::Backend;
-use crate::storage::store::{Needs, Partition, Script, script};
+use crate::storage::store::{Needs, Partition, Script, Word, script};
 
 static MOVE: LazyLock<Script> = script!("move", Maintains, "storage/jobs": "move");
 
@@ -92,6 +92,6 @@ impl<'a> Lease<'a> {
         let call = call.optional(token).optional(due);
         // A job that is queued stands for work that is about to begin.
         let call = if token.is_none() { call.replicated() } else { call };
-        Ok(self.keep.store().run(&call).await?.word == "ok")
+        Ok(self.keep.store().run(&call).await?.word == Word::Ok)
     }
 }

@@ -13,7 +13,7 @@ pub(crate) use self::lease::Lease;
 pub(crate) use self::whole::{
     BACKFILL_JOB, RECOVERY, RESTORE_JOB, SWEEP_GRACE_MILLIS, SWEEP_JOB, whole_job,
 };
-use crate::storage::store::{Needs, Partition, Reader, Script, Store, reader, script};
+use crate::storage::store::{Needs, Partition, Reader, Script, Store, Word, reader, script};
 use crate::{Clock, Result, TenantId};
 
 static CLAIM: LazyLock<Script> = script!("claim", Maintains, "storage/jobs": "claim");
@@ -94,7 +94,7 @@ impl Queue {
     /// Whether a job is waiting or leased.
     pub async fn has(self, store: &Store, partition: &Partition, job: Vec<u8>) -> Result<bool> {
         let call = QUEUE.peeking.on(partition).needs(Needs::Nothing).key((self.key)(partition));
-        Ok(store.run(&call.arg(job).arg("")).await?.word == "present")
+        Ok(store.run(&call.arg(job).arg("")).await?.word == Word::Present)
     }
 
     /// Queues a job unless it has it.

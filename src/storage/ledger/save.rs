@@ -12,7 +12,7 @@ use crate::base::hash::hex;
 use crate::storage::backend::Backend;
 use crate::storage::jobs::{Job, LEASE_MILLIS, Lease, Queue};
 use crate::storage::operation::Operation;
-use crate::storage::store::{Fault, Needs, Partition};
+use crate::storage::store::{Fault, Needs, Partition, Word};
 use crate::storage::witness::witness;
 use crate::{ErrorCode, Result, TenantId};
 
@@ -126,7 +126,7 @@ async fn copy(keep: &Backend, copier: &Copier, job: Job) -> Result<(Job, Option<
         Err(Fault::Broken(_)) => return Ok((job, None)),
         answer => answer?,
     };
-    if answer.word != "ok" {
+    if answer.word != Word::Ok {
         return Ok((job, None));
     }
     let (key, values) = (format!("{}{}", char::from(job.kind), hex(&id)), &mut answer.values);

@@ -16,7 +16,8 @@ use futures_util::future::BoxFuture;
 
 use super::era::read_marker;
 use super::{
-    Answer, Bucket, Call, Engine, Fault, Keyspace, Needs, Partition, Promise, Script, Store, script,
+    Answer, Bucket, Call, Engine, Fault, Keyspace, Needs, Partition, Promise, Script, Store, Word,
+    script,
 };
 use crate::storage::objects::Survey;
 use crate::{Error, ErrorCode, Result};
@@ -159,14 +160,14 @@ impl Store {
         for _ in 0..ROUNDS {
             let mut answer = self.send(&call).await?;
             let is_in_doubt = answer.resent && call.promise == Promise::ToCaller;
-            match answer.word.as_str() {
-                "missing" if answer.is_unchecked && is_in_doubt => return Err(lost_since()),
-                "behind" | "recovering" if is_in_doubt => return Err(lost_since()),
-                "missing" if answer.is_unchecked => {
+            match answer.word {
+                Word::Missing if answer.is_unchecked && is_in_doubt => return Err(lost_since()),
+                Word::Behind | Word::Recovering if is_in_doubt => return Err(lost_since()),
+                Word::Missing if answer.is_unchecked => {
                     self.compare(call.number).await.map_err(|error| unchecked(&error))?
                 }
-                "behind" => self.begin_recoveries().boxed().await?,
-                "recovering" => {
+                Word::Behind => self.begin_recoveries().boxed().await?,
+                Word::Recovering => {
                     let marker = answer.values.bytes().unwrap_or_default();
                     let recovery = read_marker(&marker).1.ok_or_else(super::format::mismatch)?;
                     if !self.is_back(&call, &recovery) {
@@ -196,7 +197,7 @@ impl Store {
         self.compare(partition.number()).await?;
         let call = WITNESS.on(partition).number(clock.now().timestamp_micros()).replicated();
         let mut answer = vouching(self.run(&call)).await?;
-        if answer.word != "ok" {
+        if answer.word != Word::Ok {
             return Err(Fault::Unreachable("it has just been emptied".into()).into());
         }
         let (number, epoch) = (partition.number(), answer.values.count()?);

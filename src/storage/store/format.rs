@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
 
-use super::{Answer, Call, Fault, Needs, Partition, Script, Store, script};
+use super::{Answer, Call, Fault, Needs, Partition, Script, Store, Word, script};
 
 static MARK: LazyLock<Script> = script!("mark", Maintains, "storage/store": "mark");
 
@@ -82,7 +82,7 @@ impl Store {
         let call = if partition.number() == 0 { call.key(partition.reviews()) } else { call };
         let call = epochs.iter().fold(call.arg(self.format_marker(VERSION)), Call::number);
         match self.send(&call).await {
-            Ok(answer) if answer.word == "ok" => Ok(answer),
+            Ok(answer) if answer.word == Word::Ok => Ok(answer),
             Ok(_) => Err(mismatch()),
             Err(fault @ (Fault::Misconfigured(_) | Fault::Full)) => Err(fault),
             Err(fault) => Err(Fault::ReadOnly(format!("it is being upgraded: {fault}"))),

@@ -11,7 +11,11 @@ mod keys;
 mod redis;
 mod reply;
 mod script;
+pub(crate) mod shared;
 mod tie;
+#[cfg(test)]
+pub(crate) mod trial;
+mod word;
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -33,6 +37,7 @@ use self::reply::Reply;
 pub(crate) use self::reply::{Answer, Fault, Values};
 pub(crate) use self::script::{Call, Effect, Needs, Promise, Reader, Script, reader, script};
 use self::tie::Tie;
+pub(crate) use self::word::Word;
 use crate::storage::objects::Objects;
 use crate::{Clock, ErrorCode, Result, TenantId};
 
@@ -260,12 +265,16 @@ impl Store {
             self.mark().boxed().await?;
         }
         let is_callers = call.promise == Promise::ToCaller;
-        let outcome = self.send_guarded(call).await.and_then(|answer| match answer.word.as_str() {
-            "format" if answer.resent => Err(Fault::Unconfirmed(format::mismatch().to_string())),
-            "format" => Err(format::mismatch()),
+        let outcome = self.send_guarded(call).await.and_then(|answer| match answer.word {
+            Word::Format if answer.resent => {
+                Err(Fault::Unconfirmed(format::mismatch().to_string()))
+            }
+            Word::Format => Err(format::mismatch()),
             _ => Ok(answer),
         });
-        if is_callers && outcome.as_ref().is_ok_and(|answer| answer.word == "ok" || answer.resent) {
+        if is_callers
+            && outcome.as_ref().is_ok_and(|answer| answer.word == Word::Ok || answer.resent)
+        {
             crate::base::effects::note_write();
         }
         outcome.map_err(|fault| if is_callers { fault } else { fault.harmless() })

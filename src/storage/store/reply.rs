@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::Recovery;
+use super::{Recovery, Word};
 use crate::{Error, ErrorCode, Result};
 
 /// A value from a script or a command.
@@ -25,7 +25,7 @@ impl Reply {
 /// A script's reply: the word that it starts with, and what follows.
 #[derive(Debug)]
 pub(crate) struct Answer {
-    pub word: String,
+    pub word: Word,
     pub values: Values,
     /// An earlier attempt went unconfirmed, so this reply may describe that attempt's work.
     pub resent: bool,
@@ -35,17 +35,12 @@ pub(crate) struct Answer {
 
 impl Answer {
     pub(super) fn new(reply: Reply, resent: bool) -> Result<Self, Fault> {
-        let Reply::List(values) = reply else {
-            return Err(Fault::Unconfirmed("the reply is not a script's".into()));
-        };
+        let foreign = || Fault::Unconfirmed("the reply is not a script's".into());
+        let Reply::List(values) = reply else { return Err(foreign()) };
         let mut values = Values(values.into_iter());
         let word = values.bytes().unwrap_or_default();
-        Ok(Self {
-            word: String::from_utf8_lossy(&word).into_owned(),
-            values,
-            resent,
-            is_unchecked: false,
-        })
+        let word = str::from_utf8(&word).ok().and_then(|word| word.parse().ok());
+        Ok(Self { word: word.ok_or_else(foreign)?, values, resent, is_unchecked: false })
     }
 }
 

@@ -17,7 +17,7 @@ pub(crate) enum Effect {
     Reads,
 }
 
-/// A script's reply is a list that starts with a word. `ok` is the only word that may follow a
+/// A script's reply is a list that starts with a [`Word`](super::Word). `ok` is the only word that may follow a
 /// write: Redis does not roll a script back, so scripts check everything first.
 #[derive(Debug)]
 pub(crate) struct Script {
@@ -40,7 +40,7 @@ impl Script {
             Effect::Maintains => " flags=allow-oom",
             Effect::Reads => " flags=no-writes",
         };
-        let source = format!("#!lua{flags}\n{body}");
+        let source = super::shared::fill_in(format!("#!lua{flags}\n{body}"));
         let sha = redis::Script::new(&source).get_hash().to_owned();
         Self { name, effect, source, sha }
     }

@@ -5,7 +5,7 @@
 -- Returns: ok, the record or false
 
 local RECORDS, ENDED = KEYS[2], tonumber(ARGV[1])
-local LIFE, MOST = 86400000, 1000
+local LIFE, MOST = SHARED.MODEL_LIFE_MILLIS, 1000
 
 local function time_of(record)
   return record and struct.unpack('>d', record, 2) or 0

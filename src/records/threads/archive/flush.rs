@@ -17,7 +17,7 @@ use crate::records::threads::place::{Place, accepted};
 use crate::records::threads::record::Record;
 use crate::records::threads::state::State;
 use crate::storage::jobs::Lease;
-use crate::storage::store::{Script, codec, script};
+use crate::storage::store::{Script, Word, codec, script};
 use crate::storage::witness::witness;
 use crate::{Error, ErrorCode, Result};
 
@@ -42,7 +42,7 @@ impl Snapshot {
     /// `None` if the thread is cold.
     pub async fn take(place: Place<'_>) -> Result<Option<Self>> {
         let answer = place.run(&place.call(&SNAPSHOT)).await?;
-        if answer.word == "cold" {
+        if answer.word == Word::Cold {
             return Ok(None);
         }
         let mut values = accepted(answer)?.values;
@@ -149,7 +149,7 @@ async fn swap(
         folder.place.call(&ARCHIVE).arg(folder.incarnation.to_vec()).arg(base.unwrap_or_default());
     // What it replaces is removed later, so a failover must not undo it.
     let call = call.arg(head.manifest.encode()).arg(was.encode()).args(stub_and_era).replicated();
-    Ok(folder.place.run(&call).await?.word == "ok")
+    Ok(folder.place.run(&call).await?.word == Word::Ok)
 }
 
 /// Flushes without waiting for the job: for an append that finds the backlog at its bound, as a fast

@@ -23,7 +23,7 @@ use crate::storage::index::{self, Fence};
 use crate::storage::objects::tenant_folder;
 use crate::storage::operation::Operation;
 use crate::storage::restoring::Found;
-use crate::storage::store::{Call, Fault, Recovery, Script, script, vouching};
+use crate::storage::store::{Call, Fault, Recovery, Script, Word, script, vouching};
 use crate::{Error, ErrorCode, Result};
 
 static RESTORE: LazyLock<Script> = script!("restore", Grows, "storage/index": "holder" "fence", "records/threads": "thread" "push" "forget" "restore");
@@ -264,10 +264,10 @@ async fn try_once(
 
 async fn send(place: Place<'_>, call: Call) -> Result<Found> {
     let mut answer = place.run(&call.unpromised()).await?;
-    Ok(match answer.word.as_str() {
-        "ok" if answer.values.int()? == 1 => Found::Restored,
-        "present" => Found::Present,
-        "skipped" => Found::Skipped,
+    Ok(match answer.word {
+        Word::Ok if answer.values.int()? == 1 => Found::Restored,
+        Word::Present => Found::Present,
+        Word::Skipped => Found::Skipped,
         _ => Found::Ended,
     })
 }

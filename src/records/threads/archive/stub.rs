@@ -149,3 +149,29 @@ fn entry(id: ThreadId, state: &State, owner: &[u8], facts: &Facts) -> Bytes {
     entry.put_u32(owner.len() as u32);
     [&entry[..], &state.names, owner, &codec::pack_json(facts)].concat().into()
 }
+
+#[cfg(all(test, feature = "embedded"))]
+mod layout {
+    use super::{Context, Facts, State, Stub, ThreadId, entry};
+    use crate::storage::store::trial::run_lua;
+
+    #[tokio::test]
+    async fn both_find_the_time_the_names_and_the_owner_of_a_stub() {
+        let (id, names) =
+            (ThreadId::from_bytes(&[7; 16]).unwrap(), bytes::Bytes::from(vec![9; 33]));
+        let state = State { indexed_micros: 1 << 50, names: names.clone(), ..State::default() };
+        let facts = Facts([1; 9], "1-a".into(), String::new(), None, None, Context::default(), 1);
+        let action = "local row = read_row(ARGV[6])
+            return { 'ok', { row.entry, int((struct.unpack('>d', row.time))), row.names, row.owner } }";
+        let read = run_lua(
+            &[include_str!("../lua/thread.lua")],
+            action,
+            &[&entry(id, &state, b"ada", &facts)],
+        )
+        .await;
+        assert_eq!(read[1..], [(1_u64 << 50).to_string().into(), names.clone(), "ada".into()]);
+        let thread = Stub::decode(id, read[0].clone()).unwrap().description;
+        assert_eq!((thread.state.indexed_micros, thread.state.names), (1 << 50, names));
+        assert_eq!(thread.context.user_id.as_deref(), Some("ada"));
+    }
+}

@@ -11,7 +11,7 @@ use crate::records::threads::ThreadId;
 use crate::records::threads::place::Place;
 use crate::storage::backend::Backend;
 use crate::storage::jobs::{Job, Lease};
-use crate::storage::store::{Script, script};
+use crate::storage::store::{Script, Word, script, shared};
 use crate::{ErrorCode, Result};
 
 static TEND: LazyLock<Script> =
@@ -21,10 +21,8 @@ pub(in crate::records::threads) const TEND_JOB: u8 = b'A';
 /// The kinds of job in the archive's queue. The scripts in `lua/` queue them.
 pub(crate) const ARCHIVE_JOBS: &[u8] = &[TEND_JOB, DELETE_JOB, RELEASE_JOB, ABANDON_JOB];
 
-/// How long a write waits for the archive. `lua/thread.lua` has it too.
-const LAG_MILLIS: i64 = 10_000;
 /// After this, the claim of the write that made a thread can go.
-const REMEMBERED_MILLIS: i64 = 901_000;
+const REMEMBERED_MILLIS: i64 = shared::REMEMBER_MILLIS + 1_000;
 const DAMAGED_MILLIS: i64 = 3_600_000;
 
 pub(crate) async fn run_archive_job(keep: &Backend, job: Job) -> Result<()> {
@@ -36,7 +34,7 @@ pub(crate) async fn run_archive_job(keep: &Backend, job: Job) -> Result<()> {
     keep.store().compare(place.partition().number()).await?;
     let call = place.call(&TEND).arg(folder.incarnation.to_vec()).number(job.token);
     let mut answer = place.run(&call.arg(vec![job.kind])).await?;
-    if answer.word != "ok" || answer.values.int()? == 0 {
+    if answer.word != Word::Ok || answer.values.int()? == 0 {
         return Ok(());
     } else if job.kind != TEND_JOB {
         return folder.clear(job.kind, lease).await;
@@ -82,7 +80,7 @@ async fn tend(folder: Folder<'_>, lease: &mut Lease<'_>, now: i64) -> Result<i64
                 manifest,
                 [
                     Some(state.idle_from()),
-                    (state.revision != state.saved).then_some(now + LAG_MILLIS),
+                    (state.revision != state.saved).then_some(now + shared::ARCHIVE_LAG_MILLIS),
                 ],
             )
         }

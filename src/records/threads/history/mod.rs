@@ -36,7 +36,7 @@ use super::archive::Cold;
 use super::place::{Place, ROUNDS, accepted, contended};
 use crate::base::cpu;
 use crate::storage::backend::Backend;
-use crate::storage::store::{Reader, reader};
+use crate::storage::store::{Reader, Word, reader};
 use crate::{Caller, ErrorCode, Result};
 
 static HISTORY: Reader = reader!("history", "records/threads": "thread" "read" "history");
@@ -78,7 +78,7 @@ pub(super) fn responses_items(turn: &super::record::Record) -> Result<Vec<crate:
 async fn read(place: Place<'_>, budget: Option<u64>, renew: bool) -> Result<Window> {
     for _ in 0..ROUNDS {
         let answer = place.read(&HISTORY, renew, |call| Window::ask(call, budget)).await?;
-        if answer.word != "cold" {
+        if answer.word != Word::Cold {
             return Window::read(&mut accepted(answer)?.values);
         }
         if let Some(cold) = Cold::open(place).boxed().await? {

@@ -1,7 +1,8 @@
 -- Adds turns and applies the cap. record.rs describes a turn's bytes.
 
-local HUMAN, SYSTEM, REASONING, OUTPUT = 1, 2, 3, 4
-local MOST_LEADING = 100
+local HUMAN, SYSTEM = SHARED.TURN_HUMAN, SHARED.TURN_SYSTEM
+local REASONING, OUTPUT = SHARED.TURN_REASONING, SHARED.TURN_OUTPUT
+local TRAILER = '>dB'
 
 -- The turns that count against the cap. Where none may be dropped, tombstones do not.
 local function counted(t)
@@ -29,7 +30,7 @@ local function trim(t, fields)
   end
   call('LTRIM', TURNS, int(excess), '-1')
   if t.files == 1 then
-    call('ZREMRANGEBYSCORE', FILES, '-inf', int(first * 1024 - 1))
+    call('ZREMRANGEBYSCORE', FILES, '-inf', int(first * SHARED.FILE_PLACES - 1))
     t.files = call('EXISTS', FILES)
   end
   t.first = first
@@ -75,21 +76,21 @@ local function push(t, fields, at)
     local kind = string.byte(turn, 2)
     if kind == HUMAN then
       t.human = seq
-    elseif kind == SYSTEM and seq == t.lead + 1 and seq <= MOST_LEADING then
+    elseif kind == SYSTEM and seq == t.lead + 1 and seq <= SHARED.MOST_LEADING then
       t.lead = seq
     end
     local follows = kind == OUTPUT and t.reasoned or 0
     t.reasoned = kind == REASONING and 1 or follows
     t.largest = math.max(t.largest, #turn)
     t.backlog = t.incarnation and t.backlog + #turn or 0
-    records[i] = turn .. struct.pack('>dB', seq, follows)
+    records[i] = turn .. struct.pack(TRAILER, seq, follows)
   end
   if count > 0 then
     call('RPUSH', TURNS, unpack(records))
     t.last = before + count
   end
   for i = at + 2 + count, #ARGV, 2 do
-    call('ZADD', FILES, int(before * 1024 + tonumber(ARGV[i])), ARGV[i + 1])
+    call('ZADD', FILES, int(before * SHARED.FILE_PLACES + tonumber(ARGV[i])), ARGV[i + 1])
     t.files = 1
   end
   if preview ~= '' and (t.human == 0 or t.human ~= question) then

@@ -1,6 +1,8 @@
 -- Reads turns in bounded steps. record.rs describes a turn's bytes.
 
-local RESULT = 5
+local RESULT = SHARED.TURN_RESULT
+-- A turn's tokens, and the length of its JSON.
+local MEASURES, MEASURES_AT = '>I4I4', 4
 
 -- How many turns one LRANGE may take, if all were as large as the largest.
 local function stride(t, wanted)
@@ -36,7 +38,7 @@ local function page(t, after, count, room)
   while from <= to do
     local step = stride(t, to - from + 1)
     for _, turn in ipairs(range(t, from, from + step - 1)) do
-      room = room - struct.unpack('>I4', turn, 8)
+      room = room - struct.unpack('>I4', turn, MEASURES_AT + 4)
       if room < 0 and #turns > 0 then
         return turns
       end
@@ -59,7 +61,7 @@ local function tail(t, floor, budget, room)
     local step = stride(t, math.min(wanted, to - floor + 1))
     local read = range(t, to - step + 1, to)
     for i = step, 1, -1 do
-      local tokens, size = struct.unpack('>I4I4', read[i], 4)
+      local tokens, size = struct.unpack(MEASURES, read[i], MEASURES_AT)
       count, spent, room = count + 1, spent + tokens, room - size
       turns[count] = read[i]
       if budget and spent > budget and string.byte(read[i], 2) ~= RESULT then

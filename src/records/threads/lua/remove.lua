@@ -29,7 +29,7 @@ if deleted then
   put(fields, 'deleted', deleted .. struct.pack('>d', seq))
 end
 if t.files == 1 then
-  call('ZREMRANGEBYSCORE', FILES, int(seq * 1024), int(seq * 1024 + 1023))
+  call('ZREMRANGEBYSCORE', FILES, int(seq * SHARED.FILE_PLACES), int((seq + 1) * SHARED.FILE_PLACES - 1))
   t.files = call('EXISTS', FILES)
 end
 if seq <= t.lead then

@@ -7,12 +7,12 @@
 local HASH, TURNS, FILES, INDEX = KEYS[2], KEYS[3], KEYS[4], KEYS[5]
 local JOBS, ARCHIVE_JOBS = KEYS[6], KEYS[7]
 local ID, VIEWER, NOW = string.sub(ARGV[1], 1, 16), ARGV[2], tonumber(ARGV[3])
--- How long a write waits for the archive, in milliseconds. archive/tend.rs has it too.
-local LAG = 10000
+local LAG = SHARED.ARCHIVE_LAG_MILLIS
 
 -- state.rs explains each field.
 local STATE = '>BdddddddddddddddddBBBB'
-local AS_SET, WHOLE, BY_DEFAULT, CAPPED = 0, 1, 2, 3
+local AS_SET, WHOLE = SHARED.KEEPING_AS_SET, SHARED.KEEPING_WHOLE
+local BY_DEFAULT, CAPPED = SHARED.KEEPING_BY_DEFAULT, SHARED.KEEPING_CAPPED
 
 -- Only an archived thread has one. Its names end in that and in how many seconds it lives.
 local function incarnation_of(names)
@@ -28,15 +28,16 @@ local function decode(state)
     first = first, last = last, revision = revision, human = human, summary = summary, cap = cap,
     ttl = ttl, activity = activity, indexed = indexed, largest = largest, edits = edits,
     keep = keep, oldest = oldest, archived = archived, backlog = backlog, saved = saved,
-    removals = removals, lead = lead, files = files, reasoned = reasoned, keeping = keeping % 4,
-    unlimited = keeping >= 4, names = names, listed = names, incarnation = incarnation_of(names),
+    removals = removals, lead = lead, files = files, reasoned = reasoned,
+    keeping = keeping % SHARED.UNLIMITED, unlimited = keeping >= SHARED.UNLIMITED,
+    names = names, listed = names, incarnation = incarnation_of(names),
   }
 end
 
 local function encode(t)
   return struct.pack(STATE, 0, t.first, t.last, t.revision, t.human, t.summary, t.cap, t.ttl,
     t.activity, t.indexed, t.largest, t.edits, t.keep, t.oldest, t.archived, t.backlog, t.saved,
-    t.removals, t.lead, t.files, t.reasoned, t.keeping + (t.unlimited and 4 or 0)) .. t.names
+    t.removals, t.lead, t.files, t.reasoned, t.keeping + (t.unlimited and SHARED.UNLIMITED or 0)) .. t.names
 end
 
 -- The field that holds one of the leading turns, once the cap has passed it.

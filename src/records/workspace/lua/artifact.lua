@@ -12,6 +12,10 @@ local function discard_job(subject)
   return 'o' .. subject .. TENANT
 end
 
+local function pointer_to(subject, version, size, rest)
+  return struct.pack('>Bdd', 0, version, size) .. subject .. rest
+end
+
 local function size_of(pointer)
   return pointer and struct.unpack('>d', pointer, 10) or 0
 end

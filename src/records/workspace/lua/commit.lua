@@ -23,7 +23,7 @@ if old then
   retire(s, old)
 end
 local version = next_version(s, version_of(old))
-local pointer = struct.pack('>Bdd', 0, version, size) .. subject .. ARGV[12]
+local pointer = pointer_to(subject, version, size, ARGV[12])
 s.artifacts, s.artifact_bytes = s.artifacts + 1, s.artifact_bytes + size
 call('HSET', LIVE, field, pointer)
 call('ZADD', NAMES, '0', ARGV[6])

@@ -4,7 +4,7 @@
 -- Entries sit in 64 fields chosen by id, so a write reads and rewrites only a few of them.
 -- An entry is a stamp, the time, the revision and three numbers of the result.
 
-local NOW, STAMP = tonumber(ARGV[3]), ARGV[4]
+local STAMP_TIME, STAMP = tonumber(ARGV[3]), ARGV[4]
 local BUCKET = 'r' .. int(string.byte(STAMP) % 64)
 local ENTRY, ENTRY_SIZE = '>dddI4I4', 52
 local REMEMBER_WRITES = 1000
@@ -20,7 +20,7 @@ local function recent(t, bucket)
   while at < #bucket do
     local time, revision = struct.unpack('>dd', bucket, at + 20)
     local few = revision > t.revision - REMEMBER_WRITES
-    if time > NOW - (few and REMEMBER_MICROSECONDS or AT_LEAST_MICROSECONDS) then
+    if time > STAMP_TIME - (few and REMEMBER_MICROSECONDS or AT_LEAST_MICROSECONDS) then
       break
     end
     at = at + ENTRY_SIZE
@@ -44,6 +44,6 @@ end
 -- Counts the write as a revision and adds its entry to `fields`.
 local function remember(t, fields, remembered, a, b, c)
   t.revision = t.revision + 1
-  put(fields, BUCKET, '\0' .. remembered .. STAMP .. struct.pack(ENTRY, NOW, t.revision, a, b, c))
+  put(fields, BUCKET, '\0' .. remembered .. STAMP .. struct.pack(ENTRY, STAMP_TIME, t.revision, a, b, c))
 end
 

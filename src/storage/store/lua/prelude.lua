@@ -2,11 +2,10 @@
 -- guard that store/epoch.rs adds: empty, or the least epoch and the era that it vouches for.
 -- Any script may answer: format | behind | recovering, the marker
 -- Stored values are bytes: scripts never decode JSON, and never order strings with `<`, which
--- follows the server's locale.
+-- follows the server's locale. store/shared.rs has the numbers under SHARED.
 
 local call = redis.call
--- How long an idempotency key is remembered. threads/archive/tend.rs has it too.
-local REMEMBER_MILLIS, REMEMBER_MICROSECONDS = 900000, 900000000
+local REMEMBER_MILLIS, REMEMBER_MICROSECONDS = SHARED.REMEMBER_MILLIS, SHARED.REMEMBER_MILLIS * 1000
 
 local MARKER, GUARD = call('GET', KEYS[1]) or '', table.remove(ARGV)
 local EPOCH, ERA, RECOVERY = string.match(MARKER, '^%z2 %d+ (%d+) (%d+)(.*)')

@@ -5,7 +5,7 @@ use redis::{ErrorKind, RedisResult, ServerErrorKind, Value};
 
 use super::setback::{Setback, classify};
 use crate::storage::store::epoch::Guard;
-use crate::storage::store::{Answer, Call, Fault, Reply};
+use crate::storage::store::{Answer, Call, Fault, Reply, Word};
 
 /// Sends the script's hash, and its text if Redis does not know the hash. `SCRIPT LOAD` would
 /// need every primary of a cluster; a keyed `EVAL` needs one.
@@ -31,7 +31,7 @@ pub(super) async fn recognise(
 ) -> Option<Answer> {
     let eval = command("EVAL", &call.script.without_writes(), call, guard);
     let answer = Answer::new(convert(eval.query_async(connection).await).ok()?, false).ok()?;
-    matches!(answer.word.as_str(), "replayed" | "reused" | "held").then_some(answer)
+    matches!(answer.word, Word::Replayed | Word::Reused | Word::Held).then_some(answer)
 }
 
 fn command(name: &str, script: &str, call: &Call, guard: Guard) -> redis::Cmd {

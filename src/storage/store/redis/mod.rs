@@ -28,6 +28,7 @@ use super::epoch::Guard;
 use super::{Answer, Call, Effect, Fault, Keyspace, PING, Partition, Promise, Script, Store};
 use crate::Result;
 use crate::base::policy::Durability;
+use crate::storage::store::Word;
 
 static ALLOWED: LazyLock<Script> =
     LazyLock::new(|| Script::bare("allowed", Effect::Reads, include_str!("../lua/allowed.lua")));
@@ -215,7 +216,7 @@ impl Redis {
             let confirmer = node.confirmer(&lease);
             // That there is nothing left to delete may be the work of an attempt that was not confirmed.
             let counts =
-                resent || call.deletes() || matches!(answer.word.as_str(), "ok" | "replayed");
+                resent || call.deletes() || matches!(answer.word, Word::Ok | Word::Replayed);
             if counts && call.promise != Promise::None {
                 let confirmed = timeout_at(deadline, confirmer.confirm(call.partition())).await;
                 let late = || Setback::Wait(confirm::unconfirmed("none answered in time"));
