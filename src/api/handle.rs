@@ -24,7 +24,7 @@ impl Threadkeep {
     pub async fn open(config: Config) -> Result<Self> {
         let keep = Self::unchecked(config).await?;
         match keep.backend().store().check().await {
-            Err(Fault::Misconfigured(why) | Fault::Broken(why)) => {
+            Err(Fault::Misconfigured(why) | Fault::Denied(why) | Fault::Broken(why)) => {
                 return Err(Fault::Misconfigured(why).into());
             }
             Err(fault) => tracing::warn!(%fault, "the store is not available yet"),

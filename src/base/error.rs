@@ -84,11 +84,19 @@ pub struct Error {
     /// With `outcome_unknown`: the key under which to repeat the write.
     #[serde(skip_serializing_if = "Option::is_none")]
     idempotency_key: Option<String>,
-    /// The length of the part of `message` that says what happened, without promise or advice.
     #[serde(skip)]
-    cause_bytes: usize,
+    parts: Box<Parts>,
+}
+
+/// What `message` was made of.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+struct Parts {
+    /// What happened, without promise or advice.
+    cause: String,
+    /// What is wrong with the field, if `message` starts with that.
+    problem: Option<String>,
+    advice: String,
     /// It promises that the step that failed has changed nothing.
-    #[serde(skip)]
     is_unchanged: bool,
 }
 
@@ -116,25 +124,46 @@ impl Error {
     /// An error of your own, such as `unauthorized` from a [`SessionHost`](crate::mcp::SessionHost).
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
         let message = message.into();
-        let cause_bytes = message.len();
-        Self { code, message, field: None, idempotency_key: None, cause_bytes, is_unchanged: false }
+        let parts = Parts { cause: message.clone(), ..Parts::default() }.into();
+        Self { code, message, field: None, idempotency_key: None, parts }
     }
 
     /// Adds a sentence that says what to do next.
     pub(crate) fn advising(mut self, advice: impl std::fmt::Display) -> Self {
-        self.message = format!("{} {advice}", self.message);
+        let advice = format!(" {advice}");
+        self.message += &advice;
+        self.parts.advice += &advice;
         self
     }
 
     /// For a step that has certainly changed nothing. `cause` is a sentence, and `advice` ends one.
     pub(crate) fn unchanged(code: ErrorCode, cause: impl Into<String>, advice: &str) -> Self {
-        let error = Self { is_unchanged: true, ..Self::new(code, cause) };
+        let mut error = Self::new(code, cause);
+        error.parts.is_unchanged = true;
         error.advising(format_args!("Nothing was changed; {advice}."))
     }
 
     /// An error about one argument. `problem` continues a sentence that starts with its name.
     pub(crate) fn about(code: ErrorCode, field: &str, problem: impl std::fmt::Display) -> Self {
-        Self::new(code, format!("`{field}` {problem}.")).with_field(field)
+        let mut error = Self::new(code, format!("`{field}` {problem}.")).with_field(field);
+        error.parts.problem = Some(problem.to_string());
+        error
+    }
+
+    /// To end another sentence with.
+    pub(crate) fn clause(&self) -> String {
+        match (&self.field, &self.parts.problem) {
+            (Some(field), Some(problem)) => format!("`{field}` {problem}"),
+            _ => format!("\"{}\"", self.message),
+        }
+    }
+
+    /// The message for someone who knows the argument at fault by another name.
+    pub(crate) fn naming(&self, name: &str) -> String {
+        match &self.parts.problem {
+            Some(problem) => format!("{name} {problem}.{}", self.parts.advice),
+            None => self.message.clone(),
+        }
     }
 
     pub(crate) fn invalid(field: &str, problem: impl std::fmt::Display) -> Self {
@@ -164,18 +193,18 @@ impl Error {
 
     /// What happened, without the advice or a promise that nothing was changed.
     pub(crate) fn cause(&self) -> &str {
-        &self.message[..self.cause_bytes]
+        &self.parts.cause
     }
 
     pub(crate) fn is_unchanged(&self) -> bool {
-        self.is_unchanged
+        self.parts.is_unchanged
     }
 
     /// The same failure, for a call whose earlier steps have changed something.
     pub(crate) fn midway(self, key: Option<String>) -> Self {
         let code = match self.code {
             ErrorCode::Unavailable => ErrorCode::OutcomeUnknown,
-            code if self.is_unchanged => code,
+            code if self.parts.is_unchanged => code,
             _ => return self,
         };
         let idempotency_key = key.filter(|_| code == ErrorCode::OutcomeUnknown);

@@ -41,7 +41,7 @@ macro_rules! hex_id {
             fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
                 let text = <String as serde::Deserialize>::deserialize(from);
                 let id = text.ok().and_then(|text| text.parse().ok());
-                id.ok_or_else(|| serde::de::Error::custom($form))
+                id.ok_or_else(|| crate::base::json::refuse($form))
             }
         }
 

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Datelike, SecondsFormat, Utc};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::base::json::refuse;
 use crate::{Error, Result};
 
 pub(crate) const LONGEST_TTL: Duration = Duration::from_secs(36_500 * 24 * 3_600);
@@ -59,11 +60,11 @@ pub(crate) fn write_optional_time<S: Serializer>(
 fn parse_time(text: &str) -> Result<DateTime<Utc>, &'static str> {
     let time =
         text.parse().ok().filter(|time: &DateTime<Utc>| (1970..=9999).contains(&time.year()));
-    time.ok_or("a time must be as 2030-01-31T09:00:00Z, from 1970 on")
+    time.ok_or("must be a time such as 2030-01-31T09:00:00Z, from 1970 on")
 }
 
 pub(crate) fn read_time<'de, D: Deserializer<'de>>(from: D) -> Result<DateTime<Utc>, D::Error> {
-    parse_time(&String::deserialize(from)?).map_err(de::Error::custom)
+    parse_time(&String::deserialize(from)?).map_err(refuse)
 }
 
 pub(crate) fn write_duration<S: Serializer>(span: &Duration, to: S) -> Result<S::Ok, S::Error> {
@@ -71,16 +72,13 @@ pub(crate) fn write_duration<S: Serializer>(span: &Duration, to: S) -> Result<S:
 }
 
 pub(crate) fn read_some_duration<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
-    read_duration(from)?.ok_or_else(|| de::Error::custom(DURATION_FORM))
+    read_duration(from)?.ok_or_else(|| refuse(DURATION_FORM))
 }
 
 pub(crate) fn read_optional_time<'de, D: Deserializer<'de>>(
     from: D,
 ) -> Result<Option<DateTime<Utc>>, D::Error> {
-    Option::<String>::deserialize(from)?
-        .map(|text| parse_time(&text))
-        .transpose()
-        .map_err(de::Error::custom)
+    Option::<String>::deserialize(from)?.map(|text| parse_time(&text)).transpose().map_err(refuse)
 }
 
 /// Reads a time or, for the start of a day in UTC, a date.
@@ -95,7 +93,7 @@ pub(crate) fn read_since<'de, D: Deserializer<'de>>(
             || text.rsplit_once(' ').and_then(|(time, zone)| format!("{time}+{zone}").parse().ok());
         text.parse().or_else(|_| day()).ok().or_else(with_zone)
     };
-    let form = || de::Error::custom("must be a time such as 2030-01-31T09:00:00Z, or a date");
+    let form = || refuse("must be a time such as 2030-01-31T09:00:00Z, or a date");
     Option::<String>::deserialize(from)?.map(|text| parse(text).ok_or_else(form)).transpose()
 }
 
@@ -107,5 +105,5 @@ pub(crate) fn read_duration<'de, D: Deserializer<'de>>(
         serde_json::Value::String(text) => text,
         other => other.to_string(),
     };
-    parse_duration(&text).map(Some).map_err(de::Error::custom)
+    parse_duration(&text).map(Some).map_err(refuse)
 }

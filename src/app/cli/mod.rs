@@ -104,7 +104,7 @@ impl From<Error> for Stop {
             true => format!("--{flag} ({variable})"),
             false => format!("--{flag}"),
         };
-        Self(error.message().replacen(&format!("`{field}`"), &setting, 1))
+        Self(error.naming(&setting))
     }
 }
 

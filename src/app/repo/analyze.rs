@@ -12,8 +12,7 @@ use super::report::{Analyzed, Heading};
 use super::survey::Site;
 use super::walk::Patterns;
 use super::workshop::Host;
-use crate::base::error::excerpt;
-use crate::base::json::Lines;
+use crate::base::json::{Lines, complaint};
 use crate::base::{cpu, limits, progress};
 use crate::records::docs::{Address, Book};
 use crate::records::sessions::StartSession;
@@ -146,7 +145,7 @@ impl Host<'_> {
 async fn next<T: DeserializeOwned + Send + 'static>(lines: &mut Lines<'_>) -> Result<Option<T>> {
     let (Some(line), number) = (lines.next().await?, lines.number) else { return Ok(None) };
     let refuse = move |error: serde_json::Error| {
-        let why = excerpt(error.to_string().split(" at line ").next().unwrap_or_default());
+        let why = complaint(&error);
         Error::invalid("analysis", format!("cannot be read at line {number}: {why}"))
     };
     cpu::run(line.len(), move || serde_json::from_slice(&line).map_err(refuse)).await.map(Some)

@@ -77,7 +77,7 @@ impl Tally {
         {
             return Err(Error::too_large(
                 "analysis",
-                "has too many components or dependencies; narrow it with include_patterns",
+                "has too many components or dependencies; narrow it with patterns to include",
             ));
         }
         let start = |text: &str| text[..text.floor_char_boundary(EXCERPT_BYTES)].to_owned();

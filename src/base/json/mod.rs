@@ -3,6 +3,7 @@
 mod canonical;
 mod lines;
 mod object;
+mod refusal;
 mod scan;
 mod version;
 
@@ -11,11 +12,12 @@ use std::fmt;
 use std::str::FromStr;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 pub(crate) use self::lines::Lines;
 pub(crate) use self::object::{Object, merge_patch};
+pub(crate) use self::refusal::{complaint, explained, refuse};
 pub(crate) use self::scan::{is_deeper, mend_surrogates, pretty};
 pub(crate) use self::version::check_version;
 use crate::{Error, ErrorCode, Result};
@@ -115,7 +117,7 @@ impl FromStr for RawJson {
 
 impl<'de> Deserialize<'de> for RawJson {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        Self::tidy(Deserialize::deserialize(from)?).map_err(de::Error::custom)
+        Self::tidy(Deserialize::deserialize(from)?).map_err(refuse)
     }
 }
 

@@ -5,9 +5,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use uuid::Uuid;
 
+use crate::base::json::refuse;
 use crate::{Error, Result};
 
 const FORM: &str = "is not a thread's id; pass the UUID that create_thread returned";
@@ -61,7 +62,7 @@ impl Serialize for ThreadId {
 
 impl<'de> Deserialize<'de> for ThreadId {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        String::deserialize(from)?.parse().map_err(|_| de::Error::custom(FORM))
+        String::deserialize(from)?.parse().map_err(|_| refuse(FORM))
     }
 }
 

@@ -75,7 +75,7 @@ impl<'a> Place<'a> {
     ) -> Result<Answer, Fault> {
         let damage = match archive::fetch(*self, recovery).await {
             Err(error) if error.code() != ErrorCode::Damaged => {
-                return Err(Fault::Unreachable(error.cause().trim_end_matches('.').into()));
+                return Err(Fault::NeedsObjects(error.cause().into()));
             }
             outcome => outcome.err(),
         };

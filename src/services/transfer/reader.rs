@@ -7,8 +7,7 @@ use futures_util::stream::{self, BoxStream};
 
 use super::line::Line;
 use crate::base::cpu;
-use crate::base::error::excerpt;
-use crate::base::json::Lines;
+use crate::base::json::{Lines, complaint};
 use crate::{Error, ErrorCode, Result};
 
 pub(super) struct Reader<'a> {
@@ -62,7 +61,7 @@ fn parse(text: &[u8]) -> Result<Line> {
         let hint = match text {
             [0x1f, 0x8b, ..] | [0x28, 0xb5, ..] => "decompress the file first".into(),
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "save the file as UTF-8".into(),
-            _ => excerpt(error.to_string().split(" at line ").next().unwrap_or_default()),
+            _ => complaint(&error),
         };
         invalid(format!("It is no line of an export, which has one JSON object on each: {hint}."))
     })

@@ -217,8 +217,7 @@ impl Store {
 }
 
 fn unchecked(error: &Error) -> Fault {
-    let why = error.cause().trim_end_matches('.');
-    Fault::Unreachable(format!("it cannot be compared with object storage: {why}"))
+    Fault::NeedsObjects(error.cause().into())
 }
 
 fn lost_since() -> Fault {

@@ -84,7 +84,7 @@ impl Store {
         match self.send(&call).await {
             Ok(answer) if answer.word == Word::Ok => Ok(answer),
             Ok(_) => Err(mismatch()),
-            Err(fault @ (Fault::Misconfigured(_) | Fault::Full)) => Err(fault),
+            Err(fault @ (Fault::Misconfigured(_) | Fault::Denied(_) | Fault::Full)) => Err(fault),
             Err(fault) => Err(Fault::ReadOnly(format!("it is being upgraded: {fault}"))),
         }
     }

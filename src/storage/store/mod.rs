@@ -114,7 +114,7 @@ impl Store {
                 &self.needed(redis.denied(&self.keyspace.partitions()[0]).boxed().await?)[..]
         {
             // A script that met one of them would stop in the middle of a write.
-            return Err(Fault::Misconfigured(format!("Redis's ACL denies {}", denied.join(", "))));
+            return Err(Fault::Denied(format!("Redis's ACL denies {}", denied.join(", "))));
         }
         self.check_format(true).await?;
         self.verified.store(true, Ordering::Relaxed);

@@ -111,6 +111,12 @@ pub(crate) enum Fault {
     /// It did not run, and will not until someone changes the set-up.
     #[error("{0}")]
     Misconfigured(String),
+    /// It did not run, since Redis's ACL denies a command.
+    #[error("{0}")]
+    Denied(String),
+    /// It did not run, since it needs object storage, of which this sentence says what failed.
+    #[error("{0}")]
+    NeedsObjects(String),
     /// It may have run.
     #[error("{0}")]
     Unconfirmed(String),
@@ -140,9 +146,9 @@ impl Fault {
     /// Its name in metrics.
     pub(super) fn label(&self) -> &'static str {
         match self {
-            Self::Unreachable(_) => "unreachable",
+            Self::Unreachable(_) | Self::NeedsObjects(_) => "unreachable",
             Self::ReadOnly(_) => "read_only",
-            Self::Misconfigured(_) => "misconfigured",
+            Self::Misconfigured(_) | Self::Denied(_) => "misconfigured",
             Self::Unconfirmed(_) | Self::Unanswered(_) => "unconfirmed",
             Self::Full => "full",
             Self::Recovering(_) => "recovering",
@@ -168,7 +174,11 @@ impl From<Fault> for Error {
                 Self::new(ErrorCode::Unavailable, unavailable(why)).advising("Try again shortly.")
             }
             Fault::Unconfirmed(_) => Self::outcome_unknown(None),
-            Fault::Misconfigured(why) => {
+            Fault::NeedsObjects(cause) => {
+                let cause = format!("The store cannot be compared with object storage. {cause}");
+                Self::unchanged(ErrorCode::Unavailable, cause, "try again shortly")
+            }
+            Fault::Misconfigured(why) | Fault::Denied(why) => {
                 Self::new(ErrorCode::Unavailable, format!("The store cannot be used: {why}."))
             }
             Fault::Full => Self::unchanged(

@@ -198,8 +198,7 @@ impl Conversation {
         let gists = match Gist::of(&turn, self.dialect) {
             Ok(gists) => gists,
             Err(error) => {
-                return desk
-                    .skip(&format!("is no message: {}", error.message().trim_end_matches('.')));
+                return desk.skip(&format!("is no message: {}", error.clause()));
             }
         };
         self.add(Body::Turn(turn), &marks::exact(&gists), message, desk.line)?;

@@ -33,9 +33,7 @@ impl Format for ModelLog {
         match (ModelRecord { editor, conversation, model, timestamp }).trimmed() {
             Ok(Some(record)) => self.0.push(record),
             Ok(None) => desk.pass("names no model but auto")?,
-            Err(error) => {
-                desk.skip(&format!("is no record: {}", error.message().trim_end_matches('.')))?
-            }
+            Err(error) => desk.skip(&format!("is no record: {}", error.clause()))?,
         }
         if self.0.len() < BATCH {
             Ok(())

@@ -62,17 +62,15 @@ struct Kept {
 
 /// The calls name their arguments, and a command its flags.
 fn said(error: Error) -> Stop {
-    let names = [
-        ("`repo_path`", "PATH"),
-        ("`output_dir`", "--output-dir"),
-        ("`include_patterns`", "--include"),
-        ("`exclude_patterns`", "--exclude"),
-        ("`filename` leads", "the output folder leads"),
-        ("include_patterns", "--include"),
-    ];
-    Stop(names.into_iter().fold(output::printable(error.message()), |text, (field, flag)| {
-        text.replacen(field, flag, 1)
-    }))
+    let name = match error.field() {
+        Some("repo_path") => "PATH",
+        Some("output_dir") => "--output-dir",
+        Some("include_patterns") => "--include",
+        Some("exclude_patterns") => "--exclude",
+        Some("filename") => "a doc's name",
+        _ => return Stop::said(error),
+    };
+    Stop(output::printable(&error.naming(name)))
 }
 
 impl Checkout {

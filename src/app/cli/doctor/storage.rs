@@ -21,7 +21,7 @@ pub(super) async fn examine(config: &Config) -> Vec<Finding> {
     let (place, servers) = (keep.place(config), servers.await);
     let mut findings = vec![match &servers {
         Ok(_) => ok("store", place),
-        Err(Fault::Misconfigured(why)) if why.contains("ACL") => {
+        Err(Fault::Denied(_)) => {
             Failed.of("store", format!("{place}: its ACL refuses the scripts"), &acl_remedy(config))
         }
         Err(Fault::Misconfigured(why)) => Failed.of("store", format!("{place}: {why}"), "Mend that, and run this again."),

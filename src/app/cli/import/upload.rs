@@ -142,10 +142,7 @@ impl<'a> Uploader<'a> {
                 ) => {
                     let line = conversation.read()?.flatten().next().map_or(1, |entry| entry.line);
                     tally.skipped.add(
-                        &format!(
-                            "is a conversation that was refused: {}",
-                            error.message().trim_end_matches('.')
-                        ),
+                        &format!("is a conversation that was refused: {}", error.clause()),
                         line,
                         1,
                         true,

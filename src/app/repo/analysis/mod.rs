@@ -150,7 +150,7 @@ impl Analysis {
         }
         if is_too_large() {
             let problem = format!(
-                "has over {} components or 512 MiB of source; narrow it with include_patterns, or name a folder within it",
+                "has over {} components or 512 MiB of source; narrow it with patterns to include, or name a folder within it",
                 limits::COMPONENTS
             );
             return Err(Error::too_large("repo_path", problem));

@@ -51,12 +51,9 @@ pub(super) fn conform(
 
 pub(super) fn decode<T: DeserializeOwned>(arguments: &Object<'_>) -> Result<T> {
     let fields = MapDeserializer::<_, serde_json::Error>::new(arguments.iter());
-    serde_path_to_error::deserialize(fields).map_err(|error| {
-        let message = error.inner().to_string();
-        let message = message.split(" at line ").next().unwrap_or_default();
-        // Our own types say how to mend a value; serde's messages quote it, however long it is.
-        let ours = message.starts_with("must ") || message.starts_with("is ");
-        let problem = if ours { message } else { "has the wrong type or is out of range" };
+    json::explained(|| serde_path_to_error::deserialize(fields)).map_err(|(error, ours)| {
+        // serde's own messages quote the value, however long it is.
+        let problem = ours.as_deref().unwrap_or("has the wrong type or is out of range");
         Error::invalid(&error.path().to_string(), problem)
     })
 }

@@ -54,7 +54,7 @@ pub(super) fn classify(error: &RedisError) -> Setback {
         _ if detail.contains("ACL failure") || detail.contains("user executing the script") => {
             Setback::Final(Fault::Unconfirmed(DENIED.into()))
         }
-        "NOPERM" => wrong(DENIED),
+        "NOPERM" => Setback::Final(Fault::Denied(DENIED.into())),
         _ if detail.contains("max number of clients") => {
             Setback::Leave(Fault::Unreachable("Redis has too many clients".into()))
         }
