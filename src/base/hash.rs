@@ -18,17 +18,12 @@ pub(crate) fn start_of<const N: usize>(hasher: Sha256) -> [u8; N] {
     std::array::from_fn(|i| hash[i])
 }
 
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    let digit = |value: u8| char::from(b"0123456789abcdef"[usize::from(value)]);
-    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
-}
-
 #[cfg(test)]
 mod tests {
-    use super::{digest, hex};
+    use super::digest;
 
     #[test]
     fn a_digest_is_that_of_version_1() {
-        assert_eq!(hex(&digest::<8>(&[b"ab", b"c"])), "601d5476e2ccfe2c");
+        assert_eq!(hex::encode(&digest::<8>(&[b"ab", b"c"])), "601d5476e2ccfe2c");
     }
 }

@@ -27,7 +27,7 @@ macro_rules! hex_id {
 
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+                f.write_str(&hex::encode(self.0))
             }
         }
 
@@ -62,10 +62,10 @@ macro_rules! hex_id {
 }
 pub(crate) use hex_id;
 
-/// `N` is at most 8.
+/// Exactly `N` bytes, in hex digits.
 pub(crate) fn parse<const N: usize>(text: &str) -> Option<[u8; N]> {
-    let text = Some(text.trim()).filter(|text| text.len() == 2 * N && !text.starts_with('+'))?;
-    u64::from_str_radix(text, 16).ok()?.to_be_bytes().last_chunk().copied()
+    let mut bytes = [0; N];
+    hex::decode_to_slice(text.trim(), &mut bytes).ok().map(|()| bytes)
 }
 
 /// Random bytes, at most 12, whose first has the number of a partition in its low bits.

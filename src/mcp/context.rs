@@ -3,7 +3,6 @@
 use std::convert::Infallible;
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{TryStreamExt, stream};
@@ -15,6 +14,7 @@ use serde::de::DeserializeOwned;
 use super::find::Found;
 use super::progress::Progress;
 use crate::base::error::excerpt;
+use crate::base::retry;
 use crate::records::sessions::{DeleteState, GetState, SessionId, SetState};
 use crate::records::workspace::{Artifact, DownloadArtifact, UploadArtifact};
 use crate::{Caller, Error, ErrorCode, RawJson, Result, Threadkeep};
@@ -125,7 +125,7 @@ impl SessionContext {
                 Err(error) if error.code() == ErrorCode::Conflict => {}
                 outcome => return outcome.map(|()| value),
             }
-            tokio::time::sleep(Duration::from_millis(fastrand::u64(..2 << attempt.min(6)))).await;
+            retry::pause(2, attempt).await;
         }
         Err(Error::about(
             ErrorCode::Conflict,

@@ -6,7 +6,7 @@ use http::request::Parts;
 use rmcp::RoleServer;
 use rmcp::service::RequestContext;
 
-use crate::base::hash::{digest, hex};
+use crate::base::hash::digest;
 use crate::records::sessions::{GetSession, ListSessions, SessionId, StartSession};
 use crate::{Caller, Error, ErrorCode, Result, Threadkeep};
 
@@ -49,7 +49,7 @@ pub(super) struct Found {
 
 /// A transport session's id lets its holder in, and a key is shown in listings.
 fn key(kind: &str, name: &[u8]) -> Source {
-    Source::Key(format!("mcp-{kind}-{}", hex(&digest::<16>(&[name]))))
+    Source::Key(format!("mcp-{kind}-{}", hex::encode(digest::<16>(&[name]))))
 }
 
 impl Source {

@@ -10,6 +10,7 @@ use futures_util::future::try_join_all;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::base::hex_id;
 use crate::records::copiers::copier;
 use crate::records::docs::erase_books;
 use crate::records::memory::erase_memories;
@@ -229,9 +230,8 @@ pub(crate) async fn end_erasures(task: &Task<'_>) -> Result<()> {
     let Some(base) = bases.filter(|base| *base > 0).min() else { return Ok(()) };
     let is_recent = |millis: i64| (millis + LAST_STEPS_MILLIS) as u64 * 1_000 > base;
     for (name, millis) in task.erased.iter().filter(|(_, millis)| is_recent(**millis)) {
-        let Ok(hash) = u64::from_str_radix(name, 16) else { continue };
-        let (fence, mark) =
-            (Fence { tenant: task.tenant, user: hash.to_be_bytes() }, Fence::draw_mark());
+        let Some(user) = hex_id::parse(name) else { continue };
+        let (fence, mark) = (Fence { tenant: task.tenant, user }, Fence::draw_mark());
         fence.set(store, mark, None).await?;
         fence.set(store, mark, Some(*millis)).await?;
         erase_models(task.keep, fence, store.keyspace.partition(&fence.user)).await?;

@@ -9,6 +9,8 @@ use reqwest::{Method, RequestBuilder, Response};
 use super::output::printable;
 use crate::app::server::doors::direct;
 use crate::base::error::explain;
+use crate::base::host::is_loopback;
+use crate::base::text;
 use crate::{Error, ErrorCode, RawJson, Result};
 
 /// Where a token comes from.
@@ -54,8 +56,7 @@ impl Credential {
                 ("--token-command", output.stdout)
             }
         };
-        let token =
-            String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim().to_owned();
+        let token = text::lossy(&bytes).trim().to_owned();
         let is_one = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
         is_one
             .then_some(token)
@@ -123,9 +124,7 @@ impl Server {
             // Loading the system's certificates would take most of a hook's time.
             http = http.tls_certs_only([]);
         }
-        if url::Url::parse(base).is_ok_and(|url| {
-            url.host_str().is_some_and(crate::app::server::doors::http::is_loopback)
-        }) {
+        if url::Url::parse(base).is_ok_and(|url| url.host_str().is_some_and(is_loopback)) {
             http = http.no_proxy();
         }
         let server = Self {

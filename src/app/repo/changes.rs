@@ -12,9 +12,9 @@ use super::checkout::{self, Root};
 use super::git::Git;
 use super::tree::Step;
 use crate::RawJson;
-use crate::base::hash::hex;
 use crate::base::json::{self, Object};
 use crate::base::limits;
+use crate::base::text::unmarked;
 
 pub(crate) const METADATA: &str = "metadata.json";
 pub(crate) const MODULE_TREE: &str = "module_tree.json";
@@ -70,7 +70,7 @@ pub(super) struct Baseline {
 }
 
 fn object(metadata: &str) -> Option<Map<String, Value>> {
-    let text = metadata.trim_start_matches('\u{feff}').trim();
+    let text = unmarked(metadata).trim();
     if text.is_empty() { Some(Map::new()) } else { serde_json::from_str(text).ok() }
 }
 
@@ -90,8 +90,7 @@ impl Baseline {
         time: &str,
         basis: &Basis,
     ) -> Option<String> {
-        let text =
-            Some(metadata.trim_start_matches('\u{feff}').trim()).filter(|text| !text.is_empty());
+        let text = Some(unmarked(metadata).trim()).filter(|text| !text.is_empty());
         let all = Object::parse(text.unwrap_or("{}")).ok()?;
         let mut info = all
             .object("generation_info")
@@ -171,7 +170,7 @@ pub(super) fn files_of(step: &Step) -> impl Iterator<Item = &str> + Clone {
 
 pub(super) fn hashes(repo: &Dir, files: &[String]) -> Hashes {
     let hash = |path: &String| match checkout::read(repo, path, HASHED_BYTES) {
-        Ok(bytes) => hex(&Sha256::digest(bytes)[..8]),
+        Ok(bytes) => hex::encode(&Sha256::digest(bytes)[..8]),
         Err(_) => repo.metadata(path).map_or(0, |about| about.len()).to_string(),
     };
     files.iter().map(|path| (path.clone(), hash(path))).collect()

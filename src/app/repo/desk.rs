@@ -3,9 +3,8 @@
 //! Every change is made in the book first, as a compare-and-set, and then in the checkout. People
 //! change a checkout too, so its file counts unless it is only behind the book.
 
-use std::time::Duration;
-
 use super::output::Output;
+use crate::base::retry;
 use crate::records::docs::{Address, Book, Entry, Page, Splice, Stored, likeness};
 use crate::records::sessions::SessionId;
 use crate::storage::operation::Operation;
@@ -127,7 +126,7 @@ impl Desk<'_> {
                 }
                 return Ok(content);
             }
-            tokio::time::sleep(Duration::from_millis(fastrand::u64(..10 * (round + 1)))).await;
+            retry::pause(10, round).await;
         }
         Err(Error::unchanged(ErrorCode::Conflict, "Others kept changing this doc.", "try again"))
     }

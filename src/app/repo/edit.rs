@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::view::{line_of, no_page, snippet};
 use super::workshop::{Host, Workshop};
 use crate::base::limits;
+use crate::base::text::mark_length;
 use crate::records::docs::{Splice, check_filename};
 use crate::records::sessions::SessionId;
 use crate::storage::operation::{Fingerprint, Operation};
@@ -155,7 +156,7 @@ impl EditDocFile {
                 let before = if at > 0 && !content[..at].ends_with('\n') { "\n" } else { "" };
                 let text =
                     fitted(&[before, new, if new.ends_with('\n') { "" } else { "\n" }].concat());
-                let mark = if at == 0 && content.starts_with('\u{feff}') { 3 } else { 0 };
+                let mark = if at == 0 { mark_length(content.as_bytes()) } else { 0 };
                 Ok(Splice { at: at + mark, length: 0, text })
             }
         }

@@ -49,20 +49,28 @@ fn folders(root: &Root, top: &Path) -> Option<(PathBuf, PathBuf)> {
     Some((own, common))
 }
 
-/// `host/owner/repo` of the remote `origin`, or else of the first.
+/// `host/owner/repo` of the remote `origin`, or else of the first. Of several URLs, git fetches from the first.
 pub(super) fn remote(root: &Root, top: &Path) -> Option<String> {
     let config = checkout::read(&root.dir, folders(root, top)?.1.join("config"), 1 << 20).ok()?;
-    let (config, mut section, mut urls) = (String::from_utf8_lossy(&config), "", Vec::new());
-    for line in config.lines().map(str::trim) {
-        match line.split_once('=') {
-            _ if line.starts_with('[') => section = line,
-            Some((key, url)) if section.starts_with("[remote ") && key.trim() == "url" => {
-                urls.push((!section.contains("\"origin\""), url.trim().trim_matches('"')));
-            }
-            _ => {}
-        }
-    }
-    project_of_remote(urls.iter().min_by_key(|(is_another, _)| *is_another)?.1)
+    let config = gix_config::File::from_bytes_no_includes(
+        &config,
+        gix_config::file::Metadata::api(),
+        Default::default(),
+    )
+    .ok()?;
+    let urls = config.sections_by_name("remote")?.filter_map(|section| {
+        let is_origin = section.header().subsection_name().is_some_and(|name| name == "origin");
+        Some((!is_origin, section.values("url").first()?.to_string()))
+    });
+    project_of_remote(&urls.min_by_key(|(is_another, _)| *is_another)?.1)
+}
+
+/// For a folder on this host that is in a work tree: its remote, or else the name of the tree's top.
+pub(crate) fn repository_name(folder: &Path) -> Option<String> {
+    let folder = folder.canonicalize().ok()?;
+    let root = Root::around(&folder).ok()?;
+    let top = top(&root, folder.strip_prefix(&root.path).ok()?)?;
+    remote(&root, top).or_else(|| Some(top.file_name()?.to_string_lossy().into()))
 }
 
 /// The same name for SSH and HTTPS, with no credentials and no port. `None` for a local path.

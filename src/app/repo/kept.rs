@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::offer::{Offer, Verdict};
-use crate::base::hash::hex;
 use crate::base::{limits, time};
 use crate::records::docs::{Address, Book, Entry};
 use crate::records::sessions::SessionId;
@@ -153,7 +152,7 @@ impl Doc {
 
     /// Whether a checkout with this file has nothing to tell.
     pub fn is_settled_by(&self, content: &str) -> bool {
-        self.pulled && self.sha256 == hex(&Sha256::digest(content))
+        self.pulled && self.sha256 == hex::encode(Sha256::digest(content))
     }
 }
 

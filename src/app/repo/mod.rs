@@ -36,7 +36,7 @@ pub(crate) use self::changes::{METADATA, MODULE_TREE};
 pub(crate) use self::checkout::Root;
 pub(crate) use self::close::Closed;
 pub(crate) use self::edit::{EditDocFile, Edited, WriteDocFile, Written};
-pub(crate) use self::git::project_of_remote;
+pub(crate) use self::git::{project_of_remote, repository_name};
 pub(crate) use self::kept::{
     DeleteDocs, DeletedDocs, Doc, DocContent, ListDocs, ListedDoc, OfferDoc, Offered, ReadDoc,
     delete_docs, list_docs, offer_doc, read_doc,

@@ -12,7 +12,7 @@ use super::checkout::{self, Root, Staged, blocking, unusable};
 use super::git::{self, Git};
 use super::survey::Site;
 use super::walk;
-use crate::base::hash::{digest, hex};
+use crate::base::hash::digest;
 use crate::base::limits;
 use crate::records::docs::check_filename;
 use crate::{Error, ErrorCode, Result};
@@ -43,7 +43,7 @@ impl Output {
             root: site.root.clone(),
             repo: site.repo.clone(),
             path: site.output.clone(),
-            copy: hex(&digest::<8>(&[own.as_bytes()])),
+            copy: hex::encode(digest::<8>(&[own.as_bytes()])),
         }
     }
 

@@ -9,6 +9,7 @@ use super::cache::Cache;
 use super::changes::MODULE_TREE;
 use super::workshop::{self, Host, Workshop};
 use crate::base::error::excerpt;
+use crate::base::text::unmarked;
 use crate::base::{json, limits};
 use crate::records::sessions::SessionId;
 use crate::storage::operation::{Fingerprint, Operation};
@@ -66,7 +67,7 @@ pub(crate) struct Step {
 
 /// Children before parents, and otherwise as the tree is written.
 pub(super) fn order(tree: &str) -> Result<Vec<Step>> {
-    let tree = serde_json::from_str(tree.trim_start_matches('\u{feff}'));
+    let tree = serde_json::from_str(unmarked(tree));
     let (tree, mut steps) = (
         tree.map_err(|error| Error::invalid("module_tree", format!("is no JSON: {error}")))?,
         Vec::new(),

@@ -4,6 +4,7 @@ use bytes::{Bytes, BytesMut};
 use futures_util::TryStreamExt;
 use futures_util::stream::BoxStream;
 
+use crate::base::text::mark_length;
 use crate::{Error, ErrorCode, Result};
 
 /// A text of control characters takes six times its size as JSON.
@@ -25,7 +26,7 @@ impl<'a> Lines<'a> {
     /// The next that is not blank, without a byte-order mark.
     pub async fn next(&mut self) -> Result<Option<Bytes>> {
         while let Some(line) = self.cut().await? {
-            let text = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line).trim_ascii();
+            let text = line[mark_length(&line)..].trim_ascii();
             if !text.is_empty() {
                 return Ok(Some(line.slice_ref(text)));
             }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::entry::{Entry, ObjectId};
 use super::removal::UNSHELVE_JOB;
 use crate::base::caller::Scope;
-use crate::base::hash::{digest, hex};
+use crate::base::hash::digest;
 use crate::base::limits;
 use crate::storage::backend::Backend;
 use crate::storage::index::{self, Facet, Fence};
@@ -129,11 +129,11 @@ impl<'a> Book<'a> {
 
     /// The folder of all its objects, each of which is in a folder of its own.
     pub(super) fn folder(&self) -> Path {
-        docs_folder(self.tenant).join(hex(&self.id))
+        docs_folder(self.tenant).join(hex::encode(self.id))
     }
 
     fn path(&self, object: &ObjectId) -> Path {
-        self.folder().join(hex(object)).join("content")
+        self.folder().join(hex::encode(object)).join("content")
     }
 
     /// A call with the keys and arguments that `lua/book.lua` takes.
@@ -150,7 +150,7 @@ impl<'a> Book<'a> {
     ) -> Call {
         let (partition, tenant) = (self.partition(), self.tenant);
         let keys = [
-            partition.book(tenant, &hex(&self.id)),
+            partition.book(tenant, &hex::encode(self.id)),
             partition.index(tenant),
             partition.object_jobs(),
             fence.key(partition),

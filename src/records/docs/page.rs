@@ -6,8 +6,8 @@ use sha2::{Digest, Sha256};
 
 use super::book::{About, Book, Over};
 use super::entry::Entry;
-use crate::base::hash::hex;
 use crate::base::limits;
+use crate::base::text::unmarked;
 use crate::storage::operation::Operation;
 use crate::{Error, RawJson, Result};
 
@@ -60,7 +60,7 @@ struct Heading<'a> {
 
 /// A short hash, which is the same however a checkout ends its lines.
 pub(crate) fn likeness(content: &str) -> String {
-    hex(&Sha256::digest(content.trim_start_matches('\u{feff}').replace("\r\n", "\n"))[..8])
+    hex::encode(&Sha256::digest(unmarked(content).replace("\r\n", "\n"))[..8])
 }
 
 /// Refuses a name that could leave its folder, hide in it, or be anything but documentation.
@@ -131,7 +131,7 @@ impl Book<'_> {
         let read = |entry: Entry| {
             let (heading, content) = str::from_utf8(&bytes).ok()?.split_once('\n')?;
             let page = Page { content: content.into(), ..serde_json::from_str(heading).ok()? };
-            (hex(&Sha256::digest(content)) == entry.sha256).then_some(Stored { entry, page })
+            (hex::encode(Sha256::digest(content)) == entry.sha256).then_some(Stored { entry, page })
         };
         let stored = found
             .entries
@@ -157,7 +157,7 @@ impl Book<'_> {
         let bytes = [RawJson::encode(&heading).as_str(), "\n", &page.content].concat().into_bytes();
         let entry = Entry {
             size: page.content.len() as u64,
-            sha256: hex(&Sha256::digest(&page.content)),
+            sha256: hex::encode(Sha256::digest(&page.content)),
             ..entry
         };
         self.put(&address.field(), Over::Exactly(over), entry, Some(bytes), operation).await

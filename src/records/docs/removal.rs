@@ -8,7 +8,7 @@ use futures_util::TryStreamExt;
 
 use super::COPIER;
 use super::book::{Book, OWNED};
-use crate::base::hash::hex;
+use crate::base::hex_id;
 use crate::storage::backend::Backend;
 use crate::storage::index::{Direction, Fence, Range};
 use crate::storage::jobs::{Job, Lease};
@@ -59,15 +59,14 @@ pub(crate) async fn unshelve(keep: &Backend, objects: &Objects, job: Job) -> Res
     if keep.store().run(&call).await?.word != Word::Ok {
         return Ok(());
     }
-    objects.remove(&book.folder(), &hex(object), true).await?;
+    objects.remove(&book.folder(), &hex::encode(object), true).await?;
     Lease::of(keep, book.partition(), book.partition().object_jobs(), &job).finish().await
 }
 
 /// Removes the objects that no book of a tenant knows of.
 pub(crate) async fn sweep_docs(keep: &Backend, tenant: &TenantId) -> Result<()> {
     let objects = keep.objects().await?;
-    let id =
-        |text: &str| Some(u64::from_str_radix(text.split('/').next()?, 16).ok()?.to_be_bytes());
+    let id = |text: &str| hex_id::parse::<8>(text.split('/').next()?);
     let mut folders = objects.subfolders(&docs_folder(tenant));
     while let Some((name, paths)) = folders.try_next().await? {
         let Some(book) = id(&name) else { continue };
@@ -75,7 +74,7 @@ pub(crate) async fn sweep_docs(keep: &Backend, tenant: &TenantId) -> Result<()> 
         let found = paths.iter().filter_map(|path| id(path)).map(bytes::Bytes::from_owner);
         let mut answer = keep.store().run(&book.call(&STRAYS, None).args(found)).await?;
         for object in answer.values.strings().unwrap_or_default() {
-            objects.remove(&book.folder(), &hex(&object), true).await?;
+            objects.remove(&book.folder(), &hex::encode(&object), true).await?;
         }
     }
     Ok(())
@@ -100,7 +99,8 @@ pub(crate) async fn erase_books(
         let pages = (answer.word == Word::Ok).then(|| answer.values.count()).transpose()?;
         if pages.is_some() && !objects_failed.load(Relaxed) {
             let all = docs_folder(fence.tenant);
-            let removing = async { keep.objects().await?.remove(&all, &hex(&book.id), true).await };
+            let removing =
+                async { keep.objects().await?.remove(&all, &hex::encode(book.id), true).await };
             objects_failed.fetch_or(removing.await.is_err(), Relaxed);
         }
         counts.push(pages);

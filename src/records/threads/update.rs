@@ -10,7 +10,7 @@ use super::context::Description;
 use super::place::{Place, accepted, contended};
 use super::retention::{default_retention, retention_millis};
 use super::{Retention, ThreadContext, ThreadId, peek, state};
-use crate::base::{cpu, json, limits, time};
+use crate::base::{cpu, json, limits, retry, time};
 use crate::storage::backend::Backend;
 use crate::storage::operation::{Fingerprint, Operation};
 use crate::storage::store::{Script, Word, script};
@@ -168,7 +168,7 @@ pub(crate) async fn update_thread(
             return Ok(Description::read(place.id, &mut accepted(answer)?.values)?.into());
         }
         refusal.map_or(Ok(()), Err)?;
-        tokio::time::sleep(Duration::from_millis(fastrand::u64(0..=round))).await;
+        retry::pause(1, round).await;
     }
     Err(contended())
 }

@@ -10,7 +10,6 @@ use serde::Serialize;
 
 use super::location::Subject;
 use super::measure::Measured;
-use crate::base::hash::hex;
 use crate::base::time;
 use crate::records::sessions::Place;
 use crate::storage::objects::Objects;
@@ -84,7 +83,7 @@ impl Pointer {
         Artifact {
             name: name.to_owned(),
             size: self.content.size,
-            sha256: hex(&self.content.sha256),
+            sha256: hex::encode(self.content.sha256),
             version: self.version,
             updated_at: time::from_millis(self.millis),
             uri: format!("threadkeep://sessions/{}/artifacts/{encoded}", place.id),

@@ -27,7 +27,6 @@ const DEFAULT_BYTES: u32 = 24 * 1_024;
 #[non_exhaustive]
 pub enum Encoding {
     /// As the UTF-8 text that they are.
-    #[serde(alias = "utf-8", alias = "utf8")]
     Text,
     /// In base64.
     Base64,
@@ -46,7 +45,6 @@ pub struct WriteArtifact {
     #[schemars(extend("x-may-be-empty" = true))]
     pub content: String,
     /// base64 for binary content; text if omitted.
-    #[schemars(extend("x-aliases" = ["utf-8", "utf8"]))]
     pub encoding: Option<Encoding>,
     /// Write it only if this is still its version; 0 if it must not exist.
     pub expected_version: Option<u64>,
@@ -88,7 +86,6 @@ pub struct ReadArtifact {
     /// At most this many bytes, up to 4 MiB; about 3,000 tokens if omitted.
     pub limit: Option<u32>,
     /// base64 to get even text that way.
-    #[schemars(extend("x-aliases" = ["utf-8", "utf8"]))]
     pub encoding: Option<Encoding>,
     /// Read it only if this is still its version.
     pub expected_version: Option<u64>,

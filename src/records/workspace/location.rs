@@ -3,8 +3,7 @@
 //! An object is at `<tenant>/sessions/<session id>/<life>-<random>/<name>`. The folder alone tells
 //! objects apart, so the name in it is only a harmless likeness of the artifact's.
 
-use crate::base::hash::hex;
-use crate::base::limits;
+use crate::base::{hex_id, limits};
 use crate::records::sessions::SessionId;
 use crate::storage::objects::{Path, sessions_folder};
 use crate::{Error, Result, TenantId};
@@ -40,8 +39,8 @@ impl Subject {
     /// Of an object, by its path from the session's folder on.
     pub fn in_path(session: SessionId, path: &str) -> Option<Self> {
         let (life, random) = path.split('/').next()?.split_once('-')?;
-        let (life, random) = (life.parse::<u32>().ok()?, u64::from_str_radix(random, 16).ok()?);
-        let parts = [session.as_bytes(), &life.to_be_bytes(), &random.to_be_bytes()[2..]];
+        let (life, random) = (life.parse::<u32>().ok()?, hex_id::parse::<6>(random)?);
+        let parts = [session.as_bytes(), &life.to_be_bytes(), &random];
         Self::from_bytes(&parts.concat()).ok()
     }
 
@@ -60,7 +59,7 @@ impl Subject {
     }
 
     pub fn folder(self) -> String {
-        self.life() + &hex(&self.0[10..])
+        self.life() + &hex::encode(&self.0[10..])
     }
 
     pub fn object(self, tenant: &TenantId, name: &str) -> Result<Path> {

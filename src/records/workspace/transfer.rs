@@ -13,7 +13,6 @@ use super::artifact::Pointer;
 use super::location::{self, Subject};
 use super::measure::Meter;
 use super::sweep::{self, CLEAR_JOB, Parts};
-use crate::base::hash::hex;
 use crate::base::time;
 use crate::records::sessions::{Arrival, Place};
 use crate::storage::jobs::{self, Lease};
@@ -51,7 +50,7 @@ pub(crate) async fn outgoing(
             name,
             version,
             size,
-            sha256: hex(&content.sha256),
+            sha256: hex::encode(content.sha256),
             updated_at: time::from_millis(millis),
         },
         bytes,
@@ -112,7 +111,7 @@ impl ArtifactLine {
         }
         written?;
         let content = meter.finish();
-        if content.size != self.size || hex(&content.sha256) != self.sha256 {
+        if content.size != self.size || hex::encode(content.sha256) != self.sha256 {
             return Err(Error::invalid("sha256", "of an artifact is not that of its bytes"));
         }
         let pointer = Pointer {

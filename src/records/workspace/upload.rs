@@ -15,7 +15,6 @@ use super::artifact::Pointer;
 use super::location::{self, Subject};
 use super::measure::{Measured, Meter};
 use super::sweep::{self, Parts};
-use crate::base::hash::hex;
 use crate::records::sessions::{Place, SessionId, accepted};
 use crate::storage::backend::Backend;
 use crate::storage::jobs::LEASE_MILLIS;
@@ -86,7 +85,7 @@ impl UploadArtifact {
         let fingerprint = Fingerprint::of("upload")
             .text("name", Some(&self.name))
             .text("condition", Some(self.condition()))
-            .text("sha256", content.map(|content| hex(&content.sha256)));
+            .text("sha256", content.map(|content| hex::encode(content.sha256)));
         Operation::new(self.idempotency_key.as_deref(), fingerprint)
     }
 }
@@ -195,7 +194,7 @@ impl<'a> Upload<'a> {
             }
         }
         let content = meter.finish();
-        let sha256 = hex(&content.sha256);
+        let sha256 = hex::encode(content.sha256);
         if self.request.sha256.as_ref().is_some_and(|given| !given.eq_ignore_ascii_case(&sha256)) {
             return Err(Error::invalid(
                 "sha256",

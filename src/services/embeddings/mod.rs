@@ -13,6 +13,7 @@ use self::endpoint::Endpoint;
 pub use self::setting::Embeddings;
 use self::setting::Source;
 pub(crate) use self::vector::{ModelId, Probe, TextHash, Vector, text_hash};
+use crate::base::host::is_loopback;
 use crate::{Error, ErrorCode, Result};
 
 /// How long a search waits for the model, and then for its query's vector.
@@ -166,7 +167,7 @@ fn client(url: &url::Url) -> Result<reqwest::Client> {
     let builder = reqwest::Client::builder()
         .user_agent("threadkeep")
         .connect_timeout(Duration::from_secs(10));
-    let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+    let is_local = url.host_str().is_some_and(is_loopback);
     let builder = if is_local { builder.no_proxy() } else { builder };
     builder.read_timeout(Duration::from_secs(120)).build().map_err(failed)
 }

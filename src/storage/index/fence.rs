@@ -32,7 +32,7 @@ impl<'a> Fence<'a> {
     }
 
     pub fn name(&self) -> String {
-        crate::base::hash::hex(&self.user)
+        hex::encode(self.user)
     }
 
     /// The object that records an erasure at this time.

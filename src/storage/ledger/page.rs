@@ -5,11 +5,10 @@
 //! pages that overlap, which lose nothing and are merged in the same way.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::cpu;
+use crate::base::{cpu, retry};
 use crate::storage::objects::{Objects, Packed, Path, tenant_folder};
 use crate::{RawJson, Result, TenantId};
 
@@ -144,7 +143,7 @@ impl<'a> Shard<'a> {
         for round in 0..ROUNDS {
             // Writers that merge the same pages in step would go on for ever.
             if round > 1 {
-                tokio::time::sleep(Duration::from_millis(fastrand::u64(..5 << round))).await;
+                retry::pause(5, round).await;
             }
             let runs = self.runs().await?;
             let place =

@@ -7,6 +7,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use super::backfill::note_change;
 use super::page::{Line, Shard, shards};
 use super::{Copiers, lettered};
+use crate::base::hex_id;
 use crate::storage::objects::tenant_folder;
 use crate::storage::restoring::{Found, Task};
 use crate::storage::store::Recovery;
@@ -53,10 +54,9 @@ async fn put_back(
     recovery: Option<&Recovery>,
 ) -> Result<()> {
     let (letter, id) = line.key.split_at_checked(1).unwrap_or_default();
-    let (Some(copier), Ok(id)) = (
-        letter.bytes().next().and_then(|letter| lettered(copiers, letter)),
-        u64::from_str_radix(id, 16),
-    ) else {
+    let (Some(copier), Some(id)) =
+        (letter.bytes().next().and_then(|letter| lettered(copiers, letter)), hex_id::parse(id))
+    else {
         return Err(Error::of_later_release("ledger"));
     };
     let erasure = task.erased.get(&line.owner).filter(|time| line.millis <= **time);
@@ -68,7 +68,7 @@ async fn put_back(
     };
     let mut arguments: Vec<_> =
         line.image.iter().filter(|_| !has_ended).map(decode).collect::<Result<_>>()?;
-    let (id, lives) = (id.to_be_bytes(), !arguments.is_empty());
+    let lives = !arguments.is_empty();
     arguments
         .extend([recovery.map_or(0, |one| one.era), epoch].map(|number| number.to_string().into()));
     if (copier.put_back)(task.keep, task.tenant, id, arguments).await? && lives {

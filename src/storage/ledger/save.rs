@@ -8,7 +8,6 @@ use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 
 use super::page::{Line, Shard};
 use super::{Copier, Copiers, Id, job, lettered};
-use crate::base::hash::hex;
 use crate::storage::backend::Backend;
 use crate::storage::jobs::{Job, LEASE_MILLIS, Lease, Queue};
 use crate::storage::operation::Operation;
@@ -129,8 +128,9 @@ async fn copy(keep: &Backend, copier: &Copier, job: Job) -> Result<(Job, Option<
     if answer.word != Word::Ok {
         return Ok((job, None));
     }
-    let (key, values) = (format!("{}{}", char::from(job.kind), hex(&id)), &mut answer.values);
-    let (epoch, ends, owner) = (values.count()?, values.int()?, hex(&values.bytes()?));
+    let (key, values) =
+        (format!("{}{}", char::from(job.kind), hex::encode(id)), &mut answer.values);
+    let (epoch, ends, owner) = (values.count()?, values.int()?, hex::encode(&values.bytes()?));
     let image = values.strings()?.iter().map(|part| BASE64_STANDARD.encode(part)).collect();
     Ok((job, Some(Line { key, epoch, millis, ends, owner, image })))
 }

@@ -27,7 +27,7 @@ use tracing::Instrument;
 pub(crate) use self::marker::{Marker, Others, Owner, Survey};
 pub(crate) use self::packed::Packed;
 pub(crate) use self::whole::READ_PATIENCE;
-use crate::base::hash::{digest, hex};
+use crate::base::hash::digest;
 use crate::{Error, ErrorCode, Result, TenantId};
 
 const FIELD: &str = "objects_url";
@@ -195,7 +195,7 @@ pub(crate) fn tenant_folder(tenant: &TenantId) -> Path {
     if name.len() <= 64 && name.bytes().all(plain) {
         return name.into();
     }
-    format!("t.{}", hex(&digest::<16>(&[name.as_bytes()]))).into()
+    format!("t.{}", hex::encode(digest::<16>(&[name.as_bytes()]))).into()
 }
 
 /// Counts, times and traces one call. A caller's mistake, such as a broken upload, is `refused`.

@@ -182,7 +182,7 @@ impl Partition {
 
     /// The log of changes to a project's memories.
     pub fn changes(&self, tenant: &TenantId, project: [u8; 8]) -> String {
-        format!("{}{}:changes:{:016x}", self.0, encode(tenant), u64::from_be_bytes(project))
+        format!("{}{}:changes:{}", self.0, encode(tenant), hex::encode(project))
     }
 }
 

@@ -67,11 +67,17 @@ fn the_project_comes_from_the_git_remote_or_the_folder() {
         exchange(&rig, &folder, vec![create(1, "{}")])[0]["result"]["structuredContent"]["project_id"].clone()
     };
     assert_eq!(project(), "my app");
-    for arguments in
-        [&["init", "-q"][..], &["remote", "add", "origin", "git@example.com:acme/api.git"]]
-    {
-        let git =
-            Command::new("git").args(arguments).env_remove("GIT_DIR").current_dir(&folder).status();
+    for arguments in [
+        "init -q",
+        "remote add fork git@example.com:ada/api.git",
+        "remote add origin git@example.com:acme/api.git",
+        "remote set-url --add origin git@example.org:mirror/api.git",
+    ] {
+        let git = Command::new("git")
+            .args(arguments.split(' '))
+            .env_remove("GIT_DIR")
+            .current_dir(&folder)
+            .status();
         assert!(git.unwrap().success());
     }
     assert_eq!(project(), "example.com/acme/api");

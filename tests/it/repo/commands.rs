@@ -35,6 +35,7 @@ async fn docs_are_written_in_a_cluster_and_pulled_into_the_checkout() {
         shop.replica_with(&["--keys-file", &keys.path]),
     );
     repo.git("remote add origin git@example.com:acme/shop.git");
+    repo.git("remote set-url --add origin git@example.org:mirror/shop.git");
     repo.write("docs/old.md", "by hand\n");
     repo.write("docs/metadata.json", r#"{"mine": 1}"#);
     let (laptop, first) =

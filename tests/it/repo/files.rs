@@ -96,7 +96,6 @@ async fn encodings_and_line_ends_make_no_difference() {
         "utf16.py",
         format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
     );
-    repo.write("latin1.py", text.chars().map(|c| c as u8).collect::<Vec<_>>());
     let rig = Rig::new(Backend::Embedded);
     let found = rig.replica_with(&repo.flags()).analyze(json!({})).await.components().await;
     let facts = |one: &Value| {
@@ -108,7 +107,7 @@ async fn encodings_and_line_ends_make_no_difference() {
             one["source_code"]
         ])
     };
-    assert_eq!(found.len(), 12);
+    assert_eq!(found.len(), 10);
     for pair in found.chunks(2) {
         assert_eq!(
             facts(&pair[0]),
@@ -117,4 +116,13 @@ async fn encodings_and_line_ends_make_no_difference() {
         assert_eq!(facts(&pair[1]), facts(&found[1]));
     }
     assert_eq!(found[1]["docstring"], "One.\n\nTwo.");
+}
+
+#[tokio::test]
+async fn a_byte_that_is_not_utf_8_is_shown_as_replaced_and_costs_no_component() {
+    let repo = Repo::new(&[]);
+    repo.write("latin1.py", b"def f():\n    \"\"\"Caf\xe9.\"\"\"\n");
+    let rig = Rig::new(Backend::Embedded);
+    let found = rig.replica_with(&repo.flags()).analyze(json!({})).await.components().await;
+    assert_eq!(json!([found[0]["name"], found[0]["docstring"]]), json!(["f", "Caf\u{fffd}."]));
 }

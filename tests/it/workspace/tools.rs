@@ -50,7 +50,7 @@ async fn text_and_binary_travel_in_pages_and_as_resources(shop: Workshop) {
             .await
     };
     let written = [
-        write("notes/会话 #1.html", &text, Some("utf-8")).await,
+        write("notes/会话 #1.html", &text, Some("text")).await,
         write("b.bin", &BASE64_STANDARD.encode(&binary), Some("base64")).await,
     ];
     write("empty", "", None).await;

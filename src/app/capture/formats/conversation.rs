@@ -124,7 +124,7 @@ impl Conversation {
                 &start.to_be_bytes(),
                 &repeat.to_be_bytes(),
             ]);
-            capture::key(self.format, &crate::base::hash::hex(&hash))
+            capture::key(self.format, &hex::encode(hash))
         };
         (self.key, self.earlier_key) =
             (name(self.start()), self.first_digests.first().copied().map(name));

@@ -22,7 +22,6 @@ use std::path::Path;
 pub(crate) use self::claude_code::poses_as_user;
 pub(crate) use self::conversation::{Body, Conversation, Entry, Whereabouts};
 pub(crate) use self::skips::Skips;
-pub(crate) use self::text::decoded;
 use self::values::{Value, Values};
 use crate::base::json::{self, Object};
 use crate::records::model_records::ModelRecord;

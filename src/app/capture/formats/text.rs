@@ -14,7 +14,7 @@ pub(super) fn peek(mut stream: impl Read, count: u64) -> io::Result<(Vec<u8>, im
 }
 
 /// Undoes zstd or gzip, and follows a byte-order mark. Bytes that are not UTF-8 pass as they are.
-pub(crate) fn decoded<'a>(stream: impl Read + 'a) -> io::Result<impl Read + 'a> {
+pub(super) fn decoded<'a>(stream: impl Read + 'a) -> io::Result<impl Read + 'a> {
     let (start, stream) = peek(stream, 4)?;
     let plain: Box<dyn Read> = match start[..] {
         [0x28, 0xb5, 0x2f, 0xfd] => Box::new(zstd::Decoder::new(stream)?),

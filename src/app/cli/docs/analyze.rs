@@ -25,10 +25,10 @@ const CHUNK_BYTES: usize = 256 << 10;
   threadkeep analyze ../shop --include 'src/**' --exclude '*_test.go' --json")]
 pub(in crate::app::cli) struct Analyze {
     /// Only these files: patterns as in .gitignore, between commas
-    #[arg(long, visible_alias = "include-patterns", value_name = "PATTERNS")]
+    #[arg(long, value_name = "PATTERNS")]
     include: Option<String>,
     /// Not these files
-    #[arg(long, visible_alias = "exclude-patterns", value_name = "PATTERNS")]
+    #[arg(long, value_name = "PATTERNS")]
     exclude: Option<String>,
     /// Where the project's version of a doc differs from this checkout's, use the checkout's
     #[arg(long)]

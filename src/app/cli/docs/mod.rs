@@ -38,7 +38,7 @@ struct Checkout {
     #[arg(default_value = ".")]
     path: String,
     /// The docs' folder, from the repository's [default: docs]
-    #[arg(long, visible_alias = "output", short, value_name = "FOLDER")]
+    #[arg(long, short, value_name = "FOLDER")]
     output_dir: Option<String>,
     /// The project [default: host/owner/repo of the git remote, else the folder's name]
     #[arg(long, env = "THREADKEEP_PROJECT", value_name = "NAME")]

@@ -11,6 +11,7 @@ use crate::RawJson;
 use crate::app::capture::{self, Happening, ToolUse, formats};
 use crate::app::cli::{Stop, settings};
 use crate::base::json::{self, Object};
+use crate::base::text;
 use crate::records::model_records;
 
 const LARGEST: u64 = 64 << 20;
@@ -240,8 +241,8 @@ fn folder(given: Option<String>) -> String {
 impl Payload {
     pub fn read(route: Editor, input: impl Read) -> Result<Self, Stop> {
         let mut bytes = Vec::new();
-        formats::decoded(input)?.take(LARGEST).read_to_end(&mut bytes)?;
-        let text = String::from_utf8_lossy(&bytes);
+        input.take(LARGEST).read_to_end(&mut bytes)?;
+        let text = text::lossy(&bytes);
         let text = json::mend_surrogates(&text);
         let top = Object::parse(&text).map_err(|_| {
             Stop("the editor did not send one JSON object of at most 64 MiB.".into())

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::base::json::{self, Object};
+use crate::base::text;
 use crate::records::model_records;
 use crate::records::threads::Gist;
 
@@ -19,12 +20,7 @@ fn open(path: &Path) -> Option<File> {
 }
 
 fn with_line<T>(line: &[u8], read: impl FnOnce(&Object<'_>) -> Option<T>) -> Option<T> {
-    read(
-        &Object::parse(&json::mend_surrogates(
-            String::from_utf8_lossy(line).trim_start_matches('\u{feff}'),
-        ))
-        .ok()?,
-    )
+    read(&Object::parse(&json::mend_surrogates(&text::lossy(line))).ok()?)
 }
 
 fn model_of(line: &[u8]) -> Option<String> {

@@ -11,6 +11,7 @@ use crate::app::cli::target::Reached;
 use crate::app::cli::{Stop, project};
 use crate::app::repo::project_of_remote;
 use crate::base::json::Object;
+use crate::base::retry;
 use crate::records::model_records::{NoteModels, NotedModels};
 use crate::{Error, ErrorCode, RawJson};
 
@@ -126,8 +127,7 @@ impl<'a> Uploader<'a> {
                 (ErrorCode::Conflict | ErrorCode::Unavailable | ErrorCode::OutcomeUnknown, _)
                     if failures < ATTEMPTS =>
                 {
-                    tokio::time::sleep(Duration::from_millis(fastrand::u64(25..50) << failures))
-                        .await;
+                    retry::pause(75, failures).await;
                 }
                 (ErrorCode::RateLimited, _) if failures < 120 => {
                     tokio::time::sleep(Duration::from_secs(1)).await

@@ -8,8 +8,7 @@ use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
 
 use crate::app::cli::{Stop, output};
-
-const BYTE_ORDER_MARK: &str = "\u{feff}";
+use crate::base::text::{mark_length, unmarked};
 
 pub(super) struct SettingsFile {
     path: PathBuf,
@@ -54,7 +53,7 @@ impl SettingsFile {
             allow_single_quoted_strings: false,
             ..ParseOptions::default()
         };
-        let root = CstRootNode::parse(text.trim_start_matches(BYTE_ORDER_MARK), &options);
+        let root = CstRootNode::parse(unmarked(&text), &options);
         let root =
             root.map_err(|error| refusal(&path, format!("it is not valid JSON: {error}")))?;
         let top = root
@@ -105,7 +104,7 @@ impl SettingsFile {
             let folder = path.parent().unwrap_or(&path);
             std::fs::create_dir_all(folder)?;
             let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            let mark = if self.text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
+            let mark = &self.text[..mark_length(self.text.as_bytes())];
             write!(file, "{mark}{}", self.root)?;
             if let Ok(about) = path.metadata() {
                 file.as_file().set_permissions(about.permissions())?;

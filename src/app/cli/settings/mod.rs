@@ -23,6 +23,7 @@ pub(super) use self::storage::{Storage, data_dir};
 pub(super) use self::telemetry::Reporting;
 use crate::app::repo::{Root, Roots};
 use crate::app::server::doors::Toolset;
+use crate::base::text;
 use crate::{Config, Error, Result};
 
 #[derive(Args)]
@@ -103,4 +104,17 @@ pub(super) fn switch(text: &str) -> Result<bool, &'static str> {
         "false" | "no" | "off" | "0" | "" => Ok(false),
         _ => Err("its variable must be true or false"),
     }
+}
+
+/// The text of the file that a setting names.
+fn file((field, path): Setting<'_>) -> Result<Option<String>> {
+    let read = |path| {
+        let bytes = std::fs::read(path)
+            .map_err(|error| Error::invalid(field, format!("cannot be read: {error}")))?;
+        let text = text::exact(&bytes).map(String::from);
+        text.ok_or_else(|| {
+            Error::invalid(field, "must be UTF-8 text, and for a certificate or a key PEM")
+        })
+    };
+    given(path).map(read).transpose()
 }

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::{Setting, given, set};
+use super::{Setting, file, set};
 use crate::base::policy::Durability;
 use crate::{Config, Error, Result};
 
@@ -65,17 +65,6 @@ fn durability(text: &str) -> Result<Durability, &'static str> {
         "replicated" => Ok(Durability::Replicated),
         _ => Err("must be auto, replicated or primary"),
     }
-}
-
-fn file((field, path): Setting<'_>) -> Result<Option<String>> {
-    let text = given(path).map(std::fs::read_to_string).transpose();
-    let text = text.map_err(|error| match error.kind() {
-        std::io::ErrorKind::InvalidData => {
-            Error::invalid(field, "must be UTF-8 text, and for a certificate or a key PEM")
-        }
-        _ => Error::invalid(field, format!("cannot be read: {error}")),
-    })?;
-    Ok(text.map(|text| text.trim_start_matches('\u{feff}').to_owned()))
 }
 
 fn password(setting: Setting<'_>) -> Result<Option<String>> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::Args;
 
-use super::{given, set, size, variable};
+use super::{file, given, set, size, variable};
 use crate::services::search::Embeddings;
 use crate::{Config, Error, Result};
 
@@ -61,19 +61,9 @@ impl Search {
     }
 
     fn key(&self) -> Result<Option<String>> {
-        let read = |path| {
-            let key = std::fs::read_to_string(path);
-            key.map_err(|error| {
-                Error::invalid("embeddings_key_file", format!("cannot be read: {error}"))
-            })
-        };
-        let key = given(&self.embeddings_key_file)
-            .map(read)
-            .transpose()?
+        let key = file(("embeddings_key_file", &self.embeddings_key_file))?
             .or_else(|| variable(EMBEDDINGS_KEY));
-        Ok(key
-            .map(|key| key.trim_start_matches('\u{feff}').trim().to_owned())
-            .filter(|key| !key.is_empty()))
+        Ok(key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty()))
     }
 
     #[cfg(feature = "semantic")]

@@ -12,12 +12,11 @@ mod names;
 mod outline;
 mod resolve;
 
-use std::io::{self, Read};
+use std::io::{self};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use cap_std::fs::Dir;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use self::languages::Language;
 use self::modules::Layout;
@@ -28,6 +27,7 @@ use super::component::Component;
 use super::report::FileCounts;
 use super::walk::Patterns;
 use crate::base::limits;
+use crate::base::text::lossy;
 use crate::{Error, ErrorCode, Result};
 
 const FILE_BYTES: u64 = 2 << 20;
@@ -53,20 +53,7 @@ pub(super) struct Analysis {
 
 /// A source file as UTF-8 with plain line ends. `None` if it is binary.
 pub(super) fn text(bytes: Vec<u8>) -> Option<String> {
-    let mut plain = Vec::with_capacity(bytes.len());
-    let mut decoder =
-        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(&bytes[..]);
-    decoder.read_to_end(&mut plain).ok().filter(|_| !plain.contains(&0))?;
-    // What is not UTF-8 is most often Latin-1.
-    let stray = |chunk: std::str::Utf8Chunk<'_>| {
-        chunk
-            .valid()
-            .chars()
-            .chain(chunk.invalid().iter().map(|byte| char::from(*byte)))
-            .collect::<String>()
-    };
-    let text = String::from_utf8(plain)
-        .unwrap_or_else(|error| error.as_bytes().utf8_chunks().map(stray).collect());
+    let text = Some(lossy(&bytes).into_owned()).filter(|text| !text.contains('\0'))?;
     Some(match (text.contains('\r'), text.contains('\n')) {
         (false, _) => text,
         (true, true) => text.replace("\r\n", "\n"),

@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey};
 use serde_json::Value;
-use url::{Host, Url};
+use url::Url;
 
 use crate::base::error::{excerpt, explain};
+use crate::base::host::is_loopback;
 use crate::{Error, ErrorCode, Result};
 
 /// How long a key that the issuer has withdrawn may still be accepted.
@@ -164,11 +165,6 @@ fn signing_key(jwk: &Value) -> Option<SigningKey> {
 }
 
 fn is_secure(url: &Url) -> bool {
-    let loopback = match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    };
+    let loopback = url.host_str().is_some_and(is_loopback);
     url.scheme() == "https" || (url.scheme() == "http" && loopback)
 }

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::Role;
 use crate::base::error::excerpt;
-use crate::base::hash::hex;
+use crate::base::text;
 use crate::{Caller, Error, Result};
 
 /// What every key starts with, so that it can be told from a token and found by a secret scanner.
@@ -51,8 +51,8 @@ impl Key {
     ) -> io::Result<(Self, String)> {
         let mut random = [0; 38];
         getrandom::fill(&mut random).map_err(io::Error::other)?;
-        let id = hex(&random[..6]);
-        let secret = format!("{PREFIX}{id}_{}", hex(&random[6..]));
+        let id = hex::encode(&random[..6]);
+        let secret = format!("{PREFIX}{id}_{}", hex::encode(&random[6..]));
         let (sha256, require_user) = (hash(&secret), false);
         let key =
             Self { id, sha256, tenant, user, role, require_user, name: None, created_at: None };
@@ -76,7 +76,7 @@ impl Key {
 }
 
 pub(crate) fn hash(secret: &str) -> String {
-    hex(&Sha256::digest(secret))
+    hex::encode(Sha256::digest(secret))
 }
 
 impl KeyFile {
@@ -90,7 +90,8 @@ impl KeyFile {
         struct Versioned {
             version: u32,
         }
-        let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+        let text = text::exact(bytes).ok_or_else(|| Error::invalid(FIELD, "is not UTF-8 text"))?;
+        let bytes = text.as_bytes();
         if bytes.trim_ascii().is_empty() {
             return Ok(Self { version: VERSION, keys: Vec::new() });
         }

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::hash::{digest, hex};
+use crate::base::hash::digest;
 use crate::base::json::Object;
 use crate::base::limits;
 use crate::records::threads::{Dialect, Kept, ThreadId};
@@ -46,15 +46,15 @@ fn mint(thread: ThreadId, seq: u64, part: usize, kind: &str) -> String {
     };
     let place =
         digest::<10>(&[thread.as_bytes(), &seq.to_be_bytes(), &(part as u64).to_be_bytes()]);
-    let body = format!("{seq:010x}{}", hex(&place));
-    format!("{prefix}_{body}{}", hex(&digest::<4>(&[body.as_bytes()])))
+    let body = format!("{seq:010x}{}", hex::encode(place));
+    format!("{prefix}_{body}{}", hex::encode(digest::<4>(&[body.as_bytes()])))
 }
 
 /// The `seq` in an id that was minted here, for whichever conversation.
 pub(super) fn minted_seq(id: &str) -> Option<u64> {
     let (body, check) = id.split_once('_')?.1.split_at_checked(30)?;
     let seq = u64::from_str_radix(body.get(..10)?, 16).ok();
-    seq.filter(|_| check == hex(&digest::<4>(&[body.as_bytes()])))
+    seq.filter(|_| check == hex::encode(digest::<4>(&[body.as_bytes()])))
 }
 
 /// The id that an item, or its tombstone, goes by if that is one from elsewhere.

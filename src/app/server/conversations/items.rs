@@ -1,14 +1,12 @@
 //! Adding, listing, reading and deleting items.
 
-use std::time::Duration;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::item::{self, Item, Taken};
 use super::{Conversation, in_own_words, thread_id};
 use crate::base::caller::Scope;
-use crate::base::limits;
+use crate::base::{limits, retry};
 use crate::records::threads::{
     Dialect, Extension, Kept, Order, ThreadId, Walk, extend_thread, walk,
 };
@@ -91,12 +89,6 @@ fn contended() -> Error {
     Error::unchanged(ErrorCode::Conflict, "The conversation kept changing.", "try again")
 }
 
-async fn pause(round: u64) {
-    if round > 0 {
-        tokio::time::sleep(Duration::from_millis(fastrand::u64(0..=2 * round))).await;
-    }
-}
-
 /// The turn that has or had this id. One from elsewhere is looked for in `order`.
 async fn locate(walk: &mut Walk<'_>, id: &str, order: Order) -> Result<Option<Kept>> {
     if let Some(seq) = item::minted_seq(id) {
@@ -145,7 +137,9 @@ pub(crate) async fn add_items(
     let has_ids = request.items.iter().any(|item| item::own_id(item).is_some());
     let (mut taken, mut seen) = (Taken::default(), 0);
     for round in 0..ROUNDS {
-        pause(round).await;
+        if round > 0 {
+            retry::pause(1, round).await;
+        }
         let mut revision = None;
         if has_ids {
             let mut walk = items(keep, scope, id, false).await?;
@@ -239,7 +233,9 @@ pub(crate) async fn delete_item(
 ) -> Result<Conversation> {
     let (scope, id) = (caller.writing(&request.user_id)?, thread_id(&request.conversation_id)?);
     for round in 0..ROUNDS {
-        pause(round).await;
+        if round > 0 {
+            retry::pause(1, round).await;
+        }
         let mut walk = items(keep, scope, id, false).await?;
         let (turn, _) = find(&mut walk, id, &request.item_id).await?;
         if let Some(thread) = walk.remove(&turn).await.map_err(in_own_words)? {

@@ -85,7 +85,7 @@ fn digest(request: &Parts, name: &str) -> Result<Option<String>> {
     let read = |encoded: &str| {
         let bytes = BASE64_STANDARD.decode(encoded.trim_matches(':'));
         let bytes = bytes.map_err(|_| Error::invalid(name, "must hold base64 between colons"))?;
-        Ok(crate::base::hash::hex(&bytes))
+        Ok(hex::encode(&bytes))
     };
     digests.find_map(|digest| digest.trim().strip_prefix("sha-256=")).map(read).transpose()
 }
@@ -148,8 +148,7 @@ fn labels(artifact: &Artifact) -> [(&'static str, String); 8] {
     let file = artifact.name.rsplit('/').next().unwrap_or_default();
     const RESERVED: &percent_encoding::AsciiSet =
         &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
-    let byte = |at: usize| u8::from_str_radix(artifact.sha256.get(at..at + 2)?, 16).ok();
-    let digest: Vec<u8> = (0..64).step_by(2).filter_map(byte).collect();
+    let digest = hex::decode(&artifact.sha256).unwrap_or_default();
     [
         ("content-type", "application/octet-stream".into()),
         (

@@ -11,6 +11,7 @@ use http_body_util::BodyExt;
 
 use crate::base::json::{self, Object};
 use crate::base::limits::{self, BODY_BYTES};
+use crate::base::text::mark_length;
 use crate::{Error, ErrorCode, Result};
 
 /// A body that is too large is still read this far, since a client that is cut off while it sends
@@ -75,9 +76,7 @@ pub(super) fn text(bytes: Vec<u8>) -> Result<String> {
     let mut text = String::from_utf8(bytes).map_err(|_| {
         Error::new(ErrorCode::Invalid, "The request is not UTF-8. Send JSON in UTF-8.")
     })?;
-    if text.starts_with('\u{feff}') {
-        text.remove(0);
-    }
+    text.drain(..mark_length(text.as_bytes()));
     Ok(match json::mend_surrogates(&text) {
         Cow::Owned(mended) => mended,
         Cow::Borrowed(_) => text,

@@ -93,10 +93,8 @@ fn judge(field: &str, value: &RawValue, property: &Value, door: Door) -> Result<
 
 /// If the schema lists words, the value must be one of them.
 fn check_word(field: &str, value: &RawValue, property: &Value) -> Result<()> {
-    let aliases = property["x-aliases"].as_array().into_iter().flatten();
     if let Some(words) = property["enum"].as_array()
-        && !json::string(value)
-            .is_some_and(|word| words.iter().chain(aliases).any(|known| *known == word))
+        && !json::string(value).is_some_and(|word| words.iter().any(|known| *known == word))
     {
         let words: Vec<_> = words.iter().filter_map(Value::as_str).collect();
         return Err(Error::invalid(field, format!("must be one of {}", words.join(", "))));

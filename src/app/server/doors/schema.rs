@@ -6,7 +6,6 @@
 //! | Mark | Says |
 //! |---|---|
 //! | `x-also` | a second type is taken too, or `any` |
-//! | `x-aliases` | these words are taken too |
 //! | `x-clearable` | `null` is a value, and not an absence |
 //! | `x-may-be-empty` | so is the empty string |
 //! | `x-folded` | a tool does not spell out this object's fields |

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::manifest;
 use super::removal::Grave;
-use crate::base::hash::hex;
+use crate::base::hex_id;
 use crate::records::threads::ThreadId;
 use crate::records::threads::place::Place;
 use crate::storage::objects::{self, Objects, Packed, Path};
@@ -36,8 +36,8 @@ impl Contents {
         let mut all = BTreeMap::<_, Self>::new();
         for path in paths.iter().filter_map(|path| path.strip_suffix(Objects::EXTENSION)) {
             let Some((start, name)) = path.split_once(['/', '.']) else { continue };
-            let Ok(incarnation) = u32::from_str_radix(start, 16) else { continue };
-            let contents = all.entry(incarnation.to_be_bytes()).or_default();
+            let Some(incarnation) = hex_id::parse(start) else { continue };
+            let contents = all.entry(incarnation).or_default();
             // Version 1 put its tombstones inside.
             match path[start.len()..].starts_with('/') {
                 true => contents.names.push(name.into()),
@@ -85,7 +85,7 @@ impl<'a> Folder<'a> {
     }
 
     pub(super) fn path(&self) -> Path {
-        parent(self.place).join(hex(&self.incarnation))
+        parent(self.place).join(hex::encode(self.incarnation))
     }
 
     fn object(&self, name: &str) -> Path {
@@ -93,7 +93,11 @@ impl<'a> Folder<'a> {
     }
 
     pub(super) fn tombstone(&self, grave: Grave) -> Path {
-        parent(self.place).join(format!("{}.{grave}{}", hex(&self.incarnation), Objects::EXTENSION))
+        parent(self.place).join(format!(
+            "{}.{grave}{}",
+            hex::encode(self.incarnation),
+            Objects::EXTENSION
+        ))
     }
 
     pub async fn write(&self, name: &str, lines: Vec<u8>) -> Result<()> {
@@ -129,7 +133,7 @@ impl<'a> Folder<'a> {
     }
 
     pub(super) async fn remove_all(&self) -> Result<()> {
-        self.objects.remove(&parent(self.place), &hex(&self.incarnation), true).await
+        self.objects.remove(&parent(self.place), &hex::encode(self.incarnation), true).await
     }
 }
 

@@ -6,6 +6,7 @@ use super::Folder;
 use super::folder::threads_folder;
 use super::reconcile::{Past, erase_again, erase_if_unknown, graves_first, reconcile};
 use crate::base::caller::Scope;
+use crate::base::hex_id;
 use crate::records::threads::ThreadId;
 use crate::records::threads::place::Place;
 use crate::storage::backend::Backend;
@@ -40,8 +41,8 @@ pub(crate) async fn restore_threads(task: &Task<'_>) -> Result<()> {
 
 /// Those that were never archived have no tombstone.
 async fn erase_threads_again(task: &Task<'_>, partition: &Partition, user: &str) -> Result<()> {
-    let Ok(hash) = u64::from_str_radix(user, 16) else { return Ok(()) };
-    let facet = [&[kind::THREAD_USER][..], &hash.to_be_bytes()].concat();
+    let Some(hash) = hex_id::parse::<8>(user) else { return Ok(()) };
+    let facet = [&[kind::THREAD_USER][..], &hash].concat();
     let (range, mut last) = (Range::new(task.keep.store(), partition, task.tenant), None);
     while let found = range.read(&facet, last.as_deref(), Direction::Up, 256).await?
         && !found.is_empty()

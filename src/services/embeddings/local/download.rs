@@ -6,7 +6,6 @@ use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
 
 use crate::Result;
-use crate::base::hash::hex;
 use crate::services::embeddings::setting::web_address;
 use crate::services::embeddings::{client, failed, unavailable};
 
@@ -55,7 +54,7 @@ pub(in crate::services::embeddings) async fn download(hub: &str, cache: &Path) -
             hash.update(&chunk);
             file.write_all(&chunk).await.map_err(unwritable)?;
         }
-        if hex(&hash.finalize()) != sha256 {
+        if hex::encode(hash.finalize()) != sha256 {
             return Err(unavailable(format!("the hub's {name} is not the one that was published")));
         }
         file.flush().await.and(file.sync_all().await).map_err(unwritable)?;

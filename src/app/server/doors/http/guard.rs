@@ -1,13 +1,12 @@
 //! Checks `Host` and `Origin`, so that a web page cannot reach the server through a browser.
 
-use std::net::IpAddr;
-
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{Uri, header};
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, Any, CorsLayer};
 
 use crate::base::error::excerpt;
+use crate::base::host::is_loopback;
 use crate::{Error, ErrorCode, Result};
 
 const ANY: &str = "*";
@@ -115,11 +114,6 @@ pub(super) fn is_direct(request: &Parts) -> bool {
     let proxied =
         ["forwarded", "x-forwarded-for"].into_iter().any(|name| request.headers.contains_key(name));
     !proxied && host.is_some_and(|host| is_loopback(host.host()))
-}
-
-pub(crate) fn is_loopback(name: &str) -> bool {
-    let address = name.trim_start_matches('[').trim_end_matches(']').parse::<IpAddr>();
-    name.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
 }
 
 fn refused(header: &str, value: &str, setting: &str) -> Error {

@@ -18,7 +18,7 @@ use axum::{Extension, Router};
 
 pub(crate) use self::connections::serve;
 pub(crate) use self::discovery::PublicUrl;
-pub(crate) use self::guard::{Guard, is_loopback};
+pub(crate) use self::guard::Guard;
 pub(crate) use self::site::{Policy, Site};
 use super::report::Report;
 use super::visit::Door;
