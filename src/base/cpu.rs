@@ -13,11 +13,20 @@ pub(crate) async fn run<T: Send + 'static>(
     if bytes < LONG_BYTES {
         return work();
     }
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    elsewhere(Box::new(move || drop(sender.send(work())))).await?;
+    receiver.await.map_err(|_| stopping())?
+}
+
+/// Takes a box, since each type of task costs the compiler a copy of much of tokio.
+async fn elsewhere(work: Box<dyn FnOnce() + Send>) -> Result<()> {
     match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
-        Ok(outcome) => outcome,
+        Ok(()) => Ok(()),
         Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        Err(Err(_)) => {
-            Err(Error::new(ErrorCode::Unavailable, "The server is stopping; try again."))
-        }
+        Err(Err(_)) => Err(stopping()),
     }
+}
+
+fn stopping() -> Error {
+    Error::new(ErrorCode::Unavailable, "The server is stopping; try again.")
 }

@@ -115,19 +115,23 @@ fn detect(value: &str) -> Option<Box<dyn Format>> {
     })
 }
 
+pub(crate) trait Source: Read + Seek {}
+
+impl<T: Read + Seek> Source for T {}
+
 /// Reads a file, which may be compressed or a zip of several.
 pub(crate) fn read_file(
     path: Option<&Path>,
-    mut file: impl Read + Seek,
+    file: &mut dyn Source,
     taker: Taker<'_>,
 ) -> io::Result<Report> {
     let mut start = Vec::new();
-    file.by_ref().take(4).read_to_end(&mut start)?;
+    file.take(4).read_to_end(&mut start)?;
     file.rewind()?;
     if start == text::ZIP { read_zip(path, file, taker) } else { read_stream(path, file, taker) }
 }
 
-fn read_zip(path: Option<&Path>, file: impl Read + Seek, taker: Taker<'_>) -> io::Result<Report> {
+fn read_zip(path: Option<&Path>, file: &mut dyn Source, taker: Taker<'_>) -> io::Result<Report> {
     let (mut archive, mut whole) = (zip::ZipArchive::new(file)?, Report::default());
     let names: Vec<_> = (0..archive.len())
         .filter_map(|index| Some((index, archive.by_index_raw(index).ok()?.enclosed_name()?)))
@@ -148,10 +152,9 @@ fn read_zip(path: Option<&Path>, file: impl Read + Seek, taker: Taker<'_>) -> io
             found => taker(found),
         };
         let place = path.map(|path| path.join(&name));
-        let report = archive
-            .by_index(index)
-            .map_err(io::Error::from)
-            .and_then(|member| read_text(place.as_deref(), text::decoded(member)?, &mut others));
+        let report = archive.by_index(index).map_err(io::Error::from).and_then(|mut member| {
+            read_text(place.as_deref(), &mut text::decoded(&mut member)?, &mut others)
+        });
         let report = report.unwrap_or_else(|error| Report {
             trouble: Some(error.to_string()),
             ..Report::default()
@@ -167,17 +170,17 @@ fn read_zip(path: Option<&Path>, file: impl Read + Seek, taker: Taker<'_>) -> io
 /// Reads what cannot be read twice.
 pub(crate) fn read_stream(
     path: Option<&Path>,
-    stream: impl Read,
+    stream: &mut dyn Read,
     taker: Taker<'_>,
 ) -> io::Result<Report> {
     let (start, mut stream) = text::peek(stream, 4)?;
     if start != text::ZIP {
-        return read_text(path, text::decoded(stream)?, taker);
+        return read_text(path, &mut text::decoded(&mut stream)?, taker);
     }
     let mut file = tempfile::tempfile()?;
     io::copy(&mut stream, &mut file)?;
     file.rewind()?;
-    read_zip(path, file, taker)
+    read_zip(path, &mut file, taker)
 }
 
 /// Whether a file in a folder or a zip is worth a look.
@@ -187,7 +190,7 @@ pub(crate) fn is_readable(path: &Path) -> bool {
     !name.starts_with("._") && [".json", ".jsonl", ".ndjson"].iter().any(|end| plain.ends_with(end))
 }
 
-fn read_text(path: Option<&Path>, text: impl Read, taker: Taker<'_>) -> io::Result<Report> {
+fn read_text(path: Option<&Path>, text: &mut dyn Read, taker: Taker<'_>) -> io::Result<Report> {
     let (start, text) = text::peek(text, 64)?;
     let mut text = io::BufReader::with_capacity(256 << 10, text);
     if start
@@ -221,11 +224,7 @@ fn read_text(path: Option<&Path>, text: impl Read, taker: Taker<'_>) -> io::Resu
             Err(reason) => desk.skip(reason)?,
             Ok(text) if let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(&text) => {
                 desk.line += error.line().saturating_sub(1) as u64;
-                let cause = error.to_string();
-                desk.skip(&format!(
-                    "is not valid JSON: {}",
-                    cause.split(" at line ").next().unwrap_or_default()
-                ))?
+                desk.skip(&format!("is not valid JSON: {}", json::complaint(&error)))?
             }
             Ok(text) => {
                 format = format.or_else(|| detect(&text));
@@ -249,5 +248,5 @@ pub fn fuzz(bytes: &[u8]) {
         }
         Ok(())
     };
-    let _ = read_file(None, io::Cursor::new(bytes), &mut check);
+    let _ = read_file(None, &mut io::Cursor::new(bytes), &mut check);
 }

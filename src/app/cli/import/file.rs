@@ -24,14 +24,15 @@ fn read(path: &Path, bar: &ProgressBar, found: &mpsc::Sender<Found>) -> io::Resu
     let mut taker =
         |piece| found.blocking_send(piece).map_err(|_| io::ErrorKind::Interrupted.into());
     if path == Path::new("-") {
-        return formats::read_stream(None, bar.wrap_read(io::stdin()), &mut taker);
+        return formats::read_stream(None, &mut bar.wrap_read(io::stdin()), &mut taker);
     }
     let (file, start) = (std::fs::File::open(path)?, bar.position());
     let about = file.metadata()?;
     if !about.is_file() {
-        return formats::read_stream(None, bar.wrap_read(file), &mut taker);
+        return formats::read_stream(None, &mut bar.wrap_read(file), &mut taker);
     }
-    let report = formats::read_file(Some(&path.canonicalize()?), Counted(file, bar), &mut taker);
+    let report =
+        formats::read_file(Some(&path.canonicalize()?), &mut Counted(file, bar), &mut taker);
     bar.set_position(start + about.len());
     report
 }
