@@ -60,31 +60,38 @@ impl<'a> Place<'a> {
     pub async fn run(&self, call: &Call) -> Result<Answer, Fault> {
         match self.keep.store().run(call).await {
             Err(Fault::Recovering(recovery)) if call.needs == Needs::Thread => {
-                let (call, store) = (call.clone().vouched(recovery.era), self.keep.store());
-                self.after_fetching(recovery, store.run(&call)).boxed().await
+                let again =
+                    |era| async move { self.keep.store().run(&call.clone().vouched(era)).await };
+                self.after_fetching(recovery, again).boxed().await
             }
             outcome => outcome,
         }
     }
 
-    /// Gets the thread from object storage, while its partition is being restored.
-    async fn after_fetching(
+    /// Gets the thread from object storage while its partition is being restored, and calls `again` with
+    /// that recovery's era. Another may begin meanwhile, as when a later witness is seen.
+    async fn after_fetching<Again: Future<Output = Result<Answer, Fault>>>(
         &self,
-        recovery: Recovery,
-        again: impl Future<Output = Result<Answer, Fault>>,
+        mut recovery: Recovery,
+        again: impl Fn(u64) -> Again,
     ) -> Result<Answer, Fault> {
-        let damage = match archive::fetch(*self, recovery).await {
-            Err(error) if error.code() != ErrorCode::Damaged => {
-                return Err(Fault::NeedsObjects(error.cause().into()));
+        for _ in 0..ROUNDS {
+            let era = recovery.era;
+            let damage = match archive::fetch(*self, recovery).await {
+                Err(error) if error.code() != ErrorCode::Damaged => {
+                    return Err(Fault::NeedsObjects(error.cause().into()));
+                }
+                outcome => outcome.err(),
+            };
+            match (again(era).await, damage) {
+                (Err(Fault::Recovering(later)), _) => recovery = later,
+                (Ok(answer), Some(error)) if answer.word == Word::Missing => {
+                    return Err(Fault::Broken(error.to_string()));
+                }
+                (outcome, _) => return outcome,
             }
-            outcome => outcome.err(),
-        };
-        match (again.await?, damage) {
-            (answer, Some(error)) if answer.word == Word::Missing => {
-                Err(Fault::Broken(error.to_string()))
-            }
-            (answer, _) => Ok(answer),
         }
+        Err(Fault::Recovering(recovery))
     }
 
     /// Runs a script once, whatever it answers.
@@ -141,8 +148,8 @@ impl<'a> Place<'a> {
         let (store, call) = (self.keep.store(), |script| arguments(self.call(script)));
         match store.read(reader, renew, call).await {
             Err(Fault::Recovering(recovery)) => {
-                let era = recovery.era;
-                let again = store.read(reader, renew, |script| call(script).vouched(era));
+                let again =
+                    |era| store.read(reader, renew, move |script| call(script).vouched(era));
                 Box::pin(self.after_fetching(recovery, again)).await
             }
             outcome => outcome,
