@@ -15,8 +15,8 @@ COPY . .
 RUN --mount=type=cache,id=threadkeep-cargo,target=/cache,sharing=locked \
     touch src/lib.rs src/main.rs \
     && CARGO_HOME=/cache/home CARGO_TARGET_DIR=/cache/target \
-        cargo build --release --locked --bin threadkeep \
-    && install -D /cache/target/release/threadkeep /out/threadkeep \
+        cargo build --profile dist --locked --bin threadkeep \
+    && install -D /cache/target/dist/threadkeep /out/threadkeep \
     && install -d /out/data
 
 FROM ${RUNTIME_IMAGE}

@@ -12,7 +12,9 @@ def scripts() -> dict[str, list[Path]]:
     """The parts of each script, by its name."""
     found: dict[str, list[Path]] = {}
     for file in SOURCE.rglob("*.rs"):
-        for name, rest in re.findall(r'\b(?:script|reader)!\(\s*"(\w+)",([^;]*);', file.read_text()):
+        for name, rest in re.findall(
+            r'\b(?:script|reader)!\(\s*"(\w+)",([^;]*);', file.read_text()
+        ):
             found[f"{file.parent.name}_{file.stem}_{name}"] = [PRELUDE] + [
                 SOURCE / folder / "lua" / f"{part}.lua"
                 for folder, parts in re.findall(r'"([\w/]+)":((?:\s+"\w+")+)', rest)

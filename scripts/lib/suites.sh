@@ -12,7 +12,7 @@
 }
 
 # Many tests wait for a deadline, and leave a core idle.
-THREADS=${RUST_TEST_THREADS:-$(($(getconf _NPROCESSORS_ONLN) + 1))}
+THREADS=${RUST_TEST_THREADS:-$(($(getconf _NPROCESSORS_ONLN) + 2))}
 
 suite_fmt() {
     need_component fmt rustfmt
@@ -67,9 +67,11 @@ suite_valkey() {
 run_on_that_server() {
     run_integration --test-threads 4 --skip embedded --skip history:: --skip access:: \
         --skip mcp:: --skip http:: --skip transfer::commands --skip operating::limits \
-        --skip search::hybrid --skip editors:: --skip importers:: --skip looking:: \
+        --skip search::hybrid --skip search::local --skip editors:: --skip importers:: --skip looking:: \
         --skip manual:: --skip versions::making --skip versions::contracts \
-        --skip disk:: --skip unknown_errors::a_write
+        --skip disk:: --skip unknown_errors::a_write --skip layout:: --skip recovery::ownership \
+        --skip repo::baseline --skip repo::languages --skip repo::files --skip operating::traces \
+        --skip workspace::faults
 }
 
 run_integration() {
@@ -80,13 +82,17 @@ run_integration() {
     cargo test --locked --test it -- "$@"
 }
 
-# The library alone, without the binary or the embedded store.
+# The library alone, and with each feature that docs/library.md offers. Then the tests' least features.
 suite_minimal() {
     need_component clippy clippy
-    cargo clippy --locked --lib --no-default-features -- -D warnings
+    local feature
+    for feature in '' tls s3 gcs azure embedded search semantic; do
+        cargo clippy --locked --lib --no-default-features --features "$feature" -- -D warnings
+    done
+    cargo clippy --locked --test it --no-default-features --features cli,embedded,s3,tls -- -D warnings
     local crates
     crates=$(cargo tree --locked --no-default-features --edges normal,build --prefix none)
-    if grep -E '^(libsqlite3-sys|mlua|tantivy|candle|tree-sitter|clap)' <<<"$crates"; then
+    if grep -E '^(libsqlite3-sys|mlua|frostem|ndarray|tree-sitter|clap)' <<<"$crates"; then
         fail "the library alone depends on those."
     fi
 }

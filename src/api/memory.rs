@@ -3,6 +3,7 @@
 use crate::records::memory::{
     self, DeleteMemory, GetMemories, Memory, MemoryTimeline, StoreMemory, StoredMemory, Timeline,
 };
+use crate::services::projects::no_project;
 use crate::{Caller, Deleted, Page, Result, Threadkeep};
 
 impl Threadkeep {
@@ -17,7 +18,7 @@ impl Threadkeep {
         caller: &Caller,
         request: GetMemories,
     ) -> Result<Page<Memory>> {
-        memory::get_memories(self.backend(), caller, request).await
+        memory::get_memories(self.backend(), caller, request, no_project).await
     }
 
     /// Stores an observation, unless its owner has the same content in the project. That memory then
@@ -28,7 +29,7 @@ impl Threadkeep {
         caller: &Caller,
         request: StoreMemory,
     ) -> Result<StoredMemory> {
-        memory::store_memory(self.backend(), caller, request).await
+        memory::store_memory(self.backend(), caller, request, no_project).await
     }
 
     /// Reads a memory with the nearest ones that the caller sees, in the order in which the store

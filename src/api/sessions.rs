@@ -5,6 +5,7 @@ use crate::records::sessions::{
     LogDelegation, LogToolCall, Logged, Session, SetState, StartSession, StartedSession,
     StateValue, SummarizeSession, Summary,
 };
+use crate::services::projects::no_project;
 use crate::{Caller, Deleted, Page, Result, Threadkeep};
 
 impl Threadkeep {
@@ -75,6 +76,6 @@ impl Threadkeep {
         caller: &Caller,
         request: SummarizeSession,
     ) -> Result<Summary> {
-        sessions::summarize_session(self.backend(), caller, request).await
+        sessions::summarize_session(self.backend(), caller, request, no_project).await
     }
 }

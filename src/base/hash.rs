@@ -24,6 +24,6 @@ mod tests {
 
     #[test]
     fn a_digest_is_that_of_version_1() {
-        assert_eq!(hex::encode(&digest::<8>(&[b"ab", b"c"])), "601d5476e2ccfe2c");
+        assert_eq!(hex::encode(digest::<8>(&[b"ab", b"c"])), "601d5476e2ccfe2c");
     }
 }

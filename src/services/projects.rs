@@ -5,16 +5,15 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use futures_util::FutureExt;
-use futures_util::future::try_join_all;
+use futures_util::future::{BoxFuture, try_join_all};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::caller::{Scope, Whose};
 use crate::base::error::excerpt;
-use crate::base::limits::{self, EVERY_PROJECT};
 use crate::base::time;
 use crate::records::memory::{MemoryId, read_memory, shelves};
-use crate::records::sessions::{SessionId, peek_session, session_origin};
+use crate::records::sessions::{SessionId, peek_session};
 use crate::records::threads::{self, ThreadId, peek_thread};
 use crate::storage::backend::Backend;
 use crate::storage::index::{self, NameHash, kind};
@@ -161,27 +160,13 @@ async fn project_of(
     })
 }
 
-/// The project that a read is of: the one that it names, else its session's, else the caller's.
-pub(crate) async fn one_project(
-    keep: &Backend,
-    caller: &Caller,
-    scope: Scope<'_>,
-    named: Option<String>,
-    session_id: Option<&str>,
-) -> Result<String> {
-    let project = match named.filter(|name| !name.trim().is_empty()) {
-        Some(name) => Some(name),
-        None => session_origin(keep, scope, session_id).await?.project_id,
-    };
-    match project.as_deref().or(caller.project()).map(str::trim) {
-        None | Some(EVERY_PROJECT) => Err(no_project(keep, scope).await),
-        Some(project) => limits::check_name("project_id", project).map(|()| project.to_owned()),
-    }
+/// The error for a call that needs one project. It lists the caller's latest.
+pub(crate) fn no_project<'a>(keep: &'a Backend, scope: Scope<'a>) -> BoxFuture<'a, Error> {
+    naming_the_latest(keep, scope).boxed()
 }
 
-/// The error for a call that needs one project. It lists the caller's latest.
-pub(crate) async fn no_project(keep: &Backend, scope: Scope<'_>) -> Error {
-    let page = match projects(keep, scope, 20, None).boxed().await {
+async fn naming_the_latest(keep: &Backend, scope: Scope<'_>) -> Error {
+    let page = match projects(keep, scope, 20, None).await {
         Ok(page) => page,
         Err(error) => return error,
     };

@@ -19,6 +19,7 @@ use crate::records::workspace::{CLEAR_JOB, DISCARD_JOB, remove_objects};
 use crate::services::context::Services;
 use crate::services::erasure::{ERASE_JOB, resume_erasure};
 use crate::services::recovery::{recovery_jobs, watch};
+#[cfg(feature = "search")]
 use crate::services::search::{embedding_jobs, forward_hints, queue_hints};
 use crate::services::sweep::{STRAYS_JOB, run_strays_job};
 use crate::storage::jobs::{BACKFILL_JOB, Job, Queue, RECOVERY};
@@ -77,7 +78,7 @@ pub(crate) async fn run_jobs(keep: &Services) -> Infallible {
     let (objects, archive) =
         (poll(|| object_jobs(keep), &never), poll(|| archive_jobs(keep), &never));
     #[cfg(feature = "search")]
-    let records = async { tokio::join!(records, search_jobs(keep,).boxed()).0 };
+    let records = async { tokio::join!(records, search_jobs(keep).boxed()).0 };
     let reviews = poll(|| review_jobs(keep), &never);
     let (ledger, recovery) = (poll(|| ledger_jobs(keep, copier), &never), guard(keep).boxed());
     tokio::join!(records, erasures, objects, archive, reviews, ledger, recovery).0
@@ -96,7 +97,7 @@ async fn guard(keep: &Services) -> Infallible {
             let _ = tokio::time::timeout(WATCH_EVERY, keep.store().loss()).await;
         }
     };
-    tokio::join!(poll(|| recovery_jobs(keep,), &watched), watching).0
+    tokio::join!(poll(|| recovery_jobs(keep), &watched), watching).0
 }
 
 #[cfg(feature = "search")]

@@ -116,7 +116,9 @@ fn imports() -> BTreeMap<String, BTreeMap<String, PathBuf>> {
     let mut all = BTreeMap::<_, BTreeMap<_, _>>::new();
     for file in files() {
         let Paths { within, found } = Paths::of(&file);
-        for (path, _) in found.iter().filter(|(path, _)| !path.is_empty()) {
+        // An exported macro is at the root, wherever it is written.
+        let is_item = |path: &Name| path.first().is_some_and(|first| !first.starts_with("__"));
+        for (path, _) in found.iter().filter(|(path, _)| is_item(path)) {
             let behind = exported.iter().find(|(_, name)| *name == path[0]);
             let (from, to) = (module(&within), module(behind.map_or(path, |(path, _)| path)));
             if from != to {
@@ -135,7 +137,7 @@ fn no_import_points_up() {
     for (from, all) in imports() {
         for (to, file) in all {
             assert!(
-                height(&to).unwrap() <= height(&from).unwrap(),
+                height(&to).is_some() && height(&to) <= height(&from),
                 "{} imports {to}",
                 file.display()
             );

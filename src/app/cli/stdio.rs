@@ -57,7 +57,7 @@ impl Stdio {
         keep.backend().store().check_not_refused()?;
         tracing::info!(
             store = keep.place(&config),
-            threads = what_is_kept(keep.backend(),),
+            threads = what_is_kept(keep.backend()),
             project = caller.project(),
             "serving MCP on standard input"
         );

@@ -9,8 +9,8 @@ use sha2::{Digest, Sha256};
 use super::offer::{Offer, Verdict};
 use crate::base::{limits, time};
 use crate::records::docs::{Address, Book, Entry};
-use crate::records::sessions::SessionId;
-use crate::services::projects::one_project;
+use crate::records::sessions::{SessionId, one_project};
+use crate::services::projects::no_project;
 use crate::storage::operation::{Fingerprint, Operation};
 use crate::{Caller, Error, ErrorCode, Page, Result, Threadkeep};
 
@@ -166,7 +166,7 @@ async fn book<'a>(
     Ok(Book::of(
         keep.backend(),
         scope,
-        &one_project(keep.backend(), caller, scope, project, None).await?,
+        &one_project(keep.backend(), caller, scope, project, None, no_project).await?,
     ))
 }
 
@@ -180,7 +180,8 @@ pub(crate) async fn list_docs(
     // A position is a book's id and an address.
     let is_whole = |position: &[u8]| position.iter().skip(8).any(|byte| *byte == b'\n');
     let after = Page::<Doc>::position(request.cursor.as_deref(), is_whole)?.unwrap_or_default();
-    let project = one_project(keep.backend(), caller, scope, request.project_id, None).await?;
+    let project =
+        one_project(keep.backend(), caller, scope, request.project_id, None, no_project).await?;
     let from = after.first_chunk().copied().unwrap_or_default();
     let ids = match scope.all_users {
         true => Book::ids(keep.backend(), scope.tenant, &project, from).await?,

@@ -13,7 +13,7 @@ use super::shelves::{POSITION_BYTES, Shelves};
 use super::{Memory, MemoryId, MemoryType};
 use crate::base::caller::Scope;
 use crate::base::{limits, time};
-use crate::services::projects::one_project;
+use crate::records::sessions::{NoProject, one_project};
 use crate::storage::backend::Backend;
 use crate::storage::index::Direction;
 use crate::{Caller, Error, Page, Result};
@@ -74,6 +74,7 @@ pub(crate) async fn get_memories(
     keep: &Backend,
     caller: &Caller,
     request: GetMemories,
+    no_project: NoProject,
 ) -> Result<Page<Memory>> {
     let GetMemories { ids, project_id, tags, memory_types, session_id, since, .. } = request;
     let scope = caller.listing(&request.user_id, request.all_users)?;
@@ -90,7 +91,8 @@ pub(crate) async fn get_memories(
         return memories_by_id(keep, scope, ids, wanted, filling, cursor).await;
     }
     let project =
-        one_project(keep, caller, scope, project_id, filter.session_id.as_deref()).await?;
+        one_project(keep, caller, scope, project_id, filter.session_id.as_deref(), no_project)
+            .await?;
     let position = Page::<Memory>::position(cursor, |position| position.len() == POSITION_BYTES)?;
     let shelves =
         Shelves::new(keep, scope, &project).from(position.map(Bytes::from), Direction::Down);

@@ -13,8 +13,7 @@ use super::{MemoryId, MemoryType};
 use crate::base::caller::Scope;
 use crate::base::hash::digest;
 use crate::base::{limits, time};
-use crate::records::sessions::session_origin;
-use crate::services::projects::no_project;
+use crate::records::sessions::{NoProject, session_origin};
 use crate::storage::backend::Backend;
 use crate::storage::hints::Text;
 use crate::storage::index;
@@ -98,6 +97,7 @@ pub(crate) async fn store_memory(
     keep: &Backend,
     caller: &Caller,
     request: StoreMemory,
+    no_project: NoProject,
 ) -> Result<StoredMemory> {
     let StoreMemory { content, project_id, session_id, shared, .. } = request;
     let scope = caller.writing(&request.user_id)?;

@@ -6,9 +6,8 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Place, Session, SessionId, accepted, get};
+use super::{NoProject, Place, Session, SessionId, accepted, get};
 use crate::base::{limits, time};
-use crate::services::projects::no_project;
 use crate::storage::backend::Backend;
 use crate::storage::hints::Text;
 use crate::storage::index::{self, Facet, kind};
@@ -109,6 +108,7 @@ pub(crate) async fn summarize_session(
     keep: &Backend,
     caller: &Caller,
     request: SummarizeSession,
+    no_project: NoProject,
 ) -> Result<Summary> {
     let SummarizeSession { session_id, topics, decisions, next_steps, key_files, .. } = request;
     let named = Origin {

@@ -64,7 +64,7 @@ impl Cache {
         tenant: &TenantId,
         name: &str,
         model: Option<&Model>,
-    ) -> Result<Arc<Project>> {
+    ) -> Arc<Project> {
         let (key, model) =
             ((tenant.clone(), name.to_owned()), model.map(|model| (model.id, model.dimensions)));
         let mut indexes = self.indexes();
@@ -73,9 +73,9 @@ impl Cache {
             && !project.spent.load(Relaxed)
         {
             *used = Instant::now();
-            return Ok(project.clone());
+            return project.clone();
         }
-        let corpus = Corpus::new(model)?;
+        let corpus = Corpus::new(model);
         let project = Arc::new(Project {
             tenant: tenant.clone(),
             name: name.to_owned(),
@@ -94,7 +94,7 @@ impl Cache {
         indexes.insert(key, (project.clone(), Instant::now()));
         drop(indexes);
         self.tidy();
-        Ok(project)
+        project
     }
 
     /// Drops the indexes that are idle, and the least recently used down to the bound.
@@ -145,8 +145,9 @@ impl Project {
         let mut corpus = self.corpus.clone().write_owned().await;
         let bound = cache.bound - self.ledger_bytes.load(Relaxed).min(cache.bound / 2);
         let applying = move || {
-            corpus.apply(changes)?;
-            corpus.shrink_to(bound).map(|()| (corpus.bytes(), corpus.slots.len()))
+            corpus.apply(changes);
+            corpus.shrink_to(bound);
+            Ok((corpus.bytes(), corpus.slots.len()))
         };
         let applied = cpu::run(usize::MAX, applying).await;
         self.spent.fetch_or(applied.is_err(), Relaxed);

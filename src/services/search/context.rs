@@ -11,9 +11,9 @@ use super::{Hit, Kind, Searcher};
 use crate::base::caller::Scope;
 use crate::base::{cpu, limits, tokens};
 use crate::records::memory::{Filter, MemoryType, Shelves};
-use crate::records::sessions::{Summary, latest_summary};
+use crate::records::sessions::{Summary, latest_summary, one_project};
 use crate::records::threads::{ListThreads, ListedThread, list_threads};
-use crate::services::projects::one_project;
+use crate::services::projects::no_project;
 use crate::{Caller, RawJson, Result};
 
 const DEFAULT_TOKENS: u32 = 2_000;
@@ -173,7 +173,7 @@ pub(crate) async fn inject_context(
         request.max_tokens.map_or(DEFAULT_TOKENS, |tokens| tokens.try_into().unwrap_or(u32::MAX)),
         MOST_TOKENS,
     )? as usize;
-    let project = one_project(keep, caller, scope, request.project_id, None).await?;
+    let project = one_project(keep, caller, scope, request.project_id, None, no_project).await?;
     let count = MOST_MEMORIES.min(budget / SHORTEST + 1);
     let recalling = async {
         let (relevant, hint) =

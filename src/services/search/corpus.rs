@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use bytes::Bytes;
 
 use super::Kind;
-use super::keywords::{self, Edit, Keywords};
+use super::keywords::{Edits, Keywords};
 use super::passage::{Name, Passage, Source, Traits, name};
-use crate::Result;
 use crate::records::docs::BookId;
 use crate::records::threads::{Outline, ThreadId};
 use crate::services::embeddings::{ModelId, TextHash, Vector, text_hash};
@@ -62,6 +61,7 @@ pub(super) struct Mark {
     pub has_vector: bool,
 }
 
+#[derive(Default)]
 pub(super) struct Corpus {
     pub keywords: Keywords,
     /// By slot.
@@ -87,20 +87,8 @@ fn class(kind: Kind) -> usize {
 }
 
 impl Corpus {
-    pub fn new(model: Option<(ModelId, usize)>) -> Result<Self> {
-        let (keywords, (documents, marks, slots, bare, free)) =
-            (Keywords::new().map_err(keywords::failed)?, Default::default());
-        Ok(Self {
-            keywords,
-            documents,
-            marks,
-            slots,
-            bare,
-            free,
-            model,
-            text_bytes: 0,
-            horizons: [None; 3],
-        })
+    pub fn new(model: Option<(ModelId, usize)>) -> Self {
+        Self { model, ..Self::default() }
     }
 
     /// An estimate, which counts the vectors that are still to come.
@@ -109,8 +97,8 @@ impl Corpus {
         BASE_BYTES + self.keywords.bytes() + self.text_bytes + self.slots.len() * each
     }
 
-    pub fn apply(&mut self, changes: Vec<Change>) -> Result<()> {
-        let mut edits = Vec::new();
+    pub fn apply(&mut self, changes: Vec<Change>) {
+        let mut edits = Edits::new();
         for change in changes {
             let sources = self.slots.keys().copied();
             let turns = |id| self.slots.range(Source::turns(id)).map(|(source, _)| *source);
@@ -147,7 +135,7 @@ impl Corpus {
             };
             gone.into_iter().for_each(|source| self.remove(source, &mut edits));
         }
-        self.keywords.edit(edits).map_err(keywords::failed)
+        self.keywords.edit(edits);
     }
 
     pub fn horizon(&self, kind: Kind) -> Option<i64> {
@@ -159,7 +147,7 @@ impl Corpus {
     }
 
     /// Drops the oldest documents until it fits: of memories, code or the others, whichever weigh most.
-    pub fn shrink_to(&mut self, bound: usize) -> Result<()> {
+    pub fn shrink_to(&mut self, bound: usize) {
         while self.bytes() > bound && !self.slots.is_empty() {
             let (mut classes, mut weights) = ([const { Vec::new() }; 3], [0_u64; 3]);
             for Document { source, traits, weight, .. } in self.documents.iter().flatten() {
@@ -172,16 +160,15 @@ impl Corpus {
             documents.truncate(documents.len().div_ceil(6));
             self.horizons[heavier] =
                 self.horizons[heavier].max(documents.last().map(|(millis, _)| *millis));
-            self.apply(documents.iter().map(|(_, source)| Change::Remove(*source)).collect())?;
+            self.apply(documents.iter().map(|(_, source)| Change::Remove(*source)).collect());
         }
-        Ok(())
     }
 
     fn document(&mut self, source: Source) -> Option<&mut Document> {
         self.documents[*self.slots.get(&source)? as usize].as_mut()
     }
 
-    fn put(&mut self, passage: Passage, edits: &mut Vec<Edit>) {
+    fn put(&mut self, passage: Passage, edits: &mut Edits) {
         let (source, words) = (passage.source, passage.words());
         let words_hash = name(Some(&words));
         if let Some(known) = self.document(source).filter(|known| known.words_hash == words_hash) {
@@ -211,7 +198,7 @@ impl Corpus {
         });
         self.slots.insert(source, slot);
         self.bare.extend(self.model.map(|_| source));
-        edits.push(Edit::Add(slot, words));
+        edits.insert(slot, Some(words));
     }
 
     /// Takes the embedding if it is the right one, and brings the mark up to date.
@@ -230,14 +217,14 @@ impl Corpus {
         self.marks[slot] = Mark { kind, owner: traits.owner, shared: traits.shared, has_vector };
     }
 
-    fn remove(&mut self, source: Source, edits: &mut Vec<Edit>) {
+    fn remove(&mut self, source: Source, edits: &mut Edits) {
         if let Some(slot) = self.slots.remove(&source) {
             self.text_bytes -=
                 self.documents[slot as usize].take().map_or(0, |document| document.text.len());
             self.bare.remove(&source);
             self.marks[slot as usize] = Mark::default();
             self.free.push(slot);
-            edits.push(Edit::Remove(slot));
+            edits.insert(slot, None);
         }
     }
 }

@@ -1,150 +1,149 @@
-//! A project's terms, in a tantivy index in memory. Documents are known by their slots.
+//! Which of a project's documents have each term. Documents are known by their slots.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::IndexSet;
-use tantivy::directory::RamDirectory;
-use tantivy::fieldnorm::FieldNormReader;
-use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
-use tantivy::postings::Postings;
-use tantivy::query::Bm25Weight;
-use tantivy::schema::{
-    FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions,
-};
-use tantivy::store::Compressor;
-use tantivy::{DocSet, TERMINATED};
-use tantivy::{
-    Index, IndexReader, IndexSettings, IndexWriter, ReloadPolicy, TantivyDocument, TantivyError,
-    Term,
-};
 
 use super::words;
-use crate::{Error, ErrorCode};
 
-const SLOT: &str = "slot";
-const WORDS: &str = "words";
+/// BM25's usual constants: how soon repeats stop counting, and how much length counts.
+const SATURATION: f32 = 1.2;
+const LENGTH_WEIGHT: f32 = 0.75;
+/// What the table takes for a term, beside its postings.
+const TERM_BYTES: usize = 96;
 
-pub(super) enum Edit {
-    Add(u32, String),
-    Remove(u32),
+/// The words that some slots now have, or `None` for those that have been emptied.
+pub(super) type Edits = BTreeMap<u32, Option<String>>;
+
+#[derive(Clone, Copy)]
+#[repr(C, packed)]
+struct Posting {
+    slot: u32,
+    count: u8,
 }
 
+#[derive(Default)]
 pub(super) struct Keywords {
-    directory: RamDirectory,
-    index: Index,
-    reader: IndexReader,
-    slot: Field,
-    words: Field,
-    /// Those of each segment's documents; the highest number for one that is deleted.
-    slots: Vec<Vec<u32>>,
-    /// By slot, in tantivy's encoding.
-    lengths: Vec<u8>,
+    postings: HashMap<Box<str>, Vec<Posting>>,
+    /// Of all terms together.
+    posted: usize,
+    /// The number of terms in each slot.
+    lengths: Vec<u32>,
 }
 
 impl Keywords {
-    pub fn new() -> tantivy::Result<Self> {
-        let (mut schema, directory) = (Schema::builder(), RamDirectory::create());
-        let indexing = TextFieldIndexing::default()
-            .set_tokenizer(WORDS)
-            .set_index_option(IndexRecordOption::WithFreqs);
-        let slot = schema.add_u64_field(SLOT, FAST | INDEXED);
-        let words =
-            schema.add_text_field(WORDS, TextOptions::default().set_indexing_options(indexing));
-        let settings = IndexSettings {
-            docstore_compression: Compressor::None,
-            docstore_compress_dedicated_thread: false,
-            ..IndexSettings::default()
-        };
-        let index = Index::create(directory.clone(), schema.build(), settings)?;
-        index.tokenizers().register(WORDS, words::analyzer());
-        let reader = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
-        Ok(Self { directory, index, reader, slot, words, slots: Vec::new(), lengths: Vec::new() })
-    }
-
-    /// Without the share of deleted documents, which a merge soon frees.
+    /// An estimate, with the room that growing lists keep.
     pub fn bytes(&self) -> usize {
-        let all: usize = self.slots.iter().map(Vec::len).sum();
-        self.directory.total_mem_usage() * self.reader.searcher().num_docs() as usize / all.max(1)
+        self.postings.len() * TERM_BYTES + self.posted * size_of::<Posting>() * 3 / 2
     }
 
-    /// Applies them in order. A writer has threads and an arena, so none is kept in between.
-    pub fn edit(&mut self, edits: Vec<Edit>) -> tantivy::Result<()> {
-        if edits.is_empty() {
-            return Ok(());
+    pub fn edit(&mut self, edits: Edits) {
+        let is_taken =
+            |slot: &u32| self.lengths.get(*slot as usize).is_some_and(|length| *length > 0);
+        self.empty(edits.keys().copied().filter(is_taken).collect());
+        for (slot, text) in edits {
+            text.inspect(|text| self.add(slot, text));
         }
-        let options =
-            IndexWriterOptions::builder().num_worker_threads(1).num_merge_threads(1).build();
-        let mut writer: IndexWriter = self.index.writer_with_options(options)?;
-        let mut merging = LogMergePolicy::default();
-        merging.set_del_docs_ratio_before_merge(0.25);
-        writer.set_merge_policy(Box::new(merging));
-        for edit in edits {
-            match edit {
-                Edit::Remove(slot) => {
-                    writer.delete_term(Term::from_field_u64(self.slot, slot.into()))
-                }
-                Edit::Add(slot, text) => {
-                    let mut document = TantivyDocument::new();
-                    document.add_u64(self.slot, slot.into());
-                    document.add_text(self.words, words::composed(&text));
-                    writer.add_document(document)?
-                }
+    }
+
+    /// It goes through the whole index, once for all of them.
+    fn empty(&mut self, slots: HashSet<u32>) {
+        if slots.is_empty() {
+            return;
+        }
+        slots.into_iter().for_each(|slot| self.lengths[slot as usize] = 0);
+        self.posted = 0;
+        self.postings.retain(|_, postings| {
+            postings.retain(|posting| self.lengths[posting.slot as usize] > 0);
+            postings.shrink_to(postings.len() * 2);
+            self.posted += postings.len();
+            !postings.is_empty()
+        });
+    }
+
+    fn add(&mut self, slot: u32, text: &str) {
+        self.lengths.resize(self.lengths.len().max(slot as usize + 1), 0);
+        words::each_term(&words::composed(text), false, |_, term| {
+            self.lengths[slot as usize] += 1;
+            let postings = match self.postings.get_mut(term) {
+                Some(postings) => postings,
+                None => self.postings.entry(term.into()).or_default(),
             };
-        }
-        writer.commit()?;
-        writer.wait_merging_threads()?;
-        self.reader.reload()?;
-        self.slots.clear();
-        for segment in self.reader.searcher().segment_readers() {
-            let (column, lengths) =
-                (segment.fast_fields().u64(SLOT)?, segment.get_fieldnorms_reader(self.words)?);
-            let mut slots = vec![u32::MAX; segment.max_doc() as usize];
-            for document in segment.doc_ids_alive() {
-                let slot = column.first(document).unwrap_or_default() as usize;
-                self.lengths.resize(self.lengths.len().max(slot + 1), 0);
-                (slots[document as usize], self.lengths[slot]) =
-                    (slot as u32, lengths.fieldnorm_id(document));
+            match postings.last_mut().filter(|last| { last.slot } == slot) {
+                Some(last) => last.count = last.count.saturating_add(1),
+                None => {
+                    postings.push(Posting { slot, count: 1 });
+                    self.posted += 1;
+                }
             }
-            self.slots.push(slots);
-        }
-        Ok(())
+        });
     }
 
     /// The BM25 score of each slot that is admitted. Rarity and length are measured among those alone,
     /// so that a score tells nothing of what its reader may not see.
-    pub fn scores(&self, terms: &IndexSet<String>, admitted: &[bool]) -> tantivy::Result<Vec<f32>> {
-        let (searcher, mut scores) = (self.reader.searcher(), vec![0.0; admitted.len()]);
+    pub fn scores(&self, terms: &IndexSet<String>, admitted: &[bool]) -> Vec<f32> {
         let lengths = self.lengths.iter().zip(admitted).filter(|(_, admitted)| **admitted);
-        let (count, total) = lengths.fold((0, 0), |(count, total), (length, _)| {
-            (count + 1, total + u64::from(FieldNormReader::id_to_fieldnorm(*length)))
+        let (count, total) = lengths.fold((0_u64, 0), |(count, total), (length, _)| {
+            (count + 1, total + u64::from(*length))
         });
-        for term in terms.iter().map(|term| Term::from_field_text(self.words, term)) {
-            let mut found = Vec::new();
-            for (segment, slots) in searcher.segment_readers().iter().zip(&self.slots) {
-                let postings = segment
-                    .inverted_index(self.words)?
-                    .read_postings(&term, IndexRecordOption::WithFreqs)?;
-                let Some(mut postings) = postings else { continue };
-                while postings.doc() != TERMINATED {
-                    let slot = slots[postings.doc() as usize] as usize;
-                    found.extend(
-                        (admitted.get(slot) == Some(&true)).then(|| (slot, postings.term_freq())),
-                    );
-                    postings.advance();
-                }
-            }
-            let weight =
-                Bm25Weight::for_one_term(found.len() as u64, count, total as f32 / count as f32);
-            for (slot, frequency) in found {
-                scores[slot] += weight.score(self.lengths[slot], frequency);
+        let (mut scores, mean_length) = (vec![0.0; admitted.len()], total as f32 / count as f32);
+        for postings in terms.iter().filter_map(|term| self.postings.get(term.as_str())) {
+            let found =
+                postings.iter().filter(|one| admitted.get(one.slot as usize) == Some(&true));
+            let holders = found.clone().count() as f32;
+            let rarity = ((count as f32 - holders + 0.5) / (holders + 0.5)).ln_1p();
+            for posting in found {
+                let (slot, repeats) = (posting.slot as usize, f32::from(posting.count));
+                let length =
+                    1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * self.lengths[slot] as f32 / mean_length;
+                scores[slot] += rarity * repeats / (repeats + SATURATION * length);
             }
         }
-        Ok(scores)
+        scores
     }
 }
 
-pub(super) fn failed(error: TantivyError) -> Error {
-    tracing::error!(%error, "a search index failed");
-    Error::new(
-        ErrorCode::Unavailable,
-        "The search index failed, and will be built again; try again.",
-    )
+#[cfg(test)]
+mod tests {
+    use super::{Edits, Keywords};
+
+    #[test]
+    fn scores_are_bm25s() {
+        let mut keywords = Keywords::default();
+        keywords.edit(
+            (0..)
+                .zip(["red red car", "red", "blue car", "red"].map(|text| Some(text.into())))
+                .collect(),
+        );
+        let scores = keywords.scores(&["red".into()].into(), &[true, true, true, false]);
+        // Two of three have it, and the mean length is 2.
+        let expected = [1.6_f32.ln() * 2.0 / 3.65, 1.6_f32.ln() / 1.75, 0.0, 0.0];
+        assert!(
+            scores.iter().zip(expected).all(|(ours, right)| (ours - right).abs() < 1e-6),
+            "{scores:?}"
+        );
+    }
+
+    #[test]
+    fn after_any_edits_it_is_as_one_that_was_built_afresh() {
+        let (mut random, mut edited, mut all) =
+            (fastrand::Rng::with_seed(3), Keywords::default(), Edits::new());
+        for _ in 0..300 {
+            let mut edit = |_| {
+                let text: String =
+                    (0..random.u8(..5)).map(|_| format!("w{} ", random.u8(..30))).collect();
+                (random.u32(..20), random.bool().then_some(text))
+            };
+            let edits: Edits = (0..4).map(&mut edit).collect();
+            all.extend(edits.clone());
+            edited.edit(edits);
+            let (mut fresh, terms) =
+                (Keywords::default(), (0..30).map(|n| format!("w{n}")).collect());
+            fresh.edit(all.clone());
+            let admitted: Vec<_> =
+                (0..20).map(|slot| matches!(all.get(&slot), Some(Some(_)))).collect();
+            assert_eq!(edited.scores(&terms, &admitted), fresh.scores(&terms, &admitted));
+            assert_eq!(edited.bytes(), fresh.bytes());
+        }
+    }
 }

@@ -19,8 +19,8 @@ pub(super) fn preview(text: &str, terms: &IndexSet<String>) -> String {
         return line;
     }
     let mut matches = Vec::new();
-    words::analyzer().token_stream(&line).process(&mut |token| {
-        matches.extend(terms.get_index_of(&token.text).map(|term| (token.offset_from, term)));
+    words::each_term(&line, false, |place, term| {
+        matches.extend(terms.get_index_of(term).map(|term| (place.start, term)));
     });
     let variety = |first: &usize| {
         let near = matches[*first..]

@@ -7,9 +7,9 @@ use std::collections::HashSet;
 
 use indexmap::IndexSet;
 
+use super::Kind;
 use super::corpus::{Corpus, Document, Mark};
 use super::passage::{Name, Source, name};
-use super::{Kind, keywords};
 use crate::Result;
 use crate::records::docs::BookId;
 use crate::records::memory::Filter;
@@ -97,7 +97,7 @@ impl Ask {
 
 pub(super) fn rank(corpus: &Corpus, ask: &Ask, count: usize) -> Result<Ranking> {
     let admitted = ask.admitted(corpus);
-    let mut scores = corpus.keywords.scores(&ask.terms, &admitted).map_err(keywords::failed)?;
+    let mut scores = corpus.keywords.scores(&ask.terms, &admitted);
     let best = scores.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
     scores.iter_mut().for_each(|score| *score /= best);
     if let Some(probe) = &ask.probe {

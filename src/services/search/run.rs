@@ -14,7 +14,8 @@ use super::{Hit, Kind, Mode, SearchMemory, SearchResults, Searcher, sync, words}
 use crate::base::caller::{Scope, Whose};
 use crate::base::{cpu, limits, time};
 use crate::records::memory::Filter;
-use crate::services::projects::one_project;
+use crate::records::sessions::one_project;
+use crate::services::projects::no_project;
 use crate::{Caller, Error, Result};
 
 const DEFAULT_LIMIT: u32 = 10;
@@ -45,7 +46,8 @@ pub(crate) async fn search_memory(
         limits::check_count("limit", request.limit.unwrap_or(DEFAULT_LIMIT), HIGHEST_LIMIT)?;
     let filter = Filter { tags, memory_types, session_id, since }.tidied()?;
     let project =
-        one_project(keep, caller, scope, project_id, filter.session_id.as_deref()).await?;
+        one_project(keep, caller, scope, project_id, filter.session_id.as_deref(), no_project)
+            .await?;
     let (mut found, _) =
         search(keep, scope, &project, &query, kinds, filter, limit as usize).boxed().await?;
     found.hint = found.hint.or_else(|| scope.hint().filter(|_| found.items.is_empty()));
@@ -67,7 +69,7 @@ pub(super) async fn search(
         Some(embedder) => embedder.model_in_time().await,
         None => None,
     };
-    let index = keep.search_cache().project(keep, viewer.tenant, project, model)?;
+    let index = keep.search_cache().project(keep, viewer.tenant, project, model);
     let (terms, (gone, gone_threads)) =
         (words::query_terms(query), <(HashSet<_>, HashSet<_>)>::default());
     let mut ask = Ask {

@@ -1,12 +1,11 @@
 //! How text becomes terms. A query goes the same way as what it is to find, so it has no syntax.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use chrono::{DateTime, Datelike, Month, Utc};
+use frostem::{Algorithm, Stemmer};
 use indexmap::IndexSet;
-use tantivy::tokenizer::{
-    AsciiFoldingFilter, Stemmer, TextAnalyzer, Token, TokenStream, Tokenizer,
-};
 use unicode_normalization::char::is_combining_mark;
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
@@ -22,15 +21,7 @@ const COMMON: &str = "a about after again all also am an and any are as at be be
     those to too us ve very was we were what when where which while who whom whose why will with \
     would you your";
 
-pub(super) fn analyzer() -> TextAnalyzer {
-    analyzer_for(Words { of_query: false })
-}
-
-fn analyzer_for(words: Words) -> TextAnalyzer {
-    TextAnalyzer::builder(words).filter(AsciiFoldingFilter).filter(Stemmer::default()).build()
-}
-
-/// The text with its accents and syllables composed, as the analyzer needs it.
+/// The text with its accents and syllables composed, as `each_term` needs it.
 pub(super) fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() || is_nfc_quick(text.chars()) == IsNormalized::Yes {
         text.into()
@@ -52,12 +43,12 @@ fn day_term(day: u32, month: u32) -> String {
 pub(super) fn query_terms(query: &str) -> IndexSet<String> {
     let (query, mut telling, mut common) = (composed(query), IndexSet::new(), IndexSet::new());
     let mut previous = (None, None);
-    analyzer_for(Words { of_query: true }).token_stream(&query).process(&mut |token| {
-        let word = &query[token.offset_from..token.offset_to];
+    each_term(&query, true, |place, term| {
+        let word = &query[place];
         let is_common =
             word == "may" || COMMON.split(' ').any(|common| common.eq_ignore_ascii_case(word));
         let terms = if is_common { &mut common } else { &mut telling };
-        terms.extend((terms.len() < QUERY_TERMS).then(|| token.text.clone()));
+        terms.extend((terms.len() < QUERY_TERMS).then(|| term.to_owned()));
         // As in `8 May` and `May 8th`.
         let day = word.trim_end_matches(char::is_alphabetic).parse().ok().filter(|day| *day <= 31);
         let month = word.parse().ok().map(|month: Month| month.number_from_month());
@@ -71,36 +62,46 @@ pub(super) fn query_terms(query: &str) -> IndexSet<String> {
     if telling.is_empty() { common } else { telling }
 }
 
-/// Gives each word in small letters; of an identifier its parts too; and of a script without spaces
-/// each character and each pair.
-#[derive(Clone)]
-struct Words {
-    /// Single characters would match nearly everything.
-    of_query: bool,
-}
-
-impl Tokenizer for Words {
-    type TokenStream<'a> = Stream<'a>;
-
-    fn token_stream<'a>(&'a mut self, text: &'a str) -> Stream<'a> {
-        Stream {
-            text,
-            of_query: self.of_query,
-            at: 0,
-            waiting: Vec::new(),
-            token: Token::default(),
+/// Gives the place and the stem of each word; of an identifier its parts too; and of a script without spaces
+/// each pair of characters. Single ones would match nearly everything, so a query has none beside a pair.
+pub(super) fn each_term(text: &str, of_query: bool, mut take: impl FnMut(Range<usize>, &str)) {
+    let mut runs = Runs { text, of_query, at: 0, waiting: Vec::new() };
+    let (stemmer, mut plain) = (Stemmer::new(Algorithm::English), String::new());
+    while runs.read_run().is_some() {
+        for (from, to) in runs.waiting.drain(..) {
+            simplify(&text[from..to], &mut plain);
+            take(from..to, &stemmer.stem(&plain));
         }
     }
 }
 
-struct Stream<'a> {
+/// Writes a word in small letters, without underscores and accents.
+fn simplify(word: &str, plain: &mut String) {
+    let word = &word[..word.floor_char_boundary(WORD_BYTES)];
+    plain.clear();
+    if word.is_ascii() {
+        plain.extend(word.split('_'));
+    } else {
+        let kept = |c: &char| *c != '_' && !('\u{300}'..='\u{36f}').contains(c);
+        for c in word.nfkd().flat_map(char::to_lowercase).filter(kept).nfc() {
+            match c {
+                'ς' => plain.push('σ'),
+                // Latin letters that are no other with an accent, such as ß and ł.
+                '\u{df}'..='\u{2af}' => plain.extend(deunicode::deunicode_char(c)),
+                _ => plain.push(c),
+            }
+        }
+    }
+    plain.make_ascii_lowercase();
+}
+
+struct Runs<'a> {
     text: &'a str,
     of_query: bool,
     /// Where the next run starts, at the earliest.
     at: usize,
-    /// What is left of the last run, as offsets, last first.
+    /// The words of the last run, as offsets.
     waiting: Vec<(usize, usize)>,
-    token: Token,
 }
 
 /// Chinese, Japanese, Korean, Thai, Lao, Burmese and Khmer.
@@ -113,7 +114,7 @@ fn continues_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || (!c.is_ascii() && is_combining_mark(c))
 }
 
-impl Stream<'_> {
+impl Runs<'_> {
     fn read_run(&mut self) -> Option<()> {
         let (skipped, first) =
             self.text[self.at..].char_indices().find(|(_, c)| c.is_alphanumeric())?;
@@ -128,7 +129,6 @@ impl Stream<'_> {
         } else {
             self.add_parts(run, start)
         }
-        self.waiting.reverse();
         Some(())
     }
 
@@ -170,55 +170,16 @@ impl Stream<'_> {
     }
 }
 
-impl TokenStream for Stream<'_> {
-    fn advance(&mut self) -> bool {
-        let Some((from, to)) =
-            self.waiting.pop().or_else(|| self.read_run().and_then(|()| self.waiting.pop()))
-        else {
-            return false;
-        };
-        let (word, token) = (&self.text[from..to], &mut self.token);
-        let word = &word[..word.floor_char_boundary(WORD_BYTES)];
-        token.text.clear();
-        if word.is_ascii() {
-            token.text.extend(word.split('_'));
-            token.text.make_ascii_lowercase();
-        } else {
-            let kept = |c: &char| *c != '_' && !('\u{300}'..='\u{36f}').contains(c);
-            token.text.extend(
-                word.nfkd()
-                    .flat_map(char::to_lowercase)
-                    .map(|c| if c == 'ς' { 'σ' } else { c })
-                    .filter(kept)
-                    .nfc(),
-            );
-        }
-        (token.offset_from, token.offset_to, token.position) =
-            (from, to, token.position.wrapping_add(1));
-        true
-    }
-
-    fn token(&self) -> &Token {
-        &self.token
-    }
-
-    fn token_mut(&mut self) -> &mut Token {
-        &mut self.token
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::{analyzer, composed, query_terms};
+    use super::{composed, each_term, query_terms};
 
     fn terms(text: &str) -> Vec<String> {
         let mut terms = Vec::new();
-        analyzer()
-            .token_stream(&composed(text))
-            .process(&mut |token| terms.push(token.text.clone()));
+        each_term(&composed(text), false, |_, term| terms.push(term.to_owned()));
         terms
     }
 
@@ -230,6 +191,7 @@ mod tests {
             ("__init__ URLs sha256 HTTP2Server", "init url sha256 http2 server http2server"),
             ("src/db.rs::open()", "src db rs open"),
             ("Café CAFE\u{301} ＡＰＩ İstanbul", "cafe cafe api istanbul"),
+            ("Straße Łódź Ærø", "strass lodz aero"),
             ("ΟΔΟΣ οδός Ёлка デ 배", "οδοσ οδοσ елка デ 배"),
             ("连接池redis", "连 连接 接 接池 池 redi"),
         ] {

@@ -10,7 +10,7 @@ pub(super) fn all_lua() -> String {
 }
 
 /// Runs `action` behind a record's helpers, and gives the list of strings that follows its `ok`. Its
-/// inputs are `ARGV[6]` and on, and every key is the same.
+/// inputs are `ARGV[6]` and on.
 #[cfg(feature = "embedded")]
 pub(crate) async fn run_lua(helpers: &[&str], action: &str, inputs: &[&[u8]]) -> Vec<bytes::Bytes> {
     let (folder, clock) =
@@ -18,8 +18,9 @@ pub(crate) async fn run_lua(helpers: &[&str], action: &str, inputs: &[&[u8]]) ->
     let store = super::Store::embedded(folder.path().into(), clock, "tk").await.unwrap();
     let script = super::Script::new("trial", super::Effect::Grows, &[&helpers.concat(), action]);
     let partition = &store.keyspace.partitions()[0];
-    let call = (0..9)
-        .fold(Box::leak(Box::new(script)).on(partition), |call, _| call.key(partition.key("k")));
+    let call = (0..9).fold(Box::leak(Box::new(script)).on(partition), |call, number| {
+        call.key(partition.key(&number.to_string()))
+    });
     let arguments =
         [&[&b"0"[..]; 5], inputs].concat().into_iter().map(bytes::Bytes::copy_from_slice);
     store.run(&call.args(arguments)).await.unwrap().values.strings().unwrap()

@@ -6,6 +6,8 @@ mod quotas;
 mod round_trips;
 mod shutdown;
 mod telemetry;
+#[cfg(feature = "otlp")]
+mod traces;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;

@@ -4,3 +4,5 @@ mod context;
 mod following;
 mod hybrid;
 mod keyword;
+#[cfg(feature = "semantic")]
+mod local;

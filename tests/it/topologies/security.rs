@@ -131,8 +131,10 @@ fn doctor_asks_about_every_command_that_a_script_uses() {
     };
     let words: BTreeSet<_> = found.lines().map(|line| line.trim_matches('\'')).collect();
     let used: BTreeSet<_> = words.into_iter().filter(is_command).collect();
-    let list =
-        include_str!("../../../src/store/lua/allowed.lua").split_once("COMMANDS = {").unwrap().1;
+    let list = include_str!("../../../src/storage/store/lua/allowed.lua")
+        .split_once("COMMANDS = {")
+        .unwrap()
+        .1;
     let asked = list.split_once('}').unwrap().0.split(|letter: char| !letter.is_ascii_uppercase());
     assert_eq!(asked.filter(|word| !word.is_empty()).collect::<BTreeSet<_>>(), used);
 }

@@ -9,7 +9,7 @@ use super::{Witness, json_of, opening, releases};
 use crate::support::{Keys, ManualClock, Rig, each, eventually, user};
 
 /// Each break by its heading in the changelog, and the test that shows it.
-const BREAKS: [(&str, &str); 11] = [
+const BREAKS: [(&str, &str); 12] = [
     ("The store's format is version 2", "a_store_of_version_1_is_marked_before_the_first_write"),
     (
         "A listing with no user no longer has every user's records",
@@ -26,6 +26,10 @@ const BREAKS: [(&str, &str); 11] = [
     (
         "Deleting a memory, a doc or an artifact needs object storage",
         "a_delete_is_not_acknowledged_until",
+    ),
+    (
+        "A git remote with several URLs names its project by the first",
+        "the_project_comes_from_the_git_remote",
     ),
 ];
 

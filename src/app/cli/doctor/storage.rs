@@ -181,7 +181,7 @@ async fn objects(keep: &Threadkeep, store_answers: bool) -> Finding {
             "objects",
             format!(
                 "none, so there are no artifacts, and for threads: {}",
-                what_is_kept(keep.backend(),)
+                what_is_kept(keep.backend())
             ),
             "Set --objects-url, such as s3://bucket/prefix.",
         );

@@ -2,6 +2,7 @@
 
 mod bert;
 mod download;
+mod layers;
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -58,7 +59,7 @@ fn read(folder: &Path) -> Outcome<Model> {
     };
     let local = Local {
         tokenizer,
-        bert: Bert::new(&config, weights)?,
+        bert: Bert::new(&config, &weights)?,
         for_queries: pool()?,
         for_passages: pool()?,
         turns: Arc::new(tokio::sync::Semaphore::new(threads + 2)),
