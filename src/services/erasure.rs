@@ -21,7 +21,7 @@ use crate::services::context::Services;
 use crate::services::sweep::sweep_after_erasure;
 use crate::storage::backend::Backend;
 use crate::storage::index::{Fence, kind};
-use crate::storage::jobs::{self, Job, LEASE_MILLIS, Lease};
+use crate::storage::jobs::{self, Job, LEASE_MILLIS, Lease, Queue};
 use crate::storage::kinds::Records;
 use crate::storage::ledger::ledger_jobs;
 use crate::storage::objects::Objects;
@@ -32,7 +32,16 @@ use crate::{Caller, Error, ErrorCode, Result};
 
 /// The job's kind in the queue. Its subject is the hash of the user, and then 0 or, if only the note
 /// in object storage is still to be written, the time at which the sweep ended.
-pub(crate) const ERASE_JOB: u8 = b'e';
+const ERASE_JOB: u8 = b'e';
+
+pub(crate) const ERASURES: Queue = Queue {
+    name: "erasures",
+    key: Partition::erasures,
+    kinds: &[ERASE_JOB],
+    batch: 4,
+    to_the_end: true,
+    removes_objects: true,
+};
 
 /// Longer than an erasure keeps its job and its fence after the time in its note.
 const LAST_STEPS_MILLIS: i64 = 60_000;
@@ -109,9 +118,11 @@ async fn queue_erasure<'a>(
     swept_millis: i64,
 ) -> Result<Lease<'a>> {
     let first = &keep.store().keyspace.partitions()[0];
-    let job =
-        jobs::name(ERASE_JOB, &[fence.user, swept_millis.to_be_bytes()].concat(), fence.tenant);
-    Lease::take(keep, first, first.erasures(), job, LEASE_MILLIS).await
+    Lease::take(keep, first, first.erasures(), job(fence, swept_millis), LEASE_MILLIS).await
+}
+
+fn job(fence: Fence<'_>, swept_millis: i64) -> Vec<u8> {
+    jobs::name(ERASE_JOB, &[fence.user, swept_millis.to_be_bytes()].concat(), fence.tenant)
 }
 
 pub(crate) async fn resume_erasure(keep: &Services, job: Job) -> Result<()> {
@@ -228,10 +239,17 @@ pub(crate) async fn end_erasures(task: &Task<'_>) -> Result<()> {
     let store = task.keep.store();
     let bases = store.keyspace.partitions().iter().filter_map(|one| Some(task.recovery(one)?.base));
     let Some(base) = bases.filter(|base| *base > 0).min() else { return Ok(()) };
-    let is_recent = |millis: i64| (millis + LAST_STEPS_MILLIS) as u64 * 1_000 > base;
-    for (name, millis) in task.erased.iter().filter(|(_, millis)| is_recent(**millis)) {
+    let (first, is_later) =
+        (&store.keyspace.partitions()[0], |millis| millis as u64 * 1_000 > base);
+    for (name, millis) in
+        task.erased.iter().filter(|(_, millis)| is_later(**millis + LAST_STEPS_MILLIS))
+    {
         let Some(user) = hex_id::parse(name) else { continue };
         let (fence, mark) = (Fence { tenant: task.tenant, user }, Fence::draw_mark());
+        // During its last steps the epochs may have passed that time, but the note's job is there.
+        if !is_later(*millis) && !ERASURES.has(store, first, job(fence, *millis)).await? {
+            continue;
+        }
         fence.set(store, mark, None).await?;
         fence.set(store, mark, Some(*millis)).await?;
         erase_models(task.keep, fence, store.keyspace.partition(&fence.user)).await?;

@@ -1,4 +1,4 @@
-//! Hands due jobs to their domains.
+//! Hands due jobs to their records and services.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -17,7 +17,7 @@ use crate::records::threads::{
 };
 use crate::records::workspace::{CLEAR_JOB, DISCARD_JOB, remove_objects};
 use crate::services::context::Services;
-use crate::services::erasure::{ERASE_JOB, resume_erasure};
+use crate::services::erasure::{ERASURES, resume_erasure};
 use crate::services::recovery::{recovery_jobs, watch};
 #[cfg(feature = "search")]
 use crate::services::search::{embedding_jobs, forward_hints, queue_hints};
@@ -53,21 +53,13 @@ const ARCHIVE: Queue = Queue {
     to_the_end: true,
     removes_objects: true,
 };
-const ERASURES: Queue = Queue {
-    name: "erasures",
-    key: Partition::erasures,
-    kinds: &[ERASE_JOB],
-    batch: 4,
-    to_the_end: true,
-    removes_objects: true,
-};
 const REVIEWS: Queue = Queue {
     name: "reviews",
     key: Partition::reviews,
     kinds: &[REVIEW_JOB, BACKFILL_JOB, STRAYS_JOB],
     batch: 1,
     to_the_end: true,
-    removes_objects: false,
+    removes_objects: true,
 };
 
 pub(crate) async fn run_jobs(keep: &Services) -> Infallible {

@@ -264,17 +264,23 @@ async fn erase(desk: &Desk, user: &str) {
     desk.keep.erase_user(&Caller::local(), EraseUser::new(user)).await.unwrap();
 }
 
-/// The snapshot has the erasure's job, and an epoch from after its note.
+/// The user's hash and the time in the one note of an erasure.
+fn noted(desk: &Desk) -> ([u8; 8], i64) {
+    let paths = desk.shop.everything();
+    let note = paths.iter().find_map(|path| path.split_once("/erased/")).unwrap().1;
+    (u64::from_str_radix(&note[..16], 16).unwrap().to_be_bytes(), note[17..].parse().unwrap())
+}
+
+/// The snapshot has both jobs of the erasure, and an epoch from after the time in its note.
 #[tokio::test]
 async fn a_snapshot_from_the_end_of_an_erasure_does_not_erase_the_users_later_records() {
     let mut desk = desk().await;
     erase(&desk, "bob").await;
-    let paths = desk.shop.everything();
-    let note = paths.iter().find_map(|path| path.split_once("/erased/")).unwrap().1;
-    let hash = u64::from_str_radix(&note[..16], 16).unwrap().to_be_bytes();
-    let job = [&b"e"[..], &hash, &[0; 8], b"default"].concat();
-    let mut commands = ::redis::pipe();
-    commands.zadd("tk:{mm}:jobs:erasures", &job, 0).cmd("SAVE").zrem("tk:{mm}:jobs:erasures", &job);
+    let (hash, millis) = noted(&desk);
+    let job = |millis: i64| [&b"e"[..], &hash, &millis.to_be_bytes(), b"default"].concat();
+    let (queue, mut commands) = ("tk:{mm}:jobs:erasures", ::redis::pipe());
+    commands.zadd(queue, job(0), 0).zadd(queue, job(millis), 0);
+    commands.cmd("SAVE").del(queue);
     commands.exec(&mut redis(&mut desk.shop).connect()).unwrap();
     desk.pass(61).await;
     let later = desk.create(json!({"user_id": "bob", "turns": numbered(1..=3)})).await;
@@ -324,4 +330,20 @@ async fn an_erasure_reaches_archives_that_the_store_does_not_know() {
         let left = desk.shop.contents().concat();
         assert_eq!([his, hers, later].map(|id| left.contains(&id)), [false, true, true]);
     }
+}
+
+#[tokio::test]
+async fn an_erasure_that_a_snapshot_has_begun_is_finished_though_the_user_was_erased_before() {
+    let mut desk = desk().await;
+    erase(&desk, "bob").await;
+    desk.clock.advance(3_600);
+    let id = desk.create(json!({"user_id": "bob", "archive_for": "off"})).await;
+    let job = [&b"e"[..], &noted(&desk).0, &[0; 8], b"default"].concat();
+    let (queue, mut commands) = ("tk:{mm}:jobs:erasures", ::redis::pipe());
+    commands.zadd(queue, job, 0).cmd("SAVE").del(queue);
+    commands.exec(&mut redis(&mut desk.shop).connect()).unwrap();
+    erase(&desk, "eve").await;
+    crash(&mut desk).await;
+    desk.pass(11).await;
+    assert_eq!(desk.call("get", &id, json!({})).await, "not_found");
 }
