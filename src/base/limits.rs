@@ -1,4 +1,4 @@
-//! The bounds on what a caller may send or ask for that domains share. `docs/api.md` lists them for users.
+//! The bounds on what a caller may send or ask for that several records share. `docs/api.md` lists them for users.
 
 use crate::{Error, Result};
 

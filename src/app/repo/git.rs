@@ -34,7 +34,14 @@ pub(super) struct Git {
 
 /// The work tree that a folder is in, if that is within the root.
 pub(super) fn top<'a>(root: &Root, repo: &'a Path) -> Option<&'a Path> {
-    repo.ancestors().find(|folder| root.dir.symlink_metadata(folder.join(".git")).is_ok())
+    // Git passes over a folder of that name that is no repository.
+    let is_top = |folder: &&Path| {
+        let own = root.dir.symlink_metadata(folder.join(".git"));
+        own.is_ok_and(|own| {
+            !own.is_dir() || root.dir.symlink_metadata(folder.join(".git/HEAD")).is_ok()
+        })
+    };
+    repo.ancestors().find(is_top)
 }
 
 /// Git's folder for a work tree, and the one that it shares with the repository's other work trees.
@@ -49,7 +56,8 @@ fn folders(root: &Root, top: &Path) -> Option<(PathBuf, PathBuf)> {
     Some((own, common))
 }
 
-/// `host/owner/repo` of the remote `origin`, or else of the first. Of several URLs, git fetches from the first.
+/// `host/owner/repo` of the remote `origin`, or else of the first by name. Of several URLs, git fetches
+/// from the first.
 pub(super) fn remote(root: &Root, top: &Path) -> Option<String> {
     let config = checkout::read(&root.dir, folders(root, top)?.1.join("config"), 1 << 20).ok()?;
     let config = gix_config::File::from_bytes_no_includes(
@@ -59,10 +67,10 @@ pub(super) fn remote(root: &Root, top: &Path) -> Option<String> {
     )
     .ok()?;
     let urls = config.sections_by_name("remote")?.filter_map(|section| {
-        let is_origin = section.header().subsection_name().is_some_and(|name| name == "origin");
-        Some((!is_origin, section.values("url").first()?.to_string()))
+        let name = section.header().subsection_name()?.to_string();
+        Some(((name != "origin", name), section.values("url").first()?.to_string()))
     });
-    project_of_remote(&urls.min_by_key(|(is_another, _)| *is_another)?.1)
+    project_of_remote(&urls.min_by_key(|(order, _)| order.clone())?.1)
 }
 
 /// For a folder on this host that is in a work tree: its remote, or else the name of the tree's top.

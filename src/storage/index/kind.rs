@@ -1,6 +1,6 @@
 //! The first bytes of index entries. They are stored, and never change.
 //!
-//! Scripts alone write and read `c` (claims, of every domain) and, of sessions, `L`, `X`, `W` and `E`,
+//! Scripts alone write and read `c` (claims, of every record) and, of sessions, `L`, `X`, `W` and `E`,
 //! by which `sessions/lua/session.lua` evicts and expires them. Memories have digits, and books `#`, `$` and `%`.
 
 use crate::storage::kinds::Records;

@@ -1,6 +1,6 @@
-//! A tenant's index: one lexically ordered set in each partition, which every domain shares.
+//! A tenant's index: one lexically ordered set in each partition, which all records share.
 //!
-//! An entry's first byte is its [`kind`]. These are the shapes that domains share:
+//! An entry's first byte is its [`kind`]. These are the shapes that records share:
 //!
 //! | Entry | Finds |
 //! |---|---|

@@ -175,7 +175,7 @@ impl From<Fault> for Error {
             }
             Fault::Unconfirmed(_) => Self::outcome_unknown(None),
             Fault::NeedsObjects(cause) => {
-                let cause = format!("The store cannot be compared with object storage. {cause}");
+                let cause = format!("The store needs object storage for this. {cause}");
                 Self::unchanged(ErrorCode::Unavailable, cause, "try again shortly")
             }
             Fault::Misconfigured(why) | Fault::Denied(why) => {

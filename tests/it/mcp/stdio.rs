@@ -66,19 +66,18 @@ fn the_project_comes_from_the_git_remote_or_the_folder() {
     let project = || {
         exchange(&rig, &folder, vec![create(1, "{}")])[0]["result"]["structuredContent"]["project_id"].clone()
     };
+    std::fs::create_dir(parent.path().join(".git")).unwrap();
     assert_eq!(project(), "my app");
-    for arguments in [
-        "init -q",
-        "remote add fork git@example.com:ada/api.git",
-        "remote add origin git@example.com:acme/api.git",
-        "remote set-url --add origin git@example.org:mirror/api.git",
+    for (arguments, name) in [
+        ("init -q", "my app"),
+        ("remote add upstream git@example.com:up/api.git", "example.com/up/api"),
+        ("remote add fork git@example.com:ada/api.git", "example.com/ada/api"),
+        ("remote add origin git@example.com:acme/api.git", "example.com/acme/api"),
+        ("remote set-url --add origin git@example.org:mirror/api.git", "example.com/acme/api"),
     ] {
-        let git = Command::new("git")
-            .args(arguments.split(' '))
-            .env_remove("GIT_DIR")
-            .current_dir(&folder)
-            .status();
-        assert!(git.unwrap().success());
+        let mut git = Command::new("git");
+        git.args(arguments.split(' ')).env_remove("GIT_DIR").current_dir(&folder);
+        assert!(git.status().unwrap().success());
+        assert_eq!(project(), name);
     }
-    assert_eq!(project(), "example.com/acme/api");
 }

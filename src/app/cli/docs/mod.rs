@@ -67,7 +67,7 @@ fn said(error: Error) -> Stop {
         Some("output_dir") => "--output-dir",
         Some("include_patterns") => "--include",
         Some("exclude_patterns") => "--exclude",
-        Some("filename") => "a doc's name",
+        Some("filename") => "the path of a doc",
         _ => return Stop::said(error),
     };
     Stop(output::printable(&error.naming(name)))

@@ -15,7 +15,7 @@ use crate::{Page, RawJson};
 const REPLY_TOKENS: usize = 4_200;
 /// The share of each field of a listed item.
 const LISTED_TOKENS: usize = 300;
-/// Fields that their domain has already fitted, or that are of no use unless they are whole.
+/// Fields that their record or service has already fitted, or that are of no use unless they are whole.
 const KEPT: [&str; 5] = ["turns", "name", "uri", "url", "path"];
 
 /// A `T` as JSON, with its large fields left out if the visit asks for that.

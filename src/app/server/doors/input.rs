@@ -1,4 +1,4 @@
-//! Turns the arguments of a request, from any door, into a domain's request type.
+//! Turns the arguments of a request, from any door, into its request type.
 
 use serde::de::DeserializeOwned;
 use serde::de::value::MapDeserializer;

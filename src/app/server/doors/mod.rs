@@ -1,4 +1,4 @@
-//! The ways in. A door decodes a request, calls a domain and encodes the reply; it holds no rule.
+//! The ways in. A door decodes a request, calls the handle and encodes the reply; it holds no rule.
 //!
 //! [`catalog`] lists the endpoints once. REST routes, the OpenAPI document and MCP tools are all
 //! made from it, and share one decoder.

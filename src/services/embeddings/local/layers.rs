@@ -41,8 +41,11 @@ impl<'a> Weights<'a> {
     }
 
     pub fn norm(&self, name: &str, size: usize, epsilon: f32) -> Outcome<Norm> {
-        let weight = self.get(&format!("{name}.weight"), size)?;
-        Ok(Norm { weight, bias: self.get(&format!("{name}.bias"), size)?, epsilon })
+        // Models that came from TensorFlow have other names for them.
+        let is_old = self.0.tensor(&format!("{name}.gamma")).is_ok();
+        let parts = if is_old { ["gamma", "beta"] } else { ["weight", "bias"] };
+        let [weight, bias] = parts.map(|part| self.get(&format!("{name}.{part}"), size));
+        Ok(Norm { weight: weight?, bias: bias?, epsilon })
     }
 }
 
