@@ -186,7 +186,7 @@ fn check_own_fields(fields: &Object<'_>) -> parse::Parsed<()> {
     Ok(())
 }
 
-fn kind(messages: &[Message]) -> Kind {
+pub(super) fn kind(messages: &[Message]) -> Kind {
     match messages.last() {
         Some(last) if last.human => Kind::Human,
         Some(last) if last.role.instructs() => Kind::System,

@@ -103,6 +103,9 @@ pub(super) struct Context {
     pub parent_thread_id: Option<ThreadId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forked_at_seq: Option<u64>,
+    /// For a fork: the first of its ancestors that has no root itself. It outlives the forks between.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub root: Option<ThreadId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -121,10 +124,13 @@ impl Context {
     /// What a thread, or a filter, is listed by. The user's facet comes first.
     pub fn facets(&self) -> Vec<Facet> {
         let parent = self.parent_thread_id.map(|id| id.to_string());
+        let root =
+            self.root.filter(|_| self.root != self.parent_thread_id).map(|id| id.to_string());
         index::facets([
             (kind::THREAD_USER, self.user_id.as_deref()),
             (kind::THREAD_KEY, self.key.as_deref()),
             (kind::THREAD_PARENT, parent.as_deref()),
+            (kind::THREAD_PARENT, root.as_deref()),
             (kind::THREAD_SESSION, self.session_id.as_deref()),
             (kind::THREAD_PROJECT, self.project_id.as_deref()),
             (kind::THREAD_TOOL, self.tool_name.as_deref()),

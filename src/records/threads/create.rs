@@ -130,6 +130,7 @@ pub(crate) async fn create_thread(
         metadata: request.metadata,
         parent_thread_id: request.parent_thread_id,
         forked_at_seq: None,
+        root: None,
         project_id: request.project_id.as_deref().or(caller.project()).map(|id| id.trim().into()),
         session_id: request.session_id,
         user_id: scope.user.map(str::to_owned),

@@ -5,26 +5,24 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::list::list_threads;
+use super::copies::copies;
 use super::place::{Place, RACES, accepted, contended};
 use super::remove::{Removal, no_turn};
 use super::update::present;
 use super::walk::{Kept, Walk, walk};
-use super::{ConversationTurn, ListThreads, ThreadContext, ThreadId};
+use super::{ConversationTurn, ThreadContext, ThreadId};
 use crate::base::caller::Scope;
 use crate::base::json::{self, Object};
 use crate::base::{limits, retry};
 use crate::storage::backend::Backend;
 use crate::storage::operation::{Fingerprint, Operation};
 use crate::storage::store::{Script, Word, script};
-use crate::{Caller, Error, ErrorCode, RawJson, Result};
+use crate::{Caller, Error, RawJson, Result};
 
 static PATCH: LazyLock<Script> = script!("patch_turn", Grows, "storage/operation": "replay", "records/threads": "thread" "edited" "patch");
 
 /// Past every turn, and exact as a double.
 const FURTHEST_SEQ: u64 = 1 << 49;
-/// The forks that a delete looks into.
-const MOST_FORKS: usize = 1_000;
 
 /// Changes a turn's metadata.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -165,9 +163,8 @@ pub(crate) async fn delete_turn(
     let (scope, seq) = (caller.writing(&request.user_id)?, request.seq.min(FURTHEST_SEQ));
     let fingerprint = Fingerprint::of("remove").value("seq", Some(seq));
     let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
-    let thread = walk(keep, scope, request.continuation_id, false).await?.thread();
-    let still_in = copies(keep, caller, &thread, seq).await?;
-    remove(keep, scope, thread.thread_id, Removal::Turn(seq), &operation).await?;
+    let still_in = copies(walk(keep, scope, request.continuation_id, false).await?, seq).await?;
+    remove(keep, scope, request.continuation_id, Removal::Turn(seq), &operation).await?;
     Ok(DeletedTurn { deleted: true, still_in })
 }
 
@@ -212,49 +209,4 @@ async fn remove(
         retry::pause(1, round).await;
     }
     Err(contended())
-}
-
-/// The forks of a thread, and theirs, that have one of its turns. They all have its owner.
-async fn copies(
-    keep: &Backend,
-    caller: &Caller,
-    thread: &ThreadContext,
-    seq: u64,
-) -> Result<Vec<ThreadId>> {
-    let (mut parents, mut copies, mut seen) = (vec![(thread.thread_id, None)], Vec::new(), 0);
-    while let Some((parent, cursor)) = parents.pop().filter(|_| seen < MOST_FORKS) {
-        let request = ListThreads {
-            parent_thread_id: Some(parent),
-            user_id: thread.user_id.clone(),
-            limit: Some(limits::PAGE_ITEMS),
-            cursor,
-            ..ListThreads::default()
-        };
-        let page = list_threads(keep, caller, request).await?;
-        parents.extend(page.next_cursor.map(|cursor| (parent, Some(cursor))));
-        for fork in page
-            .items
-            .into_iter()
-            .map(|listed| listed.thread)
-            .filter(|fork| fork.forked_at_seq >= Some(seq))
-        {
-            let reading = async {
-                walk(keep, caller.reading(&thread.user_id)?, fork.thread_id, false)
-                    .await?
-                    .at(seq)
-                    .await
-            };
-            match reading.await {
-                Ok(turn) => {
-                    copies.extend(turn.filter(|turn| !turn.is_deleted()).map(|_| fork.thread_id))
-                }
-                Err(error) if error.code() == ErrorCode::NotFound => {}
-                // It cannot be ruled out.
-                Err(_) => copies.push(fork.thread_id),
-            }
-            parents.push((fork.thread_id, None));
-            seen += 1;
-        }
-    }
-    Ok(copies)
 }

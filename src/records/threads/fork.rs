@@ -129,6 +129,7 @@ impl Context {
             created_millis: parent.keep.now().timestamp_millis(),
             parent_thread_id: Some(parent.id),
             forked_at_seq: Some(at_seq),
+            root: self.root.or(Some(parent.id)),
             key: None,
             source: None,
             ..self

@@ -1,5 +1,5 @@
 //! The job that goes through every thread: after an upgrade from version 1, to list those that have
-//! a user apart from the others, and after a start with a ceiling, to shorten those that are above it.
+//! a user apart from the others and to pin their turns, and after a start with a ceiling, to shorten those that are above it.
 
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,6 +10,7 @@ use futures_util::future::try_join_all;
 use super::context::{Context, Description};
 use super::peek::{self, Peeked};
 use super::place::{Place, ROUNDS, contended};
+use super::repin::repin;
 use super::state::State;
 use super::{PRUNE_JOB, ThreadId, archive};
 use crate::base::caller::Scope;
@@ -71,7 +72,17 @@ pub(crate) async fn review_threads(keep: &Backend, job: Job) -> Result<()> {
 
 async fn review_job(keep: &Backend, job: &Job, ceiling: Option<Duration>) -> Result<()> {
     let id = ThreadId::from_bytes(&job.subject)?;
-    review(Place::new(keep, Scope::housekeeping(&job.tenant), id), ceiling).await
+    let place = Place::new(keep, Scope::housekeeping(&job.tenant), id);
+    review(place, ceiling).await?;
+    let pinning = async {
+        // A cold thread gets its pins when it comes back.
+        let is_due = ceiling.is_none() && matches!(peek::peek(place).await?, Peeked::Hot(..));
+        if is_due { repin(place).await } else { Ok(()) }
+    };
+    pinning.await.or_else(|error| match error.code() {
+        ErrorCode::NotFound | ErrorCode::Damaged => Ok(()),
+        _ => Err(error),
+    })
 }
 
 pub(super) async fn review(place: Place<'_>, ceiling: Option<Duration>) -> Result<()> {

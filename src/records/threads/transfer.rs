@@ -39,6 +39,8 @@ pub(crate) struct ThreadLine {
     parent_thread_id: Option<ThreadId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     forked_at_seq: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    root_thread_id: Option<ThreadId>,
     key: Option<String>,
     tool_name: Option<String>,
     title: Option<String>,
@@ -109,6 +111,7 @@ impl<'a> Departure<'a> {
             session_id: context.session_id,
             parent_thread_id: context.parent_thread_id,
             forked_at_seq: context.forked_at_seq,
+            root_thread_id: context.root,
             key: context.key,
             tool_name: context.tool_name,
             title: context.title,
@@ -174,6 +177,7 @@ impl ThreadLine {
             metadata: self.metadata.clone(),
             parent_thread_id: self.parent_thread_id,
             forked_at_seq: self.forked_at_seq,
+            root: self.root_thread_id,
             project_id: self.project_id.clone(),
             session_id: self.session_id.clone(),
             user_id: self.user_id.clone(),

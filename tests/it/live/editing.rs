@@ -12,6 +12,7 @@ use crate::support::{
 on_every_store!(
     metadata_is_merged,
     files_summary_search_and_preview_follow_a_delete,
+    copies_are_found_behind_forks_that_have_ended,
     rewound_turns_take_no_room,
     any_edits_leave_what_a_list_would,
     an_edited_thread_is_pinned_paged_and_moved_like_any_other,
@@ -83,6 +84,28 @@ async fn files_summary_search_and_preview_follow_a_delete(rig: Rig) {
     );
     assert!(!server.search("xylophone", json!({})).await.text.contains(&format!("threads/{id}")));
     assert!(!server.thread(&id, "").await.text.contains("xylophone"));
+}
+
+async fn copies_are_found_behind_forks_that_have_ended(rig: Rig) {
+    let server = rig.replica();
+    let fork = async |id: &str, at: u64| {
+        let mut made = server.act(id, "fork", json!({"at_seq": at})).await.ok();
+        made["thread_id"].take().as_str().unwrap().to_owned()
+    };
+    let root = server.create(json!({"turns": [user("a"), assistant("b")]})).await;
+    let (child, early) = (fork(&root, 2).await, fork(&root, 1).await);
+    server.append(&early, assistant("its own")).await.ok();
+    let (between, stranger) = (fork(&child, 2).await, fork(&early, 2).await);
+    let last = fork(&between, 2).await;
+    let children = server.list(&format!("parent_thread_id={root}")).await.ok();
+    assert_eq!(children["items"].as_array().unwrap().len(), 2);
+    for ended in [&between, &early] {
+        server.delete(ended, "").await.ok();
+    }
+
+    assert_eq!(server.delete_turn(&root, 2).await.ok()["still_in"], json!([child, last]));
+    assert_eq!(server.delete_turn(&child, 2).await.ok()["still_in"], json!([last]));
+    assert_eq!(server.delete_turn(&root, 1).await.ok()["still_in"], json!([child, stranger, last]));
 }
 
 async fn rewound_turns_take_no_room(rig: Rig) {

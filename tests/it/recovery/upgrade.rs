@@ -121,3 +121,36 @@ async fn what_version_1_stored_reaches_the_ledger_and_survives_a_loss() {
     assert_eq!(lasting().await, before);
     assert_eq!(replica.with(&witness.ada).start(json!({"key": "live"})).await, witness.id("live"));
 }
+
+#[tokio::test]
+async fn turns_that_version_1_did_not_recognise_are_pinned_by_the_review() {
+    let mut shop = Workshop::redis_and_folder();
+    let replica = shop.replica();
+    let said = |kind: &str, text: &str| json!({"type": kind, "data": {"content": text}});
+    let mut turns =
+        vec![said("system", "Be brief."), said("system", "Be kind."), said("human", "Why?")];
+    turns.extend((0..40).map(|n| said("ai", &format!("Reason {n}, at some length or other."))));
+    let id = replica.create(json!({"turns": turns})).await;
+    let seen = async || {
+        let history = replica.history(&id, "max_tokens=60").await.ok()["messages"].take();
+        (history, replica.list("").await.ok()["items"][0]["preview"].take())
+    };
+    let right = seen().await;
+    assert_eq!((&right.0[1]["content"], &right.1), (&json!("Be kind."), &json!("Why?")));
+
+    // Version 1 took these for turns of no kind, in the first dialect.
+    let as_version_1 = r"for i = 0, 42 do
+          local turn = redis.call('LINDEX', KEYS[1] .. ':turns', i)
+          redis.call('LSET', KEYS[1] .. ':turns', i, turn:sub(1, 1) .. '\0\0' .. turn:sub(4))
+        end
+        local state = redis.call('HGET', KEYS[1], 'state')
+        state = state:sub(1, 25) .. struct.pack('>d', 0) .. state:sub(34, 137) .. '\0' .. state:sub(139)
+        redis.call('HDEL', KEYS[1], 'preview')
+        return redis.call('HSET', KEYS[1], 'state', state)";
+    let hash = redis(&mut shop).keys().into_iter().find(|key| key.ends_with(&id)).unwrap();
+    redis(&mut shop).run::<u8>(&["EVAL", as_version_1, "1", &hash]);
+    assert_ne!(seen().await.0, right.0);
+    let review = format!("r{}default", "\0".repeat(16));
+    redis(&mut shop).run::<u8>(&["ZADD", "tk:{mm}:jobs:reviews", "0", &review]);
+    eventually("the review has run", async || seen().await == right).await;
+}

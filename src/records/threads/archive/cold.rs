@@ -10,6 +10,7 @@ use crate::records::threads::context::Description;
 use crate::records::threads::peek::{self, Peeked};
 use crate::records::threads::place::Place;
 use crate::records::threads::record::{self, Record};
+use crate::records::threads::repin::repin;
 use crate::records::threads::review::review;
 use crate::storage::store::{Call, Effect, Script, script};
 use crate::{ErrorCode, Result};
@@ -110,7 +111,7 @@ pub(in crate::records::threads) async fn revive_for(
 async fn revive_with(place: Place<'_>, script: &'static Script) -> Result<()> {
     let revival = || async move {
         match Cold::open(place).await? {
-            Some(cold) => cold.revival(script).await.map(Some),
+            Some(cold) => Ok(Some((cold.revival(script).await?, cold.head.state.past == 0))),
             None => Ok(None),
         }
     };
@@ -119,7 +120,10 @@ async fn revive_with(place: Place<'_>, script: &'static Script) -> Result<()> {
         review(place, ceiling).await?;
     }
     match super::twice_if_damaged(revival).await {
-        Ok(Some(call)) => Ok(place.run(&call).await.map(drop)?),
+        Ok(Some((call, may_be_old))) => {
+            place.run(&call).await?;
+            if may_be_old { repin(place).await } else { Ok(()) }
+        }
         // The caller's own script will say so.
         Err(error) if error.code() == ErrorCode::NotFound => Ok(()),
         outcome => outcome.map(drop),
