@@ -37,11 +37,11 @@
 //! | Folder | Holds | Modules |
 //! |---|---|---|
 //! | `app` | The binary: commands, hooks, the server and the analysis of repositories | `capture`, `cli`, `repo`, `server` |
-//! | `mcp` | The library for other people's rmcp servers | `answering`, `context`, `conversation`, `failure`, `find`, `function`, `progress`, `route`, `tool`, `transport_sessions`, `workers` |
-//! | `api` | `Threadkeep`, `Config`, and the public methods, one line each | `config`, `handle`, `memory`, `runs`, `search`, `services`, `sessions`, `threads`, `workspace` |
+//! | `mcp` | The library for other people's rmcp servers | `answering`, `changes`, `context`, `conversation`, `failure`, `find`, `function`, `progress`, `replicated`, `route`, `task_tool`, `tasks`, `tool`, `transport_sessions`, `workers` |
+//! | `api` | `Threadkeep`, `Config`, and the public methods, one line each | `config`, `handle`, `memory`, `runs`, `search`, `services`, `sessions`, `tasks`, `threads`, `workspace` |
 //! | `services` | Work across the kinds of record | `context`, `embeddings`, `erasure`, `projects`, `recovery`, `search`, `sweep`, `transfer`, `worker` |
-//! | `records` | Each kind's types, its rules and the Lua that applies them | `copiers`, `docs`, `memory`, `model_records`, `sessions`, `threads`, `workspace` |
-//! | `storage` | Scripts, indexes, jobs and objects, and the `Backend` that owns them | `backend`, `counts`, `hints`, `index`, `jobs`, `kinds`, `ledger`, `objects`, `operation`, `restoring`, `store`, `watch`, `witness` |
+//! | `records` | Each kind's types, its rules and the Lua that applies them | `copiers`, `docs`, `memory`, `model_records`, `notifications`, `sessions`, `tasks`, `threads`, `workspace` |
+//! | `storage` | Scripts, indexes, jobs and objects, and the `Backend` that owns them | `backend`, `counts`, `hints`, `index`, `jobs`, `kinds`, `leases`, `ledger`, `objects`, `operation`, `restoring`, `store`, `watch`, `witness` |
 //! | `base` | What every layer uses | `caller`, `clock`, `cpu`, `deleted`, `effects`, `error`, `hash`, `hex_id`, `host`, `json`, `limits`, `origin`, `policy`, `progress`, `retention`, `retry`, `text`, `time`, `tokens` |
 //!
 //! Every call on a tenant's records takes a [`Caller`].
@@ -84,7 +84,7 @@ pub use crate::base::error::{Error, ErrorCode, Result};
 pub use crate::base::json::RawJson;
 pub use crate::base::origin::Origin;
 pub use crate::base::policy::Durability;
-pub use crate::records::{memory, sessions, threads, workspace};
+pub use crate::records::{memory, notifications, sessions, tasks, threads, workspace};
 #[cfg(feature = "search")]
 pub use crate::services::search;
 pub use crate::services::{erasure as users, projects, transfer};

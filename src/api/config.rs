@@ -124,6 +124,12 @@ impl Config {
         self
     }
 
+    /// As [`Self::thread_quota`], for tasks. Ended ones count until they expire. The default is a million.
+    pub fn task_quota(mut self, tenant: Option<TenantId>, tasks: u64) -> Self {
+        self.quotas.tasks.set(tenant, tasks);
+        self
+    }
+
     /// The size of the largest turn, as JSON; 4 MiB by default, and at most 16 MiB.
     pub fn max_turn_bytes(mut self, bytes: u64) -> Self {
         self.policy.batch.turn_bytes = bytes.try_into().unwrap_or(usize::MAX);

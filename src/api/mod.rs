@@ -8,5 +8,6 @@ mod runs;
 mod search;
 mod services;
 mod sessions;
+mod tasks;
 mod threads;
 mod workspace;

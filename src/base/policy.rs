@@ -90,11 +90,20 @@ impl Policy {
     }
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub(crate) struct Quotas {
     pub threads: PerTenant<u64>,
     pub sessions: PerTenant<u64>,
     pub memories: PerTenant<u64>,
+    pub tasks: PerTenant<u64>,
+}
+
+impl Default for Quotas {
+    fn default() -> Self {
+        let (threads, sessions, memories) = Default::default();
+        let tasks = PerTenant { default: Some(1_000_000), own: HashMap::new() };
+        Self { threads, sessions, memories, tasks }
+    }
 }
 
 /// Tenants that a replica keeps figures of, before it forgets the idle ones.

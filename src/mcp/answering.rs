@@ -1,15 +1,12 @@
 //! An answer that a tool streams into its thread.
 
-use std::time::Duration;
-
 use serde::Serialize;
 use tokio::task::JoinHandle;
 
 use super::Conversation;
 use crate::records::threads::{AddChunks, AddTurn, AddedTurns, FinishRun, OneRun, RunId, StartRun};
-use crate::{ErrorCode, RawJson, Result};
-
-const LEASE: Duration = Duration::from_secs(30);
+use crate::storage::leases::{DEFAULT_LEASE, keep_renewing};
+use crate::{RawJson, Result};
 
 /// A run that renews its own lease. If it is dropped before its [`finish`](Self::finish), it is
 /// cancelled, and what it has said stays in the thread.
@@ -30,21 +27,14 @@ impl Conversation {
         turns: impl IntoIterator<Item = impl Serialize>,
     ) -> Result<Answering<'_>> {
         let (session, id) = (self.session.clone(), self.thread().thread_id);
-        let request = StartRun { lease: Some(LEASE), ..StartRun::new(id, encoded(turns)?) };
+        let request = StartRun::new(id, encoded(turns)?);
         let run_id = session.threadkeep().start_run(session.caller(), request).await?.run_id;
         let renewing = tokio::spawn(async move {
-            loop {
-                tokio::time::sleep(LEASE / 6).await;
-                let renewal = session
-                    .threadkeep()
-                    .add_chunks(session.caller(), AddChunks::new(id, run_id, 0, []))
-                    .await;
-                if renewal.is_err_and(|error| {
-                    matches!(error.code(), ErrorCode::Conflict | ErrorCode::NotFound)
-                }) {
-                    return;
-                }
-            }
+            let (keep, caller) = (session.threadkeep(), session.caller());
+            keep_renewing(DEFAULT_LEASE, || {
+                keep.add_chunks(caller, AddChunks::new(id, run_id, 0, []))
+            })
+            .await;
         });
         Ok(Answering { conversation: self, run_id, offset: 0, renewing: Some(renewing) })
     }

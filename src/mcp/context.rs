@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 
 use super::find::Found;
 use super::progress::Progress;
+use super::tasks::TaskContext;
 use crate::base::error::excerpt;
 use crate::base::retry;
 use crate::records::sessions::{DeleteState, GetState, SessionId, SetState};
@@ -44,6 +45,7 @@ struct Inner {
     found: Found,
     tool_name: String,
     progress: Option<Progress>,
+    task: Option<TaskContext>,
 }
 
 impl SessionContext {
@@ -54,7 +56,8 @@ impl SessionContext {
         tool_name: String,
         request: &RequestContext<RoleServer>,
     ) -> Self {
-        Self(Arc::new(Inner { keep, caller, found, tool_name, progress: Progress::of(request) }))
+        let (progress, task) = (Progress::of(request), request.extensions.get().cloned());
+        Self(Arc::new(Inner { keep, caller, found, tool_name, progress, task }))
     }
 
     /// The session's id, with which a client can go on from anywhere.
@@ -82,9 +85,12 @@ impl SessionContext {
         &self.0.tool_name
     }
 
-    /// Tells the client how far this call is, if it has asked. `progress` must grow each time.
+    /// Tells the client how far this call is, if it has asked. `progress` must grow each time. In a task
+    /// it is [`TaskContext::notify_progress`].
     pub async fn notify_progress(&self, progress: f64, total: Option<f64>, message: Option<&str>) {
-        if let Some(client) = &self.0.progress {
+        if let Some(task) = &self.0.task {
+            task.notify_progress(progress, total, message).await;
+        } else if let Some(client) = &self.0.progress {
             client.notify(progress, total, message).await;
         }
     }

@@ -34,6 +34,8 @@
 //! impl ServerHandler for Server {}
 //! ```
 //!
+//! [`Replicated`] adds tasks and subscriptions.
+//!
 //! # Which session a call gets
 //!
 //! 1. The one that its `session_id` argument names. If that has ended, the call fails.
@@ -42,24 +44,32 @@
 //! 4. Else a new one, whose id is added to the result. An `Option<SessionContext>` is `None` here.
 
 mod answering;
+mod changes;
 mod context;
 mod conversation;
 mod failure;
 mod find;
 mod function;
 mod progress;
+mod replicated;
 mod route;
+mod task_tool;
+pub(crate) mod tasks;
 mod tool;
 mod transport_sessions;
 mod workers;
 
 pub use self::answering::Answering;
+pub use self::changes::Change;
 pub use self::context::SessionContext;
 pub use self::conversation::{ContinuationOffer, Conversation};
 pub use self::failure::ToolError;
 pub use self::find::SessionHost;
 pub(crate) use self::find::{HANDLE, of_process};
 pub(crate) use self::progress::Progress;
+pub use self::replicated::Replicated;
+pub use self::task_tool::TaskOptions;
+pub use self::tasks::TaskContext;
 pub use self::tool::SessionTool;
 pub use self::transport_sessions::TransportSessions;
 pub use self::workers::SessionWorkers;

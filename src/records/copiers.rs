@@ -9,7 +9,7 @@ pub(crate) fn copier(records: Records) -> Option<&'static Copier> {
         Records::Sessions => Some(&sessions::COPIER),
         Records::Memories => Some(&memory::COPIER),
         Records::Docs => Some(&docs::COPIER),
-        // Threads have their archive, and model records are not meant to last.
-        Records::Threads | Records::Models => None,
+        // Threads have their archive, and the others are not meant to last.
+        Records::Threads | Records::Models | Records::Tasks | Records::Notifications => None,
     }
 }

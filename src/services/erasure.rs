@@ -15,7 +15,9 @@ use crate::records::copiers::copier;
 use crate::records::docs::erase_books;
 use crate::records::memory::erase_memories;
 use crate::records::model_records::erase_models;
+use crate::records::notifications::erase_notifications;
 use crate::records::sessions::erase_session;
+use crate::records::tasks::erase_tasks;
 use crate::records::threads::erase_thread;
 use crate::services::context::Services;
 use crate::services::sweep::sweep_after_erasure;
@@ -76,6 +78,8 @@ pub struct Erased {
     pub memories: u64,
     /// Pages of documentation.
     pub docs: u64,
+    /// Tasks, however they stood.
+    pub tasks: u64,
 }
 
 pub(crate) async fn erase_user(
@@ -227,31 +231,64 @@ async fn erase_some(
         Records::Docs => {
             (erase_books(keep, fence, partition, objects_failed).await?, &mut erased.docs)
         }
+        Records::Tasks => (
+            counted(erase_tasks(keep, fence, partition, None, objects_failed).await?),
+            &mut erased.tasks,
+        ),
+        Records::Notifications => {
+            return erase_notifications(keep, fence, partition).await.map(|()| false);
+        }
         Records::Models => return erase_models(keep, fence, partition).await.map(|()| false),
     };
     *total += counts.iter().flatten().sum::<u64>();
     Ok(counts.iter().any(Option::is_some))
 }
 
+/// The erasures that a store may have gone back behind, or into: each with its time, and whether that is
+/// certainly later than the store's.
+fn undone<'a>(task: &'a Task<'_>) -> Vec<(Fence<'a>, i64, bool)> {
+    let partitions = task.keep.store().keyspace.partitions();
+    let bases = partitions.iter().filter_map(|one| Some(task.recovery(one)?.base));
+    let base = bases.filter(|base| *base > 0).min();
+    let is_later = |millis: i64| base.is_some_and(|base| millis as u64 * 1_000 > base);
+    let recent = task.erased.iter().filter(|(_, millis)| is_later(**millis + LAST_STEPS_MILLIS));
+    let erasure = |(name, millis): (&String, &i64)| {
+        Some((
+            Fence { tenant: task.tenant, user: hex_id::parse(name)? },
+            *millis,
+            is_later(*millis),
+        ))
+    };
+    recent.filter_map(erasure).collect()
+}
+
+/// The ledger knows nothing of tasks, so those that have come back with a snapshot are erased again.
+pub(crate) async fn erase_tasks_again(task: &Task<'_>) -> Result<()> {
+    // Their objects went the first time.
+    let (keep, skip_objects) = (task.keep, AtomicBool::new(true));
+    for (fence, millis, _) in undone(task) {
+        for partition in keep.store().keyspace.partitions() {
+            while !erase_tasks(keep, fence, partition, Some(millis), &skip_objects)
+                .await?
+                .is_empty()
+            {}
+        }
+    }
+    Ok(())
+}
+
 /// A store may have gone back to the middle of an erasure that has ended since. Its job would take
 /// the user's later records, and its fence refuse new ones.
 pub(crate) async fn end_erasures(task: &Task<'_>) -> Result<()> {
-    let store = task.keep.store();
-    let bases = store.keyspace.partitions().iter().filter_map(|one| Some(task.recovery(one)?.base));
-    let Some(base) = bases.filter(|base| *base > 0).min() else { return Ok(()) };
-    let (first, is_later) =
-        (&store.keyspace.partitions()[0], |millis| millis as u64 * 1_000 > base);
-    for (name, millis) in
-        task.erased.iter().filter(|(_, millis)| is_later(**millis + LAST_STEPS_MILLIS))
-    {
-        let Some(user) = hex_id::parse(name) else { continue };
-        let (fence, mark) = (Fence { tenant: task.tenant, user }, Fence::draw_mark());
+    let (store, first) = (task.keep.store(), &task.keep.store().keyspace.partitions()[0]);
+    for (fence, millis, is_later) in undone(task) {
+        let mark = Fence::draw_mark();
         // During its last steps the epochs may have passed that time, but the note's job is there.
-        if !is_later(*millis) && !ERASURES.has(store, first, job(fence, *millis)).await? {
+        if !is_later && !ERASURES.has(store, first, job(fence, millis)).await? {
             continue;
         }
         fence.set(store, mark, None).await?;
-        fence.set(store, mark, Some(*millis)).await?;
+        fence.set(store, mark, Some(millis)).await?;
         erase_models(task.keep, fence, store.keyspace.partition(&fence.user)).await?;
         queue_erasure(task.keep, fence, 0).await?.finish().await?;
     }

@@ -1,6 +1,7 @@
 //! The jobs that remove what a lost store has left among the objects, and no record can reach.
 
 use crate::records::docs::sweep_docs;
+use crate::records::tasks::sweep_results;
 use crate::records::threads::{erase_unknown_threads, sweep_threads};
 use crate::records::workspace::sweep_artifacts;
 use crate::storage::backend::Backend;
@@ -65,8 +66,9 @@ async fn sweep(keep: &Backend, tenant: &TenantId) -> Result<()> {
             Records::Threads => sweep_threads(keep, tenant).await?,
             Records::Sessions => sweep_artifacts(keep, tenant).await?,
             Records::Docs => sweep_docs(keep, tenant).await?,
+            Records::Tasks => sweep_results(keep, tenant).await?,
             // They have no objects of their own.
-            Records::Memories | Records::Models => {}
+            Records::Memories | Records::Models | Records::Notifications => {}
         }
     }
     Ok(())

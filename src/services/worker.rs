@@ -11,6 +11,7 @@ use crate::records::copiers::copier;
 use crate::records::docs::{UNSHELVE_JOB, unshelve};
 use crate::records::memory::{MEMORY_JOB, prune_memory};
 use crate::records::sessions::{SESSION_JOB, tend_session};
+use crate::records::tasks::{RESULT_JOB, TASK_JOB, remove_result, tend_task};
 use crate::records::threads::{
     ARCHIVE_JOBS, PRUNE_JOB, REVIEW_JOB, RUN_JOB, prune_thread, queue_ceiling, review_threads,
     run_archive_job, tend_runs,
@@ -32,7 +33,7 @@ const WATCH_EVERY: Duration = Duration::from_secs(3);
 const RECORDS: Queue = Queue {
     name: "records",
     key: Partition::jobs,
-    kinds: &[PRUNE_JOB, RUN_JOB, SESSION_JOB, MEMORY_JOB],
+    kinds: &[PRUNE_JOB, RUN_JOB, SESSION_JOB, MEMORY_JOB, TASK_JOB],
     batch: 32,
     to_the_end: true,
     removes_objects: false,
@@ -40,7 +41,7 @@ const RECORDS: Queue = Queue {
 const OBJECTS: Queue = Queue {
     name: "objects",
     key: Partition::object_jobs,
-    kinds: &[CLEAR_JOB, DISCARD_JOB, UNSHELVE_JOB],
+    kinds: &[CLEAR_JOB, DISCARD_JOB, UNSHELVE_JOB, RESULT_JOB],
     batch: 32,
     to_the_end: true,
     removes_objects: true,
@@ -139,6 +140,7 @@ async fn record_jobs(keep: &Services) -> Result<()> {
         match job.kind {
             SESSION_JOB => tend_session(keep, job).await,
             MEMORY_JOB => prune_memory(keep, &job).await,
+            TASK_JOB => tend_task(keep, &job).await,
             RUN_JOB => tend_runs(keep, &job).boxed().await,
             _ => prune_thread(keep, &job).await,
         }
@@ -180,6 +182,7 @@ async fn object_jobs(keep: &Services) -> Result<()> {
     let objects = keep.objects().await?;
     let run = |job: Job| match job.kind {
         UNSHELVE_JOB => unshelve(keep, objects, job).boxed(),
+        RESULT_JOB => remove_result(keep, job).boxed(),
         _ => remove_objects(keep, objects, job).boxed(),
     };
     OBJECTS.drain(keep.store(), keep.clock(), run).await

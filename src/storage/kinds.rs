@@ -10,12 +10,21 @@ pub(crate) enum Records {
     Docs,
     /// Which model an editor has lately used.
     Models,
+    Tasks,
+    Notifications,
 }
 
 impl Records {
     /// In the order of an export.
-    pub const ALL: [Self; 5] =
-        [Self::Threads, Self::Sessions, Self::Memories, Self::Docs, Self::Models];
+    pub const ALL: [Self; 7] = [
+        Self::Threads,
+        Self::Sessions,
+        Self::Memories,
+        Self::Docs,
+        Self::Models,
+        Self::Tasks,
+        Self::Notifications,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -24,6 +33,8 @@ impl Records {
             Self::Memories => "memories",
             Self::Docs => "docs",
             Self::Models => "models",
+            Self::Tasks => "tasks",
+            Self::Notifications => "notifications",
         }
     }
 }

@@ -6,6 +6,7 @@ pub(crate) mod hints;
 pub(crate) mod index;
 pub(crate) mod jobs;
 pub(crate) mod kinds;
+pub(crate) mod leases;
 pub(crate) mod ledger;
 pub(crate) mod objects;
 pub(crate) mod operation;

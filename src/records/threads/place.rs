@@ -52,7 +52,7 @@ impl<'a> Place<'a> {
         [keys.hash(), keys.turns(), keys.files()]
             .into_iter()
             .chain(shared)
-            .fold(script.on(partition).needs(Needs::Thread), Call::key)
+            .fold(script.on(partition).needs(Needs::Thread).about(*self.id.as_bytes()), Call::key)
             .arg([&self.id.as_bytes()[..], tenant.as_str().as_bytes()].concat())
             .arg(index::viewer(self.scope.user))
             .number(self.keep.now().timestamp_micros())

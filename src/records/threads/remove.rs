@@ -21,7 +21,7 @@ use crate::storage::operation::Operation;
 use crate::storage::store::{Script, Word, script};
 use crate::{Error, ErrorCode, Result};
 
-static REMOVE: LazyLock<Script> = script!("remove", Maintains, "storage/operation": "replay", "records/threads": "thread" "runs" "edited" "remove");
+static REMOVE: LazyLock<Script> = script!("remove", Maintains, "storage/operation": "replay", "storage/leases": "lease", "records/threads": "thread" "runs" "edited" "remove");
 
 /// How far back a new preview is looked for.
 const PREVIEW_TURNS: u64 = 1_000;

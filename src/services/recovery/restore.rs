@@ -10,7 +10,7 @@ use crate::Result;
 use crate::base::effects::as_one_write;
 use crate::records::copiers::copier;
 use crate::records::threads::restore_threads;
-use crate::services::erasure::end_erasures;
+use crate::services::erasure::{end_erasures, erase_tasks_again};
 use crate::storage::backend::Backend;
 use crate::storage::index;
 use crate::storage::ledger::restore_ledger;
@@ -95,6 +95,7 @@ async fn restore_once(
         for (_, tenant) in &tenants {
             let task = task(tenant).await?;
             restore_ledger(&task, copier).await?;
+            erase_tasks_again(&task).await?;
         }
         note_progress(keep, recoveries, Some("")).await?;
     }

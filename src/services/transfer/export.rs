@@ -117,6 +117,8 @@ impl Exporter {
                 Records::Docs => self.docs(output, &mut totals).await?,
                 // They last a day, and editors send them again.
                 Records::Models => {}
+                // They mean nothing without the workers and listeners of this store.
+                Records::Tasks | Records::Notifications => {}
             }
         }
         Ok(totals)

@@ -44,7 +44,7 @@ impl Line {
             Records::Sessions => matches!(self, Self::Session(_)),
             Records::Memories => matches!(self, Self::Memory(_)),
             Records::Docs => matches!(self, Self::Doc(_)),
-            Records::Models => false,
+            Records::Models | Records::Tasks | Records::Notifications => false,
         }
     }
 }

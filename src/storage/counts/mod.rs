@@ -38,8 +38,13 @@ impl Quotas {
             Records::Memories => {
                 (&self.memories, "memories", "delete some, or have --memory-quota raised")
             }
-            // Each has a fixed limit for its owner.
-            Records::Docs | Records::Models => return None,
+            Records::Tasks => (
+                &self.tasks,
+                "tasks, in which ended ones count until they expire",
+                "give tasks a shorter ttl, or have --task-quota raised",
+            ),
+            // Each has a fixed limit for its owner, or lasts for seconds.
+            Records::Docs | Records::Models | Records::Notifications => return None,
         };
         Some((quotas.of(tenant), what, advice))
     }

@@ -27,6 +27,12 @@ pub(crate) const SUMMARY_PROJECT: u8 = b'Q';
 /// By when the summary was written, and not by when its session began.
 pub(crate) const SUMMARY_WRITTEN: u8 = b'M';
 
+pub(crate) const TASK_ROW: u8 = b'j';
+pub(crate) const TASK_ANY: u8 = b'n';
+pub(crate) const TASK_OWNER: u8 = b'o';
+pub(crate) const TASK_THREAD: u8 = b'h';
+pub(crate) const TASK_STATUS: u8 = b'v';
+
 pub(crate) const MEMORY_ROW: u8 = b'0';
 pub(crate) const BOOK_ROW: u8 = b'#';
 
@@ -38,7 +44,8 @@ impl Records {
             Self::Sessions => Some((SESSION_ROW, 6)),
             Self::Memories => Some((MEMORY_ROW, 8)),
             Self::Docs => Some((BOOK_ROW, 8)),
-            Self::Models => None,
+            Self::Tasks => Some((TASK_ROW, 16)),
+            Self::Models | Self::Notifications => None,
         }
     }
 }

@@ -6,7 +6,7 @@
 //! |---|---|
 //! | facet, time, id | records with that facet, by time |
 //! | `c`, claim, id | the record that a key or a write stands for |
-//! | `i`, `I`, `0` or `#`, id, … | a record's other entries, after the record has expired |
+//! | `i`, `I`, `j`, `0` or `#`, id, … | a record's other entries, after the record has expired |
 //!
 //! Callers' names enter only as hashes, except in the row of a cold thread, which is all that Redis
 //! has of it.

@@ -225,7 +225,15 @@ fn gone(outcome: object_store::Result<()>) -> Result<()> {
 /// Cuts each path short before a record's id and an artifact's name.
 fn without_names(text: &str) -> String {
     let cut = |word: &str| {
-        let folders = ["/sessions/", "/threads/", "/ledger/", "%2Fsessions%2F", "%2Fthreads%2F"];
+        let folders = [
+            "/sessions/",
+            "/threads/",
+            "/tasks/",
+            "/ledger/",
+            "%2Ftasks%2F",
+            "%2Fsessions%2F",
+            "%2Fthreads%2F",
+        ];
         let end = folders.iter().filter_map(|folder| Some(word.find(folder)? + folder.len())).min();
         end.map_or_else(|| word.to_owned(), |end| format!("{}…", &word[..end]))
     };

@@ -74,7 +74,7 @@ impl Objects {
         if let Some(tenant) = owner(folder.as_ref()) {
             return Ok(Some(tenant));
         }
-        for part in ["ledger", "threads", "erased"] {
+        for part in ["ledger", "threads", "erased", "tasks"] {
             let mut paths = self.below(&folder.clone().join(part));
             while let Some(path) = paths.try_next().await? {
                 if let Packed::Whole(Label { tenant }, _) = self.read_packed(&path).await? {

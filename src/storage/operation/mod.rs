@@ -47,6 +47,10 @@ impl Operation {
         &self.id
     }
 
+    pub fn fingerprint(&self) -> &[u8; 8] {
+        &self.fingerprint
+    }
+
     /// The id and the fingerprint, as scripts take and store them.
     pub fn stamp(&self) -> Vec<u8> {
         [&self.id[..], &self.fingerprint].concat()

@@ -130,7 +130,7 @@ impl Partition {
         self.key("jobs:embeddings")
     }
 
-    /// The stream of followed threads that have changed.
+    /// The stream of records that have changed, for those who wait.
     pub fn wakes(&self) -> String {
         self.key("wakes")
     }
@@ -174,6 +174,20 @@ impl Partition {
 
     pub fn memory(&self, tenant: &TenantId, id: impl std::fmt::Display) -> RecordKeys {
         RecordKeys(format!("{}{}:m:{id}", self.0, encode(tenant)))
+    }
+
+    pub fn task(&self, tenant: &TenantId, id: impl std::fmt::Display) -> String {
+        format!("{}{}:k:{id}", self.0, encode(tenant))
+    }
+
+    /// The latest notifications of one owner's topic.
+    pub fn topic(&self, tenant: &TenantId, subject: &[u8]) -> String {
+        format!("{}{}:topic:{}", self.0, encode(tenant), hex::encode(subject))
+    }
+
+    /// The topics in which a user has some.
+    pub fn topics(&self, tenant: &TenantId, user: &str) -> String {
+        format!("{}{}:topics:{user}", self.0, encode(tenant))
     }
 
     pub fn book(&self, tenant: &TenantId, id: &str) -> String {

@@ -295,8 +295,8 @@ impl Store {
                 Engine::Embedded(embedded) => {
                     let guard = self.guard(call).await?;
                     let reply = embedded.run(call.clone().arg(guard.encode())).await?;
-                    if call.needs == Needs::Thread && call.promise == Promise::ToCaller {
-                        self.wakes.ring(call.number, call.args[0].get(..size_of::<Subject>()));
+                    if let (Some(subject), Promise::ToCaller) = (&call.subject, call.promise) {
+                        self.wakes.ring(call.number, Some(subject));
                     }
                     Ok(Answer { is_unchecked: guard.is_unchecked, ..Answer::new(reply, false)? })
                 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use bytes::Bytes;
 
-use super::Partition;
+use super::{Partition, Subject};
 
 /// What a script does to the store, which decides when Redis runs it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,6 +66,7 @@ impl Script {
             bulk: false,
             needs: Needs::Tenant,
             vouched: None,
+            subject: None,
             promise: if self.effect == Effect::Grows { Promise::ToCaller } else { Promise::None },
         }
     }
@@ -115,6 +116,8 @@ pub(crate) struct Call {
     pub needs: Needs,
     /// The era of a recovery in which what the call needs is known to be back.
     pub vouched: Option<u64>,
+    /// The record that it may change, if anyone can wait for that.
+    pub(super) subject: Option<Subject>,
 }
 
 /// What must be back in a partition that has been lost or rolled back, before a call runs there.
@@ -190,6 +193,11 @@ impl Call {
     #[must_use]
     pub fn needs(self, needs: Needs) -> Self {
         Self { needs, ..self }
+    }
+
+    #[must_use]
+    pub fn about(self, subject: Subject) -> Self {
+        Self { subject: Some(subject), ..self }
     }
 
     #[must_use]

@@ -25,6 +25,8 @@ shared! {
     MOST_HOLES: u64 = 10_000;
     /// The entries that a stream of wake-ups keeps.
     MOST_WAKES: usize = 1_000;
+    /// How long a notification waits for its listeners.
+    EVENT_LIFE_MILLIS: u64 = 5_000;
     /// The chunks in one field.
     PAGE_CHUNKS: u64 = 32;
 
@@ -32,6 +34,10 @@ shared! {
     RUN_FINISHED: u8 = 1;
     RUN_CANCELLED: u8 = 2;
     RUN_LAPSED: u8 = 3;
+
+    TASK_COMPLETED: isize = 2;
+    TASK_FAILED: isize = 3;
+    TASK_CANCELLED: isize = 4;
 
     KEEPING_AS_SET: isize = 0;
     KEEPING_WHOLE: isize = 1;

@@ -35,6 +35,9 @@ pub(in crate::app::cli) struct Sizes {
     /// Memories for each tenant, in the same form [default: no limit]
     #[arg(long, env = "THREADKEEP_MEMORY_QUOTA", value_name = "COUNTS")]
     memory_quota: Option<String>,
+    /// Tasks for each tenant, ended ones included, in the same form [default: 1000000]
+    #[arg(long, env = "THREADKEEP_TASK_QUOTA", value_name = "COUNTS")]
+    task_quota: Option<String>,
 }
 
 #[derive(Args)]
@@ -72,6 +75,9 @@ impl Sizes {
         }
         for (tenant, quota) in per_tenant(("memory_quota", &self.memory_quota), count)? {
             config = config.memory_quota(tenant, quota.into());
+        }
+        for (tenant, quota) in per_tenant(("task_quota", &self.task_quota), count)? {
+            config = config.task_quota(tenant, quota.into());
         }
         Ok(config)
     }

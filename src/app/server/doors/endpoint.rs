@@ -1,5 +1,7 @@
 //! One thing that callers can do, with what each door needs to offer it.
 
+use std::time::Duration;
+
 use axum::extract::Request;
 use axum::http::Method;
 use axum::response::Response;
@@ -22,6 +24,8 @@ use crate::{Error, ErrorCode, RawJson, Result};
 pub(super) enum Nature {
     Reads,
     Adds,
+    /// It may replace what is there.
+    Overwrites,
     Destroys,
 }
 
@@ -35,7 +39,10 @@ pub(super) struct About {
     pub route: Option<(Method, &'static str)>,
     /// Those that it is a tool of.
     pub toolsets: Vec<Toolset>,
-    pub needs_root: bool,
+    /// Its description on a server that may read no repository.
+    pub without_root: Option<&'static str>,
+    /// For a client that has the extension, a call that takes longer becomes a task.
+    pub task_after: Option<Duration>,
     /// The tool takes `whole`, which asks for a reply with nothing left out.
     pub takes_whole: bool,
 }
@@ -54,7 +61,8 @@ impl About {
             description,
             route: None,
             toolsets: Vec::new(),
-            needs_root: false,
+            without_root: None,
+            task_after: None,
             takes_whole: false,
         }
     }
@@ -68,8 +76,12 @@ impl About {
         self
     }
 
-    pub fn needing_root(self) -> Self {
-        Self { needs_root: true, ..self }
+    pub fn without_root(self, description: &'static str) -> Self {
+        Self { without_root: Some(description), ..self }
+    }
+
+    pub fn task_after(self, seconds: u64) -> Self {
+        Self { task_after: Some(Duration::from_secs(seconds)), ..self }
     }
 
     /// Whether it may act on the session that a stdio process has of its own.

@@ -1,4 +1,4 @@
-//! A thread's events over HTTP, as server-sent events.
+//! A thread's events, and notifications, over HTTP, as server-sent events.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -6,15 +6,15 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::http::header;
-use axum::response::IntoResponse;
-use futures_util::{FutureExt, StreamExt, stream};
+use axum::response::{IntoResponse, Response};
+use futures_util::{FutureExt, Stream, StreamExt, TryStreamExt, stream};
 
 use super::endpoint::Responding;
 use super::http::{Seat, header_text};
 use super::input;
 use super::visit::Visit;
 use crate::base::json::Object;
-use crate::records::threads::{FollowThread, ThreadEvent, ThreadEvents};
+use crate::records::threads::{FollowThread, ThreadEvent};
 use crate::{RawJson, Result};
 
 pub(super) const EVENTS: &str = "text/event-stream";
@@ -30,31 +30,45 @@ pub(super) fn follow(visit: Visit, arguments: &Object<'_>, request: Request) -> 
     Ok(async move {
         let events = visit.keep.follow_thread(&visit.caller, follow).await?;
         // With this id, a client that is cut off before its first event misses nothing either.
-        let opening = format!("retry: 1000\nid: {}\n\n", events.start);
-        let frames =
-            stream::once(async { opening }).chain(stream::unfold((events, seat), next_frame));
-        let headers = [
-            (header::CONTENT_TYPE, EVENTS),
-            (header::CACHE_CONTROL, "no-store"),
-            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-            (header::HeaderName::from_static("x-accel-buffering"), "no"),
-        ];
-        Ok((headers, Body::from_stream(frames.map(Ok::<_, Infallible>))).into_response())
+        let opening = format!("id: {}\n", events.start);
+        let frames = events.map_ok(|ThreadEvent { id, data, .. }| {
+            format!("id: {id}\nevent: {}\ndata: {}\n\n", <&str>::from(&data), RawJson::text(&data))
+        });
+        Ok(respond(&opening, frames, seat))
     }
     .boxed())
 }
 
-/// It is asked for only when the client has taken the last, so a slow one holds up nothing but itself.
+pub(super) fn listen(visit: Visit, arguments: &Object<'_>, _: Request) -> Result<Responding> {
+    let (listen, seat) = (input::decode(arguments)?, visit.sit_down()?);
+    Ok(async move {
+        let events = visit.keep.listen(&visit.caller, listen).await?;
+        Ok(respond("", events.map_ok(|event| format!("data: {event}\n\n")), seat))
+    }
+    .boxed())
+}
+
+/// A frame is asked for only when the client has taken the last, so a slow one holds up nothing but itself.
 /// After an error the client comes again, and is then told of it.
-async fn next_frame(
-    (mut events, mut seat): (ThreadEvents, Seat),
-) -> Option<(String, (ThreadEvents, Seat))> {
-    let frame = match seat.while_allowed(tokio::time::timeout(HEARTBEAT, events.next())).await? {
-        Ok(event) => {
-            let ThreadEvent { id, data, .. } = event?.ok()?;
-            format!("id: {id}\nevent: {}\ndata: {}\n\n", <&str>::from(&data), RawJson::text(&data))
-        }
-        Err(_) => ":\n\n".into(),
-    };
-    Some((frame, (events, seat)))
+fn respond(
+    opening: &str,
+    frames: impl Stream<Item = Result<String>> + Send + 'static,
+    seat: Seat,
+) -> Response {
+    let frames = stream::unfold((frames.boxed(), seat), |(mut frames, mut seat)| async move {
+        let frame = match seat.while_allowed(tokio::time::timeout(HEARTBEAT, frames.next())).await?
+        {
+            Ok(frame) => frame?.ok()?,
+            Err(_) => ":\n\n".into(),
+        };
+        Some((frame, (frames, seat)))
+    });
+    let frames = stream::iter([format!("retry: 1000\n{opening}\n")]).chain(frames);
+    let headers = [
+        (header::CONTENT_TYPE, EVENTS),
+        (header::CACHE_CONTROL, "no-store"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::HeaderName::from_static("x-accel-buffering"), "no"),
+    ];
+    (headers, Body::from_stream(frames.map(Ok::<_, Infallible>))).into_response()
 }

@@ -100,6 +100,8 @@ fn operation(
     let lines = json!({LINES: {}});
     if endpoint.takes("last_event_id") {
         parameters.push(header("Last-Event-ID", "Go on after this event."));
+    }
+    if raw && (endpoint.takes("last_event_id") || endpoint.takes("topic")) {
         let reply = &mut operation["responses"]["200"];
         *reply = json!({"description": "Events, each with this data.", "content": {EVENTS: reply["content"]["application/json"]}});
     } else if raw && !endpoint.takes("name") {

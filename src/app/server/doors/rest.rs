@@ -124,7 +124,7 @@ fn add_conditions(arguments: &mut Object<'_>, endpoint: &Endpoint, parts: &Parts
     match header_text(parts, "If-Match")? {
         // An upload reads `*` itself, and a read or a delete needs the entry anyway.
         Some("*")
-            if endpoint.about.nature != Nature::Adds
+            if matches!(endpoint.about.nature, Nature::Reads | Nature::Destroys)
                 || matches!(endpoint.handler, Handler::Raw(_)) =>
         {
             Ok(())

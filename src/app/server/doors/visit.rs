@@ -111,7 +111,6 @@ impl Visit {
     /// Whether a tool is listed.
     pub(super) fn lists(&self, about: &About) -> bool {
         about.toolsets.iter().any(|toolset| self.offers(*toolset))
-            && (!about.needs_root || self.root.is_some())
     }
 
     /// Whether a toolset is switched on, and the set-up can serve it.

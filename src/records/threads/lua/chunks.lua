@@ -44,7 +44,7 @@ if r.pending > tonumber(ARGV[6]) or r.size > tonumber(ARGV[7]) then
 end
 
 if #fields > 0 and t.followed then
-  ring()
+  wake(WAKES, ID)
 end
 renew_run(t, r, fields)
 call('HSET', HASH, unpack(fields))

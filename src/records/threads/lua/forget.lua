@@ -17,7 +17,7 @@ local function forget(removal, t)
     schedule(removal, incarnation, 0)
   end
   call('ZREM', JOBS, job('p'), job('l'))
-  ring()
+  wake(WAKES, ID)
   call('UNLINK', HASH)
   call('UNLINK', TURNS)
   call('UNLINK', FILES)

@@ -6,10 +6,7 @@
 
 local t, changed = open('changed')
 if ARGV[7] == '1' and (t or changed == 'cold') then
-  if call('PTTL', WAKES) < 90000 then
-    call('XADD', WAKES, 'MAXLEN', '~', 'SHARED.MOST_WAKES', '*', 't', '')
-    call('PEXPIRE', WAKES, '120000')
-  end
+  wake(WAKES, '', 90000)
   if t and not t.followed then
     call('HSET', HASH, 'followed', '\0')
   end

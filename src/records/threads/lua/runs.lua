@@ -62,10 +62,15 @@ local function find_run(t, matches)
   return r and matches(r) and r
 end
 
+-- For the current run: it takes no more writes, and has to be settled.
+local function is_overdue(r)
+  return r.status ~= RUNNING or has_lapsed(r, NOW_MILLIS)
+end
+
 -- The run with this id if it may write. Otherwise nil and the reply: overdue | ended, run | absent
 local function held_run(t, id)
   local r = t.run and read_run(t.run, 2)
-  if r and r.id == id and (r.status ~= RUNNING or r.deadline <= NOW_MILLIS) then
+  if r and r.id == id and is_overdue(r) then
     return nil, { 'overdue' }
   elseif r and r.id == id then
     return r
@@ -75,7 +80,7 @@ local function held_run(t, id)
 end
 
 local function renew_run(t, r, fields)
-  r.deadline = math.max(r.deadline, NOW_MILLIS + r.lease)
+  renew(r, NOW_MILLIS)
   t.run = '\0' .. write_run(r)
   put(fields, 'run', t.run)
 end

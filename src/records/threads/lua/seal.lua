@@ -8,8 +8,8 @@ if not t then
   return { word }
 end
 local r = t.run and read_run(t.run, 2)
-if r and r.status == RUNNING and (r.deadline <= NOW_MILLIS or r.id == ARGV[4]) then
-  r.status = r.deadline <= NOW_MILLIS and SHARED.RUN_LAPSED or SHARED.RUN_CANCELLED
+if r and r.status == RUNNING and (has_lapsed(r, NOW_MILLIS) or r.id == ARGV[4]) then
+  r.status = has_lapsed(r, NOW_MILLIS) and SHARED.RUN_LAPSED or SHARED.RUN_CANCELLED
   call('HSET', HASH, 'run', '\0' .. write_run(r))
   schedule('l', nil, 1000)
 end

@@ -3,7 +3,7 @@
 
 local t = open('owner')
 local r = t and t.run and read_run(t.run, 2)
-if r and (r.status ~= RUNNING or r.deadline <= NOW_MILLIS) then
+if r and is_overdue(r) then
   return { 'overdue' }
 end
 local due = r and r.deadline

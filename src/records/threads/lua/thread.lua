@@ -136,11 +136,6 @@ local function entries(time, names, scored)
   return unpack(list)
 end
 
--- Tells followers to read. The stream exists only while the partition has some.
-local function ring()
-  call('XADD', WAKES, 'NOMKSTREAM', 'MAXLEN', '~', 'SHARED.MOST_WAKES', '*', 't', ID)
-end
-
 -- Writes the state and `fields`, records the activity and gives all keys one new deadline. An
 -- import says when its thread was `used`.
 local function save(t, fields, used)
@@ -151,7 +146,7 @@ local function save(t, fields, used)
     life = math.max(life, struct.unpack('>d', t.run, 19) - math.floor(NOW / 1000) + 60000)
   end
   if t.followed and #fields > 0 then
-    ring()
+    wake(WAKES, ID)
   end
   t.activity = math.max(t.activity, used)
   if t.incarnation then

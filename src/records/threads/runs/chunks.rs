@@ -15,8 +15,7 @@ use crate::storage::backend::Backend;
 use crate::storage::store::{Script, Word, script};
 use crate::{Caller, Error, ErrorCode, RawJson, Result};
 
-static CHUNKS: LazyLock<Script> =
-    script!("chunks", Grows, "records/threads": "thread" "runs" "chunks");
+static CHUNKS: LazyLock<Script> = script!("chunks", Grows, "storage/leases": "lease", "records/threads": "thread" "runs" "chunks");
 
 const BATCH_CHUNKS: usize = 1_000;
 /// All of a run's chunks, with 16 bytes more for each.

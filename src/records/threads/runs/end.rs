@@ -22,12 +22,10 @@ use crate::storage::operation::{Fingerprint, Operation};
 use crate::storage::store::{Script, Word, script};
 use crate::{Caller, ErrorCode, RawJson, Result};
 
-static SEAL: LazyLock<Script> =
-    script!("seal_run", Maintains, "records/threads": "thread" "runs" "seal");
+static SEAL: LazyLock<Script> = script!("seal_run", Maintains, "storage/leases": "lease", "records/threads": "thread" "runs" "seal");
 /// A full Redis must not leave a thread held.
-static CLOSE: LazyLock<Script> = script!("close_run", Maintains, "storage/operation": "replay", "records/threads": "thread" "push" "read" "runs" "run_append");
-static TEND: LazyLock<Script> =
-    script!("tend_runs", Maintains, "records/threads": "thread" "runs" "tend_runs");
+static CLOSE: LazyLock<Script> = script!("close_run", Maintains, "storage/operation": "replay", "storage/leases": "lease", "records/threads": "thread" "push" "read" "runs" "run_append");
+static TEND: LazyLock<Script> = script!("tend_runs", Maintains, "storage/leases": "lease", "records/threads": "thread" "runs" "tend_runs");
 
 /// The job's kind in the queue.
 pub(crate) const RUN_JOB: u8 = b'l';

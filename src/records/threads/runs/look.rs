@@ -13,7 +13,8 @@ use crate::records::threads::place::{Place, accepted};
 use crate::records::threads::state::State;
 use crate::storage::store::{Call, Effect, Reader, Word, reader};
 
-static LOOK: Reader = reader!("look", "records/threads": "thread" "runs" "look");
+static LOOK: Reader =
+    reader!("look", "storage/leases": "lease", "records/threads": "thread" "runs" "look");
 
 /// A run, with the offset from which its chunks are wanted.
 #[derive(Clone, Copy)]

@@ -28,7 +28,7 @@ use crate::storage::backend::Backend;
 use crate::storage::store::{Answer, Script, Word, script};
 use crate::{Error, ErrorCode, Result};
 
-static APPEND: LazyLock<Script> = script!("run_append", Grows, "storage/operation": "replay", "records/threads": "thread" "push" "read" "runs" "run_append");
+static APPEND: LazyLock<Script> = script!("run_append", Grows, "storage/operation": "replay", "storage/leases": "lease", "records/threads": "thread" "push" "read" "runs" "run_append");
 
 impl Appending<'_> {
     /// Runs `lua/run_append.lua`, which says what the action's number means.

@@ -139,7 +139,11 @@ mod layout {
               count = 4, covered = 5, pending = 6, size = 7, start_seq = 8, end_seq = 9, answer_seq = 10 }
             local run, chunk = '\0' .. write_run(read_run(write_run(r), 1)), struct.pack(CHUNK, 11, 0, 2) .. '{}'
             return { 'ok', { run, int(RUN_SIZE + 1), int((struct.unpack('>d', run, 19))), '\0' .. chunk .. chunk } }";
-        let helpers = [include_str!("../lua/thread.lua"), include_str!("../lua/runs.lua")];
+        let helpers = [
+            include_str!("../../../storage/leases/lua/lease.lua"),
+            include_str!("../lua/thread.lua"),
+            include_str!("../lua/runs.lua"),
+        ];
         let read = run_lua(&helpers, action, &[&[7; 16]]).await;
         assert_eq!(read[1..3], [read[0].len().to_string(), "1".into()]);
         let run = RunRecord::decode(read[0].clone()).unwrap();

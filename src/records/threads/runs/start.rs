@@ -15,12 +15,10 @@ use crate::records::threads::history::Plan;
 use crate::records::threads::place::Place;
 use crate::records::threads::{Dialect, History, HistoryOptions, ThreadId};
 use crate::storage::backend::Backend;
+use crate::storage::leases::lease_millis;
 use crate::storage::operation::{Fingerprint, Operation};
 use crate::storage::store::Word;
 use crate::{Caller, Error, ErrorCode, RawJson, Result};
-
-const DEFAULT_LEASE: Duration = Duration::from_secs(30);
-const LONGEST_LEASE: Duration = Duration::from_secs(3_600);
 
 /// Starts a run, and adds turns in the same step.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -109,11 +107,7 @@ pub(crate) async fn start_run(
     request: StartRun,
 ) -> Result<StartedRun> {
     let place = Place::new(keep, caller.writing(&request.user_id)?, request.continuation_id);
-    let lease = request.lease.unwrap_or(DEFAULT_LEASE);
-    if lease > LONGEST_LEASE {
-        return Err(Error::invalid("lease", "must be at most 1h; each write of the run renews it"));
-    }
-    let lease_millis = time::ttl_millis("lease", lease)?;
+    let lease_millis = lease_millis(request.lease)?;
     let plan = request.history.map(|options| Plan::new(options, None, "history.max_tokens"));
     let (expected_seq, plan) = (request.expected_seq, plan.transpose()?);
     let fingerprint = Fingerprint::of("start").value("expected_seq", expected_seq);
@@ -123,7 +117,7 @@ pub(crate) async fn start_run(
     let mut appending =
         Appending { place, operation: &operation, batch: &batch, expected_seq, plan };
 
-    let (run_id, deadline) = (RunId::draw(), Instant::now() + lease);
+    let (run_id, deadline) = (RunId::draw(), Instant::now() + Duration::from_millis(lease_millis));
     loop {
         let answer = appending.act(&APPEND, "start", run_id, Some(lease_millis)).await?;
         if answer.word == Word::Gone {

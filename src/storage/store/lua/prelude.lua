@@ -43,3 +43,14 @@ local function note_change(queue, job, now_millis, at_once)
   call('ZADD', queue, int(before and math.min(before - 1, due) or due), job)
 end
 
+-- Tells those who wait for a record to read it. Nothing is written unless the stream is there, or
+-- `life` says for how many milliseconds it has to be.
+local function wake(stream, subject, life)
+  if life and call('PTTL', stream) < life then
+    call('XADD', stream, 'MAXLEN', '~', 'SHARED.MOST_WAKES', '*', 't', subject)
+    call('PEXPIRE', stream, int(life * 4 / 3))
+  elseif subject ~= '' then
+    call('XADD', stream, 'NOMKSTREAM', 'MAXLEN', '~', 'SHARED.MOST_WAKES', '*', 't', subject)
+  end
+end
+

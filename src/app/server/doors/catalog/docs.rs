@@ -26,13 +26,17 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
         Endpoint::new(
             About::new(
                 "analyze_repo",
-                Nature::Adds,
+                Nature::Overwrites,
                 "Analyse a repository",
                 "Start documenting a repository: find its classes and functions, and what has \
                  changed since its docs were written. Keep the session_id for the other doc tools.",
             )
             .tool(Docs)
-            .needing_root(),
+            .task_after(0)
+            .without_root(
+                "This server reads no code, so do not call this. The other doc tools need the session_id that \
+                 `threadkeep analyze PATH --server URL` prints: run that where the code is, or ask the user to.",
+            ),
             analyze_repo,
         ),
         Endpoint::new(
@@ -43,7 +47,8 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
                 "Get the source of components, by the ids in component_index.json. Each becomes a \
                  file of the session, and small ones also come inline.",
             )
-            .tool(Docs),
+            .tool(Docs)
+            .task_after(2),
             read_code_components,
         ),
         Endpoint::new(
@@ -57,7 +62,7 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
         Endpoint::new(
             About::new(
                 "edit_doc_file",
-                Nature::Adds,
+                Nature::Overwrites,
                 "Edit a page",
                 "Change a page of the docs: replace one piece of text, insert lines, or undo one \
                  of the last 20 edits. It shows the lines around the change.",
@@ -68,7 +73,7 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
         Endpoint::new(
             About::new(
                 "save_module_tree",
-                Nature::Adds,
+                Nature::Overwrites,
                 "Save the module tree",
                 "Save how you have grouped the components into modules, in place of any earlier \
                  tree. It reports ids that it does not know.",
@@ -110,7 +115,7 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
         Endpoint::new(
             About::new(
                 "offer_doc",
-                Nature::Adds,
+                Nature::Overwrites,
                 "Offer a doc",
                 "Make a checkout's file the project's version, unless that would lose a newer one.",
             )

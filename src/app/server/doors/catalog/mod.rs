@@ -8,6 +8,7 @@ mod identity;
 mod memory;
 mod runs;
 mod sessions;
+mod tasks;
 mod threads;
 mod workspace;
 
@@ -21,6 +22,7 @@ pub(super) static ENDPOINTS: LazyLock<Vec<Endpoint>> = LazyLock::new(|| {
     [
         threads::endpoints(),
         runs::endpoints(),
+        tasks::endpoints(),
         sessions::endpoints(),
         workspace::endpoints(),
         memory::endpoints(),

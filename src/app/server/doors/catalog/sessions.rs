@@ -75,7 +75,7 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
         Endpoint::new(
             About::new(
                 "set_state",
-                Nature::Adds,
+                Nature::Overwrites,
                 "Set a value",
                 "Keep a small JSON value in an active session. To change one that others may \
                  also change, pass the version that you read as expected_version.",
@@ -119,7 +119,7 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
         Endpoint::new(
             About::new(
                 "summarize_session",
-                Nature::Adds,
+                Nature::Overwrites,
                 "Write or read a summary",
                 "Leave notes for whoever continues this work. They replace any earlier summary \
                  and outlast the session. With none of topics, decisions, next_steps and \

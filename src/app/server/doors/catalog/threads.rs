@@ -103,13 +103,14 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
                  Returns the copy, with its own continuation_id. The original does not change.",
             )
             .route(Method::POST, "/v1/threads/{id}/fork")
+            .task_after(2)
             .tool(Threads),
             fork_thread,
         ),
         Endpoint::new(
             About::new(
                 "compact_thread",
-                Nature::Adds,
+                Nature::Overwrites,
                 "Compact a thread",
                 "Shorten a long thread's history: write a summary of its turns up to \
                  through_seq, including any earlier summary, and histories will show that in \

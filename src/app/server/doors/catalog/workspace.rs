@@ -20,7 +20,7 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
         Endpoint::new(
             About::new(
                 "write_artifact",
-                Nature::Adds,
+                Nature::Overwrites,
                 "Write an artifact",
                 "Keep a file in an active session, replacing any of that name. Use it for \
                  content that is too large for set_state. It is deleted when the session ends.",
@@ -43,7 +43,7 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
         Endpoint::with_handler::<UploadArtifact, Artifact>(
             About::new(
                 "upload_artifact",
-                Nature::Adds,
+                Nature::Overwrites,
                 "Upload an artifact",
                 "Write an artifact from the request's raw bytes, which are streamed.",
             )

@@ -52,7 +52,12 @@ pub(crate) async fn serve(mut listener: TcpListener, site: &Site, stop: impl Fut
     drop(listener);
     // Followers go on through another replica.
     site.keep().backend().store().wakes.close();
-    if tokio::time::timeout(DRAIN, graceful.shutdown()).await.is_err() {
+    // A task is still in flight when its request has been answered.
+    let draining = async {
+        graceful.shutdown().await;
+        site.idle().await;
+    };
+    if tokio::time::timeout(DRAIN, draining).await.is_err() {
         tracing::warn!("stopping with requests still in flight");
     }
 }

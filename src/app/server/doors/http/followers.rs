@@ -1,4 +1,4 @@
-//! The places of those who wait for a thread. They have a limit of their own, apart from requests at work.
+//! The places of those who wait for a record. They have a limit of their own, apart from requests at work.
 
 use std::collections::HashMap;
 use std::pin::pin;

@@ -134,6 +134,13 @@ impl Site {
         &self.visit
     }
 
+    /// Returns once nothing is in flight.
+    pub(super) async fn idle(&self) {
+        while self.in_flight() > 0 {
+            tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+        }
+    }
+
     pub(super) fn in_flight(&self) -> u32 {
         self.policy.max_in_flight - self.places.available_permits() as u32
     }

@@ -6,4 +6,5 @@ mod prompts;
 mod resources;
 pub(crate) mod stdio;
 mod subscriptions;
+mod tasks;
 mod wire;

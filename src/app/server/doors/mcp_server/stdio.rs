@@ -126,6 +126,7 @@ fn decode(line: String, visit: &Visit) -> Result<RxJsonRpcMessage<RoleServer>, S
             report.begin(inbound.trace.as_ref());
             // rmcp answers the others by itself, or with nothing that can fail.
             if !inbound.is_tool_call
+                && !inbound.operation.starts_with("tasks/")
                 && !["resources/list", "resources/read", "prompts/get"].contains(&inbound.operation)
             {
                 report.ended(None);

@@ -4,21 +4,24 @@
 //! out of a message before rmcp sees it, and travel in an extension. The result goes to rmcp
 //! wrapped as a string, and is unwrapped on its way out.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
+use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::RawJson;
+use crate::app::server::doors::Failure;
 use crate::app::server::doors::catalog::ENDPOINTS;
 use crate::app::server::doors::report::Report;
 use crate::app::server::doors::visit::Visit;
 use crate::app::server::telemetry::TraceContext;
-use crate::base::json::Object;
+use crate::base::json::{self, Object};
+use crate::{RawJson, Result};
 
 const WRAPPER: &str = "threadkeep/json";
 /// The methods that a report names, besides each tool.
-const METHODS: [&str; 11] = [
+const METHODS: [&str; 14] = [
     "initialize",
     "ping",
     "prompts/get",
@@ -29,6 +32,9 @@ const METHODS: [&str; 11] = [
     "resources/templates/list",
     "server/discover",
     "subscriptions/listen",
+    "tasks/cancel",
+    "tasks/get",
+    "tasks/update",
     "tools/list",
 ];
 
@@ -38,6 +44,18 @@ pub(super) struct Envelope {
     pub visit: Visit,
     pub report: Arc<Report>,
     pub arguments: Option<Arc<RawValue>>,
+}
+
+impl Envelope {
+    /// A tool's, as text. Some clients send the whole object as a string.
+    pub fn arguments(&self) -> Cow<'_, str> {
+        match self.arguments.as_deref() {
+            Some(raw) if !["null", r#""""#].contains(&raw.get()) => {
+                json::string(raw).map_or(raw.get().into(), Cow::Owned)
+            }
+            _ => "{}".into(),
+        }
+    }
 }
 
 /// A message as rmcp should see it.
@@ -92,6 +110,15 @@ fn lift(text: &str) -> Option<Inbound> {
 fn trace_context(params: &Object<'_>) -> Option<TraceContext> {
     let meta = params.object("_meta")?;
     Some(TraceContext { parent: meta.string("traceparent")?, state: meta.string("tracestate") })
+}
+
+/// A tool's reply or its error, as text and as what `structured` makes of that.
+pub(super) fn result(outcome: Result<String>, structured: fn(String) -> Value) -> CallToolResult {
+    let make = if outcome.is_ok() { CallToolResult::success } else { CallToolResult::error };
+    let json = outcome.unwrap_or_else(|error| RawJson::text(&Failure::from(error)));
+    let mut result = make(vec![ContentBlock::text(json.clone())]);
+    result.structured_content = Some(structured(json));
+    result
 }
 
 pub(super) fn wrap(json: String) -> Value {
