@@ -1,4 +1,4 @@
-//! How soon a chunk reaches a follower, what idle followers cost, and what an item's id costs to find.
+//! How soon a chunk, a cancel or an event arrives, what idle followers cost, and what an item's id costs to find.
 //!
 //! `cargo bench --bench live` starts its own servers and prints the figures of `docs/performance.md`.
 //! It needs Linux, and a limit of more than 5,100 open files.
@@ -25,10 +25,10 @@ async fn create(server: &Server, path: &str, id: &str) -> String {
     format!("{path}/{}", server.post(path, json!({})).await[id].as_str().unwrap())
 }
 
-async fn follow(server: &Server, thread: &str) -> Lines<BufReader<TcpStream>> {
+async fn follow(server: &Server, path: &str) -> Lines<BufReader<TcpStream>> {
     let host = server.base.trim_start_matches("http://");
     let mut stream = TcpStream::connect(host).await.unwrap();
-    let request = format!("GET {thread}/events HTTP/1.1\r\nHost: {host}\r\n\r\n");
+    let request = format!("GET {path} HTTP/1.1\r\nHost: {host}\r\n\r\n");
     stream.write_all(request.as_bytes()).await.unwrap();
     let mut lines = BufReader::with_capacity(1_024, stream).lines();
     assert_eq!(lines.next_line().await.unwrap().unwrap(), "HTTP/1.1 200 OK");
@@ -46,7 +46,7 @@ async fn chunks() {
     let start = Instant::now() + Duration::from_secs(2);
     let answer = async |number: u32| {
         let thread = create(&writer, "/v1/threads", "thread_id").await;
-        let mut lines = follow(&reader, &thread).await;
+        let mut lines = follow(&reader, &format!("{thread}/events")).await;
         let path = create(&writer, &format!("{thread}/runs"), "run_id").await + "/chunks";
         let writing = async {
             for offset in 0..CHUNKS {
@@ -81,6 +81,59 @@ async fn chunks() {
     );
 }
 
+async fn tasks() {
+    let redis = RedisServer::start(&[]);
+    let (client, worker) = (Server::start(&redis, &[]), Server::start(&redis, &[]));
+    let (mut cancels, mut lapses) = (Vec::new(), Vec::new());
+    for _ in 0..1_000 {
+        let task = create(&worker, "/v1/tasks", "task_id").await;
+        let cancelling = async {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+            let began = Instant::now();
+            client.post(&format!("{task}/cancel"), json!({})).await;
+            began
+        };
+        let hearing = async {
+            let heard = worker.get(&format!("{task}?wait=30&after_revision=1")).await;
+            assert_eq!(heard["cancel_requested"], true);
+            Instant::now()
+        };
+        let (began, heard) = tokio::join!(cancelling, hearing);
+        cancels.push((heard - began).as_secs_f64() * 1e3);
+    }
+    for _ in 0..20 {
+        let began = Instant::now();
+        let made = worker.post("/v1/tasks", json!({"lease": "1s"})).await;
+        let path = format!("/v1/tasks/{}?wait=30", made["task_id"].as_str().unwrap());
+        assert_eq!(client.get(&path).await["status"], "failed");
+        lapses.push((began.elapsed().as_secs_f64() - 1.0) * 1e3);
+    }
+    let [p50, p99, most] = [0.5, 0.99, 1.0].map(|share| percentile(&mut cancels, share));
+    println!(
+        "A cancel, from before the POST to the worker: p50 {p50:.2} ms, p99 {p99:.2} ms, most {most:.1} ms"
+    );
+    println!("A lapse is seen at most {:.0} ms after the lease", percentile(&mut lapses, 1.0));
+}
+
+async fn notifications(count: usize) {
+    let redis = RedisServer::start(&[]);
+    let (sender, hearer) = (Server::start(&redis, &[]), Server::start(&redis, &[]));
+    let (mut listeners, mut times) = (Vec::new(), Vec::new());
+    for _ in 0..count {
+        listeners.push(follow(&hearer, "/v1/notifications?topic=t").await);
+    }
+    for event in 0..200 {
+        let began = Instant::now();
+        sender.post("/v1/notifications", json!({"topic": "t", "event": event})).await;
+        for lines in &mut listeners {
+            while lines.next_line().await.unwrap().unwrap() != format!("data: {event}") {}
+        }
+        times.push(began.elapsed().as_secs_f64() * 1e3);
+    }
+    let [p50, p99] = [0.5, 0.99].map(|share| percentile(&mut times, share));
+    println!("An event, until all of {count} listeners have it: p50 {p50:.2} ms, p99 {p99:.2} ms");
+}
+
 async fn idle() {
     let redis = RedisServer::start(&[]);
     let server = Server::start(&redis, &[]);
@@ -97,7 +150,7 @@ async fn idle() {
     }
     let (before, mut followers) = (server.peak_mebibytes(), Vec::new());
     for thread in &threads {
-        followers.push(follow(&server, thread).await);
+        followers.push(follow(&server, &format!("{thread}/events")).await);
     }
     let began = busy();
     tokio::time::sleep(IDLE_TIME).await;
@@ -143,6 +196,9 @@ async fn items(flags: &[&str]) {
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     chunks().await;
+    tasks().await;
+    notifications(1).await;
+    notifications(1_000).await;
     items(&["--max-turns", "200000"]).await;
     let objects = tempfile::tempdir().unwrap();
     items(&["--objects-url", &format!("file://{}", objects.path().display())]).await;

@@ -221,6 +221,7 @@ suite_typescript() {
 suite_conformance() {
     need_node_tools
     run_clients test_conformance.py
+    run_clients test_tasks.py
 }
 
 suite_inspector() {

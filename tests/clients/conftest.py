@@ -1,5 +1,6 @@
 """Fixtures of the client suites. `scripts/test` installs their tools and runs them."""
 
+import json
 import os
 import subprocess
 import uuid
@@ -10,9 +11,9 @@ import httpx2
 import pytest
 from mcp import Client
 
-from servers import DEADLINE_SECONDS, Redis, Replica
+from servers import DEADLINE_SECONDS, Redis, Replica, Server
 
-pytest.register_assert_rewrite("described_api", "operation_tours", "tool_tours")
+pytest.register_assert_rewrite("described_api", "operation_tours", "tasks", "tool_tours")
 
 MODES = {"2025-11-25": "legacy", "2026-07-28": "auto"}
 NODE_MODULES = Path(__file__).parents[2] / ".tools/npm/node_modules"
@@ -60,6 +61,27 @@ def replica(start_replica):
 
 
 @pytest.fixture
+def examples(binary):
+    return Path(os.environ.get("THREADKEEP_EXAMPLES") or Path(binary).parent / "examples")
+
+
+@pytest.fixture
+def start_example(examples, redis, tmp_path):
+    """Starts one of the library's example servers."""
+    started = []
+
+    def start(name, **variables):
+        variables |= {"REDIS_URL": redis.url, "LISTEN": "127.0.0.1:0"}
+        log = tmp_path / f"{name}-{len(started)}.log"
+        started.append(Server([examples / name], log, r"127.0.0.1:(\d+)/mcp\n", variables))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.kill()
+
+
+@pytest.fixture
 def rest(replica):
     with httpx2.Client(base_url=replica.url, timeout=DEADLINE_SECONDS) as client:
         yield client
@@ -102,5 +124,19 @@ def node(tmp_path):
             text=True,
             timeout=DEADLINE_SECONDS,
         )
+
+    return run
+
+
+@pytest.fixture
+def conformance(node, tmp_path):
+    """Gives the checks of one of the official suite's scenarios. Its exit status says nothing."""
+
+    def run(url, scenario, version):
+        runner = ["node_modules/.bin/conformance", "server", "--url", url, "-o", "reports"]
+        done = node(*runner, "--scenario", scenario, "--spec-version", version, "--force")
+        print(done.stdout, done.stderr)
+        (report,) = tmp_path.glob("reports/*/checks.json")
+        return json.loads(report.read_text())
 
     return run

@@ -50,11 +50,12 @@ class Api:
         self.validate(reply.json(), described)
         return reply.json()
 
-    def follow(self, name, segment, count, **query):
-        """The data of a stream's first events."""
+    def follow(self, name, segment, count, then=lambda: None, **query):
+        """The data of a stream's first events. `then` is called once it is open."""
         method, path, operation = self.operations[name]
         self.called.add(name)
         with self.rest.stream(method, path.format(id=segment), params=query) as reply:
+            then()
             lines = (line[5:] for line in reply.iter_lines() if line.startswith("data:"))
             events = [json.loads(line) for line in islice(lines, count)]
         for event in events:

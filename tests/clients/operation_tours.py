@@ -57,6 +57,22 @@ def runs(api):
     api.call("delete_thread", thread)
 
 
+def tasks(api):
+    made = api.call("create_task", body={"name": "build", "ttl": 60, "metadata": {"a": 1}})
+    task, held = made["task_id"], {"token": made["token"]}
+    api.call("report_progress", task, body=held | {"input_requests": {"a": {"method": "x"}}})
+    assert api.call("get_task", task, wait="1s")["status"] == "input_required"
+    api.call("send_input", task, body={"input_responses": {"a": 1}})
+    assert api.call("cancel_task", task)["cancel_requested"]
+    assert api.call("finish_task", task, body=held | {"result": [1]})["result"] == [1]
+    assert api.call("list_tasks", status="completed")["items"]
+
+    def publish():
+        api.call("publish", body={"topic": "builds", "event": "done"})
+
+    assert api.follow("listen", None, 1, then=publish, topic="builds") == ["done"]
+
+
 def sessions(api):
     bare = api.call("start_session")["session_id"]
     api.call("get_session", bare)
@@ -191,4 +207,4 @@ def administration(api):
 
 
 TOURS = [administration, identity, threads, runs, sessions, state, logs, workspaces, memories]
-TOURS += [conversations, capture, documentation]
+TOURS += [tasks, conversations, capture, documentation]

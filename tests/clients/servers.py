@@ -46,6 +46,10 @@ class Server:
             time.sleep(0.01)
         return found
 
+    @property
+    def port(self):
+        return int(self.greeting[1].rpartition(":")[2])
+
     def kill(self):
         """Sends SIGKILL, and returns when the process is gone."""
         self.process.kill()

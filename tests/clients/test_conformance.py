@@ -1,10 +1,9 @@
 """The scenarios of the official MCP conformance suite that apply to any server.
 
-The others call fixture tools, which a real server does not have. The runner exits with 0 even if it
-checked nothing, so these tests read its report instead.
+The others call fixture tools, which a real server does not have.
 """
 
-import json
+from functools import partial
 
 import pytest
 
@@ -46,18 +45,10 @@ NEED_CHANGING_LISTS = {
 
 
 @pytest.fixture
-def run_scenario(node, replica, rest, tmp_path):
+def run_scenario(conformance, replica, rest):
     # With no resource to list, the checks that read one are skipped.
     rest.post("/v1/threads", json={"turns": OPENING}).raise_for_status()
-
-    def run(scenario, version):
-        runner = ["node_modules/.bin/conformance", "server", "--url", replica.mcp_url]
-        done = node(*runner, "--scenario", scenario, "--spec-version", version, "-o", "reports")
-        print(done.stdout, done.stderr)
-        (report,) = tmp_path.glob("reports/*/checks.json")
-        return json.loads(report.read_text())
-
-    return run
+    return partial(conformance, replica.mcp_url)
 
 
 def having(checks, *statuses):

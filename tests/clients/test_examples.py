@@ -11,7 +11,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from servers import DEADLINE_SECONDS, Server
+from servers import DEADLINE_SECONDS
 from stand_in_model import stand_in_model
 
 pytestmark = pytest.mark.anyio
@@ -19,21 +19,9 @@ pytestmark = pytest.mark.anyio
 CARTS = ["cart", "cart_struct"]
 
 
-@pytest.fixture
-def examples(binary):
-    return Path(os.environ.get("THREADKEEP_EXAMPLES") or Path(binary).parent / "examples")
-
-
 @pytest.fixture(params=CARTS)
-def replicas(request, examples, redis, tmp_path):
-    variables = {"REDIS_URL": redis.url, "LISTEN": "127.0.0.1:0"}
-    started = [
-        Server([examples / request.param], tmp_path / name, r"127.0.0.1:(\d+)/mcp\n", variables)
-        for name in ("a.log", "b.log")
-    ]
-    yield started
-    for replica in started:
-        replica.kill()
+def replicas(request, start_example):
+    return [start_example(request.param) for _ in range(2)]
 
 
 @asynccontextmanager
@@ -118,7 +106,7 @@ async def test_a_sessions_first_calls_may_reach_another_replica_at_once(replicas
             assert "x, x, x, x, x" in (await post(other, 5, *add)).text
 
 
-@pytest.mark.parametrize("name", CARTS)
+@pytest.mark.parametrize("name", [*CARTS, "report"])
 def test_a_stateful_server_takes_under_60_lines(name):
     assert len((Path(__file__).parents[2] / f"examples/{name}.rs").read_text().splitlines()) < 60
 

@@ -27,6 +27,7 @@ mod repo;
 mod search;
 mod sessions;
 mod support;
+mod tasks;
 mod topologies;
 mod transfer;
 mod unknown_errors;

@@ -14,8 +14,7 @@ use crate::storage::backend::Backend;
 use crate::storage::watch::Watch;
 use crate::{Caller, RawJson, Result};
 
-/// Within the time for which proxies let a request stay silent.
-const LONGEST_WAIT: Duration = Duration::from_secs(55);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 /// Reads a task.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -24,7 +23,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(55);
 pub struct GetTask {
     /// The task.
     pub task_id: TaskId,
-    /// Wait this long, but 55s at most, while it is working.
+    /// Wait this long, but 60s at most, while it is working.
     #[serde(default, deserialize_with = "time::read_duration")]
     #[schemars(with = "Option<String>", extend("x-also" = "number"))]
     pub wait: Option<Duration>,

@@ -44,9 +44,16 @@ impl World {
     /// The bytes and the deadline of every key of these records, and their objects.
     pub fn stored(&self, records: &Records) -> (BTreeMap<String, Stored>, Vec<String>) {
         let theirs = |name: &String| {
-            [&records.thread, &records.held, &records.session, &records.memory, &records.repo]
-                .iter()
-                .any(|id| name.contains(*id))
+            [
+                &records.thread,
+                &records.held,
+                &records.session,
+                &records.memory,
+                &records.repo,
+                &records.task,
+            ]
+            .iter()
+            .any(|id| name.contains(*id))
         };
         let read = |key: String| {
             let mut content: Vec<Vec<u8>> = match &self.redis().run::<String>(&["TYPE", &key])[..] {

@@ -9,13 +9,13 @@ mod upgrade;
 
 use crate::support::{Client, RedisServer, Rig, Workshop, eventually};
 
-fn redis(shop: &mut Workshop) -> &mut RedisServer {
+pub fn redis(shop: &mut Workshop) -> &mut RedisServer {
     let Rig::Redis(redis) = &mut shop.rig else { unreachable!() };
     redis
 }
 
 /// Waits until a server lists again.
-async fn restored(server: &Client) {
+pub async fn restored(server: &Client) {
     eventually("it has been restored", async || server.list("").await.status == 200).await;
 }
 

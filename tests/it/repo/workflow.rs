@@ -240,7 +240,13 @@ async fn the_toolset_is_whole_on_its_own_and_listed_as_far_as_it_can_be_served()
     );
     let all = "close_session read_artifact analyze_repo read_code_components write_doc_file read_doc_file edit_doc_file save_module_tree get_processing_order";
     assert_eq!(listed(&rooted, "/mcp/docs", "tools").await, all);
-    assert_eq!(listed(&rootless, "/mcp/docs", "tools").await, all.replace(" analyze_repo", ""));
+    assert_eq!(listed(&rootless, "/mcp/docs", "tools").await, all);
+    for (server, is_remote) in [(&rooted, false), (&rootless, true)] {
+        assert_eq!(
+            server.rpc("tools/list", "{}").await.text.contains("`threadkeep analyze PATH"),
+            is_remote
+        );
+    }
     assert_eq!(listed(&bare, "/mcp/docs", "tools").await, "");
     for (server, remedy) in [(&rootless, "threadkeep analyze"), (&bare, "--objects-url")] {
         let refusal = server.tool("analyze_repo", json!({"repo_path": "shop"})).await;

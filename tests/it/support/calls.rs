@@ -25,6 +25,7 @@ pub struct Records {
     /// Another thread, and the run that holds it.
     pub held: String,
     pub run: String,
+    pub task: String,
 }
 
 impl Records {
@@ -55,7 +56,13 @@ impl Records {
         let held = server.create(json!({})).await;
         let run = server.run(&held, json!({"lease": "1h"})).await;
         run.say(0, &[text]).await.ok();
-        Self { item, thread, session, memory, repo: repo.id, held, run: run.id }
+        let task = json!({"metadata": {"note": text}, "token": "t", "lease": "1h"});
+        let task: String =
+            server.post("/v1/tasks", task).await.ok()["task_id"].as_str().unwrap().into();
+        let asking =
+            json!({"token": "t", "status_message": text, "input_requests": {"a": {"note": text}}});
+        server.post(&format!("/v1/tasks/{task}/progress"), asking).await.ok();
+        Self { task, item, thread, session, memory, repo: repo.id, held, run: run.id }
     }
 
     fn sample(&self, field: &str) -> Value {
@@ -68,6 +75,9 @@ impl Records {
             }
             "memories" | "memory_id" => json!(self.memory),
             "run_id" => json!(self.run),
+            "task_id" => json!(self.task),
+            "token" | "topic" => json!("t"),
+            "input_responses" => json!({"a": Call::TEXT}),
             "seq" => json!("1"),
             "item_id" => json!(self.item),
             "items" => json!([user(Call::TEXT)]),
@@ -96,7 +106,8 @@ impl Records {
             "chunks" => json!([{"text": Call::TEXT}]),
             "metadata" => json!({"note": Call::TEXT}),
             "topics" => json!([Call::TEXT]),
-            "content" | "summary" | "title" | "tool_name" | "value" | "new_str" => {
+            "content" | "summary" | "title" | "tool_name" | "value" | "new_str" | "event"
+            | "result" | "status_message" => {
                 json!(Call::TEXT)
             }
             _ => panic!("there is no sample of `{field}`"),
@@ -163,7 +174,13 @@ impl Call {
                 let writes = method != Method::GET
                     && !["/v1/search", "/v1/context"].contains(&path.as_str());
                 let door = Door::Rest { method, path: path.clone(), json };
-                calls.extend(Self::forms(door, writes, path.contains("{id}"), &listed, required));
+                calls.extend(Self::forms(
+                    door,
+                    writes,
+                    path.contains("{id}") || path.contains("{task_id}"),
+                    &listed,
+                    required,
+                ));
             }
         }
         let listed = async |method, field: &str| {
@@ -193,8 +210,18 @@ impl Call {
         mut fields: Vec<String>,
     ) -> Vec<Self> {
         let has_substance = |field: &&String| {
-            ["role", "content", "title", "topics", "new_str", "insert_line", "chunks"]
-                .contains(&field.as_str())
+            [
+                "role",
+                "content",
+                "title",
+                "topics",
+                "new_str",
+                "insert_line",
+                "chunks",
+                "result",
+                "status_message",
+            ]
+            .contains(&field.as_str())
         };
         fields.extend(listed.iter().filter(has_substance).cloned());
         let needs_project = listed

@@ -9,6 +9,11 @@ use crate::app::server::doors::visit::Visit;
 use crate::records::notifications::Listen;
 use crate::records::tasks::{GetTask, Task};
 
+/// An event as it was published: any JSON value.
+#[derive(schemars::JsonSchema)]
+#[expect(dead_code, reason = "it is only described")]
+struct Notification(serde_json::Value);
+
 pub(super) fn endpoints() -> Vec<Endpoint> {
     vec![
         Endpoint::new(
@@ -95,7 +100,7 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
             .route(Method::POST, "/v1/notifications"),
             |visit: Visit, request| async move { visit.keep.publish(&visit.caller, request).await },
         ),
-        Endpoint::with_handler::<Listen, serde_json::Value>(
+        Endpoint::with_handler::<Listen, Notification>(
             About::new(
                 "listen",
                 Nature::Reads,
