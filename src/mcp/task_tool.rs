@@ -83,7 +83,7 @@ impl TaskOptions {
         let task = CreateTask {
             ttl: self.ttl,
             lease: self.lease,
-            ..protocol::task_for(&call.name, &arguments, request)?
+            ..protocol::task_for(&call.name, &arguments, caller, request)?
         };
         let waiting = Waiting { keep, caller, request, may_return: task.idempotency_key.is_some() };
         if let Some(id) = waiting.resume(&call).await? {
@@ -112,6 +112,7 @@ async fn run<S: ServerHandler>(
     task: TaskContext,
 ) -> Outcome {
     request.ct = task.token();
+    request.client_capabilities().into_iter().for_each(|known| task.know_client(known));
     request.extensions.insert(task.clone());
     loop {
         let round = match server.call_tool(call.clone(), request.clone()).await? {

@@ -108,3 +108,9 @@ async def test_the_example_is_followed_and_cancelled_through_its_twin(start_exam
     async with Client(f"http://127.0.0.1:{second.port}/mcp") as client:
         result = await client.call_tool("report", {"pages": 1}, progress_callback=note)
     assert (result.content[0].text, seen) == ("The report has 1 pages.", [(1, 1, "Writing")])
+
+
+def test_a_client_that_cannot_answer_is_not_asked(trio):
+    result = call(trio[0], "confirm_delete", {}, extensions=())
+    assert result["isError"]
+    assert "cannot give" in result["content"][0]["text"]

@@ -127,6 +127,7 @@ async fn a_write_one_of_whose_scripts_fails_says_what_it_may_have_done(applies: 
             && !call.needs_admin()
             && (!call.is_tool() || is_tool_alone)
     };
+    let stored = async |owner: &Client| (exported(owner).await, owner.get("/v1/tasks").await.ok());
     let (mut owners, mut untouched) = (0.., None);
     for call in Call::all(&server).await.iter().filter(is_tried) {
         for script in 0.. {
@@ -135,7 +136,7 @@ async fn a_write_one_of_whose_scripts_fails_says_what_it_may_have_done(applies: 
                 None => {
                     let owner = server.pinned(&format!("u{}", owners.next().unwrap()));
                     let records = Records::make(&owner, None, "the secret words").await;
-                    let before = exported(&owner).await;
+                    let before = stored(&owner).await;
                     (owner, records, before)
                 }
             };
@@ -143,13 +144,14 @@ async fn a_write_one_of_whose_scripts_fails_says_what_it_may_have_done(applies: 
             gateway.fail(applies, Some(script));
             let answer = call.make(&owner, &records, &named).await;
             let has_struck = gateway.heal() > script;
-            let has_changed = exported(&owner).await != before;
+            let has_changed = stored(&owner).await != before;
             let is_honest = match &*answer.code {
-                // Model records and runs are in no export.
+                // Model records, runs and events are in no export.
                 "ok" => {
                     has_changed
                         || call.name().contains("/runs")
                         || call.is_route("/v1/capture/models")
+                        || call.is_route("/v1/notifications")
                         || answer.body["verdict"] == "diverged"
                 }
                 "unavailable" => !has_changed,

@@ -166,13 +166,19 @@ impl Host<'_> {
         if may_be_repeated && workshop.docs_written().await?.is_some() {
             return workshop.recall().await;
         }
+        let (status, user_id) = (Some(Outcome::Failed), workshop.owner.clone());
+        let request = CloseSession { status, user_id, ..CloseSession::new(workshop.id) };
+        let (keep, caller) = (self.keep.clone(), self.caller.clone());
+        // In a task of its own, since this call may be cancelled, or its client hang up.
+        let (filled, told) = tokio::sync::oneshot::channel::<bool>();
+        let cleaning = tokio::spawn(async move {
+            // A repeat finds the same session, and fills it then.
+            if told.await != Ok(true) && !may_be_repeated {
+                let _ = keep.close_session(&caller, request).await;
+            }
+        });
         let outcome = Box::pin(workshop.fill(heading, components)).await;
-        // A repeat finds the same session, and fills it then.
-        if outcome.is_err() && !may_be_repeated {
-            let (status, user_id) = (Some(Outcome::Failed), workshop.owner.clone());
-            let request = CloseSession { status, user_id, ..CloseSession::new(workshop.id) };
-            let _ = self.keep.close_session(self.caller, request).await;
-        }
+        let _ = (filled.send(outcome.is_ok()), cleaning.await);
         outcome
     }
 }

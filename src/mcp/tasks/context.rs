@@ -1,12 +1,12 @@
 //! What a tool that runs as a task hears and says.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rmcp::ErrorData;
 use rmcp::handler::server::common::FromContextPart;
 use rmcp::handler::server::tool::ToolCallContext;
-use rmcp::model::{InputRequest, InputRequests, InputResponses};
+use rmcp::model::{ClientCapabilities, InputRequest, InputRequests, InputResponses};
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -38,6 +38,7 @@ pub(super) struct Shared {
     pub responses: watch::Sender<InputResponses>,
     /// A client that waits in its request.
     pub client: Option<Progress>,
+    capabilities: OnceLock<ClientCapabilities>,
 }
 
 #[derive(Clone, Default)]
@@ -58,8 +59,8 @@ impl Drop for Asking<'_> {
 
 impl TaskContext {
     pub(super) fn new(id: TaskId, client: Option<Progress>) -> Self {
-        let (cancel, said, responses) = Default::default();
-        Self(Arc::new(Shared { id, cancel, said, responses, client }))
+        let (cancel, said, responses, capabilities) = Default::default();
+        Self(Arc::new(Shared { id, cancel, said, responses, client, capabilities }))
     }
 
     /// The task's id.
@@ -98,8 +99,19 @@ impl TaskContext {
     }
 
     /// Asks the client, and waits for its answer through any replica: an `ElicitResult` for an elicitation.
-    /// Several may be asked at once.
+    /// Several may be asked at once. It is an error if the client has not declared that it can answer.
     pub async fn ask<T: DeserializeOwned>(&self, request: InputRequest) -> Result<T> {
+        let can_answer = |client: &ClientCapabilities| match request {
+            InputRequest::CreateMessage(_) => client.sampling.is_some(),
+            InputRequest::ListRoots(_) => client.roots.is_some(),
+            _ => client.elicitation.is_some(),
+        };
+        if !self.0.capabilities.get().is_none_or(can_answer) {
+            return Err(Error::new(
+                ErrorCode::Invalid,
+                "The tool needs input of a kind that this client cannot give.",
+            ));
+        }
         let mut asking = Asking(&self.0, String::new());
         self.0.said.send_modify(|said| {
             said.asked += 1;
@@ -121,6 +133,10 @@ impl TaskContext {
                 )
             },
         )
+    }
+
+    pub(in crate::mcp) fn know_client(&self, capabilities: ClientCapabilities) {
+        self.0.capabilities.get_or_init(|| capabilities);
     }
 
     pub(in crate::mcp) fn token(&self) -> CancellationToken {

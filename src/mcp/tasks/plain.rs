@@ -15,7 +15,7 @@ use super::Outcome;
 use super::protocol::part;
 use super::worker::PAUSE;
 use crate::records::tasks::{CancelTask, GetTask, SendInput, TaskId, TaskStatus};
-use crate::{Caller, RawJson, Result, Threadkeep};
+use crate::{Caller, Error, RawJson, Result, Threadkeep};
 
 /// Starts the `requestState` of a call that has been asked for input. The task's id follows, which nobody
 /// can guess and only its owner can use.
@@ -37,6 +37,11 @@ impl Waiting<'_> {
             return Ok(None);
         };
         let id = id.parse()?;
+        if self.keep.get_task(self.caller, GetTask::new(id)).await?.name.as_deref()
+            != Some(&call.name)
+        {
+            return Err(Error::invalid("requestState", "is that of another tool"));
+        }
         self.send(id, &call.input_responses.clone().unwrap_or_default()).await.map(|()| Some(id))
     }
 

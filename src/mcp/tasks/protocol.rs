@@ -22,19 +22,26 @@ pub(crate) fn takes_tasks(request: &RequestContext<RoleServer>) -> bool {
     request.client_capabilities().is_some_and(|capabilities| capabilities.supports_tasks())
 }
 
-/// The task for a call. Its key cannot then be used with other arguments.
+pub(crate) fn key_of(request: &RequestContext<RoleServer>) -> Result<Option<String>> {
+    match request.meta.get(KEY) {
+        None | Some(Value::Null) => Ok(None),
+        Some(Value::String(key)) => Ok(Some(key.clone())),
+        Some(_) => Err(Error::invalid(KEY, "must be a string")),
+    }
+}
+
+/// The task for a call. Its key cannot then be used with other arguments, or in another project.
 pub(crate) fn task_for(
     tool: &str,
     arguments: &RawJson,
+    caller: &Caller,
     request: &RequestContext<RoleServer>,
 ) -> Result<CreateTask> {
-    let idempotency_key = match request.meta.get(KEY) {
-        None | Some(Value::Null) => None,
-        Some(Value::String(key)) => Some(key.clone()),
-        Some(_) => return Err(Error::invalid(KEY, "must be a string")),
-    };
-    let mark = || serde_json::json!({"arguments_digest": hex::encode(digest::<16>(&[&arguments.canonical()]))});
-    let metadata = idempotency_key.as_ref().map(|_| RawJson::encode(&mark()));
+    let (idempotency_key, project) = (key_of(request)?, caller.project().unwrap_or_default());
+    let mark = || hex::encode(digest::<16>(&[&arguments.canonical(), project.as_bytes()]));
+    let metadata = idempotency_key
+        .as_ref()
+        .map(|_| RawJson::encode(&serde_json::json!({"call_digest": mark()})));
     Ok(CreateTask { name: Some(tool.into()), metadata, idempotency_key, ..CreateTask::default() })
 }
 

@@ -14,13 +14,13 @@ use super::TaskContext;
 use crate::base::retry;
 use crate::mcp::progress::Progress;
 use crate::records::tasks::{CreateTask, FinishTask, GetTask, ReportProgress, Task};
-use crate::storage::leases::is_lost;
+use crate::storage::leases::{is_lost, renewing};
 use crate::{Caller, Error, ErrorCode, RawJson, Result, Threadkeep};
 
 /// Between two reports, and before a read is tried again.
 pub(super) const PAUSE: Duration = Duration::from_millis(100);
-/// How long a create whose outcome is unknown is repeated. It would leave a task with no worker.
-const CREATE_PATIENCE: Duration = Duration::from_secs(10);
+/// How long a result is offered to the store, and a create whose outcome is unknown is repeated.
+const PATIENCE: Duration = Duration::from_secs(15);
 
 pub(crate) type Outcome = Result<CallToolResult, ErrorData>;
 
@@ -44,7 +44,7 @@ pub(crate) async fn start(
     let create = || keep.create_task(caller, request.clone());
     let made = match create().await {
         Err(error) if error.code() == ErrorCode::OutcomeUnknown => {
-            insist(CREATE_PATIENCE, create).await.map_err(|_| {
+            insist(create).await.map_err(|_| {
                 Error::new(
                     ErrorCode::Unavailable,
                     "The store did not answer, so the tool has not run. Try again.",
@@ -71,18 +71,15 @@ pub(crate) async fn start(
 }
 
 /// Whether the same call may succeed later.
-pub(super) fn is_passing(error: &Error) -> bool {
+fn is_passing(error: &Error) -> bool {
     matches!(
         error.code(),
         ErrorCode::Unavailable | ErrorCode::OutcomeUnknown | ErrorCode::StoreFull
     )
 }
 
-async fn insist<T, Call: Future<Output = Result<T>>>(
-    patience: Duration,
-    call: impl Fn() -> Call,
-) -> Result<T> {
-    let (end, mut attempt) = (Instant::now() + patience, 0);
+async fn insist<T, Call: Future<Output = Result<T>>>(call: impl Fn() -> Call) -> Result<T> {
+    let (end, mut attempt) = (Instant::now() + PATIENCE, 0);
     loop {
         match call().await {
             Err(error) if is_passing(&error) && Instant::now() < end => {
@@ -186,6 +183,11 @@ impl Worker {
             Err(error) if !was_stopped => request.error = Some(RawJson::new(&error)?),
             _ => request.cancelled = true,
         }
-        insist(self.lease, || self.keep.finish_task(&self.caller, request.clone())).await.map(drop)
+        let Self { keep, caller, lease, .. } = self;
+        let renew =
+            || keep.report_progress(caller, ReportProgress::new(request.task_id, &self.token));
+        renewing(*lease, renew, insist(|| keep.finish_task(caller, request.clone())))
+            .await
+            .map(drop)
     }
 }

@@ -16,7 +16,7 @@ use tokio::time::Instant;
 
 use super::topic::Topic;
 use crate::storage::backend::Backend;
-use crate::storage::store::shared::EVENT_LIFE_MILLIS;
+use crate::storage::store::shared::TOPIC_LIFE_MILLIS;
 use crate::storage::store::{Call, Script, Word, codec, script};
 use crate::storage::watch::Watch;
 use crate::{Caller, Error, ErrorCode, RawJson, Result};
@@ -27,7 +27,7 @@ static LISTEN: LazyLock<Script> =
 /// Events that wait for a listener to take them, besides those of one read.
 const QUEUE: usize = 16;
 /// A listener that has not read for longer may have missed events, and with them all sign of that.
-const PATIENCE: Duration = Duration::from_millis(EVENT_LIFE_MILLIS * 4 / 5);
+const PATIENCE: Duration = Duration::from_millis(TOPIC_LIFE_MILLIS);
 
 /// Listens to a topic.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -104,12 +104,7 @@ impl Listener {
         if answer.word != Word::Ok {
             return Err(missed());
         }
-        let (origin, after) = (answer.values.bytes()?, Some(answer.values.count()?));
-        // What the last read has left must still be there.
-        if self.has_more && (origin != self.origin || after == self.after) {
-            return Err(missed());
-        }
-        (self.origin, self.after) = (origin, after);
+        (self.origin, self.after) = (answer.values.bytes()?, Some(answer.values.count()?));
         for event in answer.values.strings()? {
             self.ready.push_back(codec::unpack_json(&event, "event")?);
         }
@@ -119,25 +114,19 @@ impl Listener {
 
     /// Ends without an error when the process stops.
     async fn forward(&mut self, sender: &mpsc::Sender<Result<RawJson>>) -> Result<()> {
-        // Since when there may be events that have not been read.
-        let mut behind = Instant::now();
+        let mut last_read = Instant::now();
         loop {
             for event in self.ready.drain(..) {
                 let _ = sender.send(Ok(event)).await;
             }
-            if !self.has_more {
-                let resting = Instant::now();
-                if !self.watch.rest(Duration::MAX).await {
-                    return Ok(());
-                }
-                behind += resting.elapsed();
+            if !self.has_more && !self.watch.rest(PATIENCE / 2).await {
+                return Ok(());
             }
-            let reading = Instant::now();
+            let before = std::mem::replace(&mut last_read, Instant::now());
             self.read(None).await?;
-            if behind.elapsed() > PATIENCE {
+            if before.elapsed() >= PATIENCE {
                 return Err(missed());
             }
-            behind = reading;
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::base::limits;
 use crate::storage::backend::Backend;
 use crate::storage::operation::{Fingerprint, Operation};
 use crate::storage::store::{Call, Script, Word, codec, script};
-use crate::{Caller, RawJson, Result};
+use crate::{Caller, Error, ErrorCode, RawJson, Result};
 
 static PUBLISH: LazyLock<Script> =
     script!("publish", Grows, "records/notifications": "topic" "publish");
@@ -66,6 +66,11 @@ pub(crate) async fn publish(
     let sending = keep.store().run(&call.flag(keep.store().wakes_by_script())).await;
     match sending.map_err(|fault| operation.failed(fault))?.word {
         Word::Reused => Err(Operation::reused()),
+        Word::Crowded => Err(Error::unchanged(
+            ErrorCode::RateLimited,
+            "A topic takes 10,000 events or 16 MiB in 5 seconds.",
+            "try again shortly",
+        )),
         _ => Ok(Published { published: true }),
     }
 }

@@ -18,7 +18,7 @@ static ERASE: LazyLock<Script> =
 pub(super) struct Topic<'a> {
     pub partition: &'a Partition,
     pub subject: Subject,
-    pub key: String,
+    keys: [String; 2],
     /// For a user's: the set of their topics.
     pub all: Option<String>,
 }
@@ -33,12 +33,13 @@ impl<'a> Topic<'a> {
         let partition = user
             .map_or_else(|| keyspace.partition(&subject), |user| keyspace.partition(&user.user));
         let all = user.map(|user| partition.topics(tenant, &user.name()));
-        Ok(Self { partition, subject, key: partition.topic(tenant, &subject), all })
+        Ok(Self { partition, subject, keys: partition.topic(tenant, &subject), all })
     }
 
     /// No event outlasts a loss, so none of these waits for a recovery.
     pub fn call(&self, script: &'static Script) -> Call {
-        script.on(self.partition).needs(Needs::Nothing).about(self.subject).key(self.key.clone())
+        let call = script.on(self.partition).needs(Needs::Nothing).about(self.subject);
+        self.keys.iter().cloned().fold(call, Call::key)
     }
 }
 
@@ -57,7 +58,7 @@ pub(crate) async fn erase_notifications(
             .key(partition.topics(user.tenant, &user.name()));
         let call = subjects
             .iter()
-            .map(|subject| partition.topic(user.tenant, subject))
+            .flat_map(|subject| partition.topic(user.tenant, subject))
             .fold(call, Call::key);
         subjects = keep.store().run(&call.args(subjects).promised()).await?.values.strings()?;
         is_left = !subjects.is_empty();

@@ -20,7 +20,7 @@ static TEND: LazyLock<Script> =
     script!("tend_task", Maintains, "storage/leases": "lease", "records/tasks": "task" "tend");
 static UPDATE: LazyLock<Script> =
     script!("update_task", Grows, "storage/leases": "lease", "records/tasks": "task" "update");
-/// For a renewal or a cancel, which must work where the store is full.
+/// For a renewal, a cancel or an end with no result, which must work where the store is full.
 static SIGNAL: LazyLock<Script> =
     script!("signal_task", Maintains, "storage/leases": "lease", "records/tasks": "task" "update");
 
@@ -91,11 +91,13 @@ impl<'a> Place<'a> {
     }
 
     pub async fn update(self, change: &Change<'_>) -> Result<Updated> {
+        let is_small = change.fields.is_empty()
+            || matches!(change.status, Some(TaskStatus::Failed | TaskStatus::Cancelled));
         let token = change.token.map(|token| token_digest(token).to_vec()).unwrap_or_default();
         let fields =
             change.fields.iter().flat_map(|(name, value)| [Bytes::from(*name), value.clone()]);
         for _ in 0..RACES {
-            let call = self.call(if change.fields.is_empty() { &SIGNAL } else { &UPDATE });
+            let call = self.call(if is_small { &SIGNAL } else { &UPDATE });
             let call = call.arg(token.clone()).optional(change.revision);
             let call = call.optional(change.status.map(|status| status as u8));
             let call = call.flag(change.cancel).flag(change.spills).args(fields.clone());

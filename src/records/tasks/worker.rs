@@ -13,7 +13,7 @@ use super::results::object_name;
 use super::{Task, TaskId, TaskStatus};
 use crate::base::limits;
 use crate::storage::backend::Backend;
-use crate::storage::leases::keep_renewing;
+use crate::storage::leases::renewing;
 use crate::storage::store::codec;
 use crate::{Caller, Error, ErrorCode, RawJson, Result};
 
@@ -192,12 +192,6 @@ async fn spill(place: Place<'_>, token: &str, name: &str, result: &RawJson) -> R
     // No caller can see what these change.
     let announce = || crate::base::effects::aside(place.update(&intent));
     let Updated::Now(task) = announce().await? else { return Ok(()) };
-    let renewing = async {
-        keep_renewing(Duration::from_millis(task.state.lease_millis as u64), announce).await;
-        std::future::pending().await
-    };
-    tokio::select! {
-        written = place.write_result(name, result) => written,
-        never = renewing => never,
-    }
+    let lease = Duration::from_millis(task.state.lease_millis as u64);
+    renewing(lease, announce, place.write_result(name, result)).await
 }

@@ -35,3 +35,16 @@ pub(crate) async fn keep_renewing<T, Renewal: Future<Output = Result<T>>>(
         }
     }
 }
+
+/// Runs `work`, which learns by itself whether the lease has been lost, and renews that meanwhile.
+pub(crate) async fn renewing<T, U, Renewal: Future<Output = Result<U>>>(
+    lease: Duration,
+    renew: impl Fn() -> Renewal,
+    work: impl Future<Output = T>,
+) -> T {
+    let mut work = std::pin::pin!(work);
+    tokio::select! {
+        done = &mut work => done,
+        () = keep_renewing(lease, renew) => work.await,
+    }
+}

@@ -180,9 +180,10 @@ impl Partition {
         format!("{}{}:k:{id}", self.0, encode(tenant))
     }
 
-    /// The latest notifications of one owner's topic.
-    pub fn topic(&self, tenant: &TenantId, subject: &[u8]) -> String {
-        format!("{}{}:topic:{}", self.0, encode(tenant), hex::encode(subject))
+    /// The latest notifications of one owner's topic, and their count.
+    pub fn topic(&self, tenant: &TenantId, subject: &[u8]) -> [String; 2] {
+        ["", ":state"]
+            .map(|end| format!("{}{}:topic:{}{end}", self.0, encode(tenant), hex::encode(subject)))
     }
 
     /// The topics in which a user has some.

@@ -25,8 +25,8 @@ shared! {
     MOST_HOLES: u64 = 10_000;
     /// The entries that a stream of wake-ups keeps.
     MOST_WAKES: usize = 1_000;
-    /// How long a notification waits for its listeners.
-    EVENT_LIFE_MILLIS: u64 = 5_000;
+    /// How long a topic remembers that it has had events.
+    TOPIC_LIFE_MILLIS: u64 = 60_000;
     /// The chunks in one field.
     PAGE_CHUNKS: u64 = 32;
 

@@ -62,7 +62,7 @@ async fn one_user_goes_from_everywhere_and_a_namesake_stays_whole(shop: Workshop
 
     assert_eq!(
         erase(&server, "u1").await.ok(),
-        json!({"threads": 250, "sessions": 2, "artifacts": 1, "memories": 0, "docs": 0})
+        json!({"threads": 250, "sessions": 2, "artifacts": 1, "memories": 0, "docs": 0, "tasks": 0})
     );
     assert_eq!(export(&server, "").await, before);
     assert_eq!(server.list("user_id=u1").await.ok()["items"], json!([]));
@@ -71,7 +71,7 @@ async fn one_user_goes_from_everywhere_and_a_namesake_stays_whole(shop: Workshop
     eventually("only tombstones are left", async || !shop.contents().iter().any(kept)).await;
     assert_eq!(
         erase(&server, "u1").await.ok(),
-        json!({"threads": 0, "sessions": 0, "artifacts": 0, "memories": 0, "docs": 0})
+        json!({"threads": 0, "sessions": 0, "artifacts": 0, "memories": 0, "docs": 0, "tasks": 0})
     );
 
     let again = server.post("/v1/threads", json!({"user_id": "u1", "key": "0"})).await.ok();

@@ -97,8 +97,9 @@ async fn the_tool_list_is_small_plain_and_annotated() {
         ]
     );
     assert_eq!(
-        marked("destructiveHint"),
-        ["delete_thread", "close_session", "delete_artifact", "delete_memory"]
+        marked("destructiveHint").join(" "),
+        "compact_thread delete_thread close_session set_state summarize_session write_artifact delete_artifact \
+         delete_memory analyze_repo edit_doc_file save_module_tree"
     );
 }
 

@@ -188,6 +188,10 @@ impl Call {
         };
         for tool in listed("tools/list", "tools").await {
             let (schema, name) = (&tool["inputSchema"], tool["name"].as_str().unwrap());
+            // These servers read no code, as its description says.
+            if name == "analyze_repo" {
+                continue;
+            }
             let (mut fields, required) = (names(&schema["properties"]), names(&schema["required"]));
             let by_id = required.iter().any(|field| field.ends_with("_id"));
             fields.extend(by_id.then(|| "user_id".into()));

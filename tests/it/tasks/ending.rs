@@ -71,7 +71,6 @@ async fn without_object_storage_a_large_result_is_refused_and_an_expired_task_le
     let refusal = job.send("finish", json!({"result": large()})).await.error(413, "too_large");
     assert!(refusal["message"].as_str().unwrap().contains("--objects-url"));
     job.send("finish", json!({"result": "shorter"})).await.ok();
-    job.server.post("/v1/notifications", json!({"topic": "t", "event": 1})).await.ok();
     eventually("all has gone", async || rig.key_count() == 0).await;
 }
 
@@ -124,6 +123,18 @@ async fn a_snapshot_brings_no_erased_task_back_and_a_loss_leaves_no_result_behin
     his.get("").await.error(404, "not_found");
     Reply::of(server.request(Method::DELETE, "/v1/users/bob")).await.ok();
     assert_eq!(results(&shop), 0);
+}
+
+#[tokio::test]
+async fn a_full_store_takes_renewals_cancels_and_failures() {
+    let rig = Rig::new(Backend::Redis);
+    let (Rig::Redis(redis), server) = (&rig, rig.replica()) else { unreachable!() };
+    let job = Job::start(&server, json!({})).await;
+    redis.say("CONFIG SET maxmemory 1");
+    job.send("finish", json!({"result": 1})).await.error(507, "store_full");
+    job.send("progress", json!({})).await.ok();
+    job.send("cancel", json!({})).await.ok();
+    job.send("finish", json!({"error": {"code": 1, "message": "No room."}})).await.ok();
 }
 
 #[tokio::test]

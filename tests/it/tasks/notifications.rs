@@ -1,15 +1,15 @@
 //! Events between replicas.
 
-use std::time::Duration;
-
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
 use threadkeep::notifications::{Listen, Publish};
-use threadkeep::{Caller, ErrorCode, RawJson};
+use threadkeep::{Caller, ErrorCode, RawJson, Threadkeep};
 
-use crate::support::{Backend, Client, Follower, Keys, Rig, encoded, eventually, on_every_store};
+use crate::support::{
+    Backend, Client, Follower, Keys, ManualClock, Rig, encoded, eventually, on_every_store,
+};
 
 on_every_store!(
     every_listener_hears_each_event_once_and_in_one_order,
@@ -88,15 +88,34 @@ async fn only_the_same_owner_and_topic_hear_and_nothing_is_replayed(rig: Rig) {
     server.post("/v1/notifications", large).await.error(413, "too_large");
 }
 
+fn remove(rig: &Rig, keys: impl Fn(&str) -> bool) {
+    let Rig::Redis(redis) = rig else { unreachable!() };
+    redis.keys().iter().filter(|key| keys(key)).for_each(|key| redis.say(&format!("DEL {key}")));
+}
+
+fn holds_events(key: &str) -> bool {
+    key.contains(":topic:") && !key.ends_with(":state")
+}
+
 #[tokio::test]
-async fn a_listener_outlasts_its_topics_key_and_is_ended_by_an_outage() {
+async fn a_listener_outlasts_its_topics_keys_and_is_ended_by_an_outage() {
     let mut rig = Rig::new(Backend::Redis);
     let server = rig.replica();
     let mut listener = listen(&server, "t").await;
-    for event in 1..=2 {
-        eventually("no event waits", async || rig.key_count() == 0).await;
-        publish(&server, "t", json!(event)).await;
+    for event in 0..3 {
+        let body = json!({"topic": "t", "event": event, "idempotency_key": "the same"});
+        server.post("/v1/notifications", body).await.ok();
         assert_eq!(listener.next().await.unwrap().1, event);
+        let Rig::Redis(redis) = &rig else { unreachable!() };
+        match event {
+            0 => {
+                eventually("it has expired", async || {
+                    !redis.keys().iter().any(|key| holds_events(key))
+                })
+                .await
+            }
+            _ => remove(&rig, |key| key.contains(":topic:")),
+        }
     }
     let Rig::Redis(redis) = &mut rig else { unreachable!() };
     redis.stop();
@@ -105,31 +124,31 @@ async fn a_listener_outlasts_its_topics_key_and_is_ended_by_an_outage() {
 }
 
 #[tokio::test]
-async fn a_slow_listener_gets_every_event_or_an_error() {
+async fn a_slow_listener_gets_each_event_or_an_error_and_a_flood_is_refused() {
     let rig = Rig::new(Backend::Redis);
-    let (keep, caller) = (rig.library().await, Caller::local());
-    let mut listeners = Vec::new();
-    for (topic, count) in [("few", 5), ("many", 200), ("flood", 1_500)] {
-        listeners.push(keep.listen(&caller, Listen::new(topic)).await.unwrap());
-        for n in 0..count {
-            keep.publish(&caller, Publish::new(topic, RawJson::new(&n).unwrap())).await.unwrap();
-        }
+    // It stands still, so that no event is old.
+    let keep = Threadkeep::open(rig.config().clock(ManualClock::new())).await.unwrap();
+    let caller = Caller::local();
+    let send = async |event: Value| {
+        keep.publish(&caller, Publish::new("t", RawJson::new(&event).unwrap())).await
+    };
+    let [slow, late] = [0, 1].map(|_| keep.listen(&caller, Listen::new("t")));
+    let (slow, late) = (slow.await.unwrap(), late.await.unwrap());
+    for n in 0..1_200 {
+        send(json!(n)).await.unwrap();
     }
-    for (place, listener) in listeners.into_iter().enumerate().rev() {
-        let limited = listener.take(if place == 0 { 5 } else { usize::MAX });
-        let mut heard: Vec<_> =
-            tokio::time::timeout(Duration::from_secs(20), limited.collect()).await.unwrap();
-        if place > 0 {
-            assert_eq!(heard.pop().unwrap().unwrap_err().code(), ErrorCode::Unavailable);
-        }
-        let count = heard.len();
-        assert!(
-            count >= 5
-                && heard
-                    .into_iter()
-                    .map(|event| event.unwrap().decode::<usize>().unwrap())
-                    .eq(0..count)
-        );
-        eventually("no event waits", async || rig.key_count() == 0).await;
-    }
+    let number = |event: threadkeep::Result<RawJson>| event.unwrap().decode::<usize>().unwrap();
+    assert_eq!(slow.take(1_200).map(number).collect::<Vec<_>>().await, Vec::from_iter(0..1_200));
+    remove(&rig, holds_events);
+    let mut heard: Vec<_> = late.collect().await;
+    assert_eq!(heard.pop().unwrap().unwrap_err().code(), ErrorCode::Unavailable);
+    assert!(heard.into_iter().map(number).enumerate().all(|(place, event)| place == event));
+
+    let noise: String = std::iter::repeat_with(fastrand::alphanumeric).take(65_000).collect();
+    let sent = join_all((0..400).map(|_| send(json!(noise)))).await;
+    let refused: Vec<_> = sent.into_iter().filter_map(Result::err).collect();
+    assert!(
+        (1..150).contains(&refused.len())
+            && refused.iter().all(|error| error.code() == ErrorCode::RateLimited)
+    );
 }

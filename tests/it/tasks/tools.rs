@@ -1,4 +1,4 @@
-//! The server's own tools as tasks, and what they tell a model.
+//! The server's own tools as tasks.
 
 use serde_json::{Value, json};
 
@@ -81,17 +81,47 @@ async fn a_task_of_rest_is_answered_and_cancelled_over_mcp() {
 }
 
 #[tokio::test]
-async fn only_tools_that_replace_nothing_say_so() {
+async fn a_calls_key_holds_with_or_without_a_task_and_its_result_is_its_records_owners() {
     let rig = Rig::new(Backend::Embedded);
-    let tools = rig.replica().rpc("tools/list", "{}").await.ok()["result"]["tools"].take();
-    let harmless = tools
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|tool| tool["annotations"]["destructiveHint"] == false);
-    let names: Vec<_> = harmless.map(|tool| tool["name"].as_str().unwrap()).collect();
-    assert_eq!(
-        names.join(" "),
-        "create_thread add_turn fork_thread start_session log_tool_call log_delegation store_memory read_code_components write_doc_file"
+    let server = rig.replica();
+    let thread = server.create(json!({"user_id": "ada"})).await;
+    let fork = |key: &str| {
+        let meta = json!({"threadkeep/idempotency_key": key});
+        json!({"name": "fork_thread", "arguments": {"continuation_id": thread}, "_meta": meta})
+    };
+    for _ in 0..2 {
+        server.rpc("tools/call", fork("plain")).await.ok();
+    }
+    assert_eq!(server.list("user_id=ada").await.ok()["items"].as_array().unwrap().len(), 2);
+    let task = rpc(&server, "tools/call", fork("task")).await;
+    assert_eq!(listed(&server, "user_id=ada").await, [task["taskId"].as_str().unwrap()]);
+}
+
+#[tokio::test]
+async fn a_cancelled_analysis_leaves_no_session_and_a_used_quota_stops_none() {
+    let (shop, repo) = (Workshop::redis_and_folder(), Repo::shop());
+    (0..500).for_each(|n| {
+        repo.write(
+            &format!("m{n}.py"),
+            (0..60).map(|n| format!("def f{n}(): pass\n")).collect::<String>(),
+        )
+    });
+    let server = shop.replica_with(&[&repo.flags()[..], &["--task-quota", "1"]].concat());
+    let call = |patterns| json!({"name": "analyze_repo", "arguments": {"repo_path": "shop", "include_patterns": patterns}});
+    let id = json!({"taskId": rpc(&server, "tools/call", call("*")).await["taskId"]});
+    let status =
+        async || server.get("/v1/sessions?project_id=*").await.ok()["items"][0]["status"].clone();
+    eventually("it has a session", async || status().await.is_string()).await;
+    rpc(&server, "tasks/cancel", id.clone()).await;
+    eventually("its session is as it has ended", async || {
+        match rpc(&server, "tasks/get", id.clone()).await["status"].as_str().unwrap() {
+            "cancelled" => status().await == "failed",
+            other => other == "completed",
+        }
+    })
+    .await;
+    assert!(
+        rpc(&server, "tools/call", call("m1.py")).await["structuredContent"]["session_id"]
+            .is_string()
     );
 }

@@ -41,6 +41,7 @@ async fn make(shop: Workshop, folder: &Path) {
     sessions(&server, &own, &mut ids).await;
     threads(&own, &mut ids).await;
     memories_and_docs(&own, &mut ids).await;
+    tasks(&own, &mut ids).await;
     let (other, said) = (replica.with(&writer), json!({"items": [user("kept")]}));
     ids.insert(
         "of_another_tenant".into(),
@@ -285,6 +286,24 @@ fn hooks(server: &str, key: &str) -> tempfile::TempDir {
 }
 
 /// Every record, as the routes that renew nothing show it.
+async fn tasks(own: &Client, ids: &mut Map<String, Value>) {
+    for (name, result) in [("task", json!({"a": 1})), ("large_task", json!("x".repeat(2 << 20)))] {
+        let task = json!({"name": name, "ttl": "36500d", "token": "t", "idempotency_key": name, "metadata": {}});
+        let id = own.post("/v1/tasks", task).await.ok()["task_id"].take();
+        for (action, body) in [
+            (
+                "progress",
+                json!({"token": "t", "status_message": "Asking", "input_requests": {"q": {}}}),
+            ),
+            ("input", json!({"input_responses": {"q": "yes"}})),
+            ("finish", json!({"token": "t", "result": result})),
+        ] {
+            own.post(&format!("/v1/tasks/{}/{action}", id.as_str().unwrap()), body).await.ok();
+        }
+        ids.insert(name.into(), id);
+    }
+}
+
 async fn reads(server: &Client, ids: &Map<String, Value>) -> Map<String, Value> {
     let id = |name: &str| ids[name].as_str().unwrap();
     let mut paths = vec![
@@ -300,6 +319,8 @@ async fn reads(server: &Client, ids: &Map<String, Value>) -> Map<String, Value> 
         format!("/v1/sessions/{}/artifacts?peek", id("repo")),
         format!("/v1/sessions/{}/artifacts/notes%2F%C3%A9.md?peek", id("live")),
         "/v1/projects".into(),
+        "/v1/tasks?user_id=ada&status=completed".into(),
+        format!("/v1/tasks/{}", id("task")),
         "/v1/memories?project_id=p".into(),
         "/v1/memories?project_id=p&tags=db&memory_types=decision".into(),
         format!("/v1/memories/{}/timeline", id("memory")),

@@ -136,6 +136,11 @@ async fn assert_exports(server: &Client, then: &str) {
 /// What only a write or a search shows: keys, counters, undo, indexes.
 async fn go_on(own: &Client, witness: &Witness) {
     let id = |name| witness.id(name);
+    // Version 1 had no tasks.
+    if witness.ids.contains_key("large_task") {
+        let again = json!({"name": "large_task", "idempotency_key": "large_task", "metadata": {}});
+        assert!(own.post("/v1/tasks", again).await.ok()["result"] == "x".repeat(2 << 20));
+    }
     for (query, found) in
         [("red automobile", id("memory")), ("feed feline", &format!("{}:1", id("cold")))]
     {

@@ -3,7 +3,7 @@
 --   events, or empty for none that is there
 -- Returns: ok, the new position's two parts, events, 1 if more follow | gap
 
-local first, last, origin = open()
+local first, last, _, origin = open()
 local after, since = tonumber(ARGV[2]), tonumber(ARGV[3])
 if not first then
   return { 'ok', ARGV[1], after or 0, {}, 0 }

@@ -144,9 +144,12 @@ impl ServerHandler for Handler {
             envelope.report.ended(Some(ErrorCode::Invalid));
             return Err(ErrorData::invalid_params(message, None));
         };
-        let (handler, own) = (*self, envelope.clone());
-        let calling = async move { observed(&own, call(handler, endpoint, &own)).await };
-        if let Some(patience) = tasks::patience(endpoint, &envelope, &context) {
+        let (handler, own, patience) =
+            (*self, envelope.clone(), tasks::patience(endpoint, &envelope, &context));
+        // A task takes the key for itself.
+        let key = protocol::key_of(&context).map(|key| key.filter(|_| patience.is_none()));
+        let calling = async move { observed(&own, call(handler, endpoint, &own, key)).await };
+        if let Some(patience) = patience {
             let response = tasks::call(endpoint, &envelope, &context, patience, calling).boxed();
             let response = observed(&envelope, response).await;
             return Ok(response.unwrap_or_else(|error| wire::result(Err(error), wire::wrap).into()));
@@ -267,10 +270,19 @@ async fn observed<T>(envelope: &Envelope, work: impl Future<Output = Result<T>>)
     outcome
 }
 
-async fn call(handler: Handler, endpoint: &Endpoint, envelope: &Envelope) -> Result<String> {
+async fn call(
+    handler: Handler,
+    endpoint: &Endpoint,
+    envelope: &Envelope,
+    key: Result<Option<String>>,
+) -> Result<String> {
     let text = envelope.arguments();
     let mut arguments =
         Object::parse(&text).map_err(|_| Error::invalid("arguments", "must be an object"))?;
+    let has_own = arguments.string("idempotency_key").is_some_and(|own| !own.is_empty());
+    if let Some(key) = key?.filter(|_| endpoint.takes("idempotency_key") && !has_own) {
+        arguments.set("idempotency_key", &key);
+    }
     let visit = envelope.visit.clone();
     let is_unnamed =
         !arguments.has(HANDLE) || arguments.string(HANDLE).is_some_and(|id| id.is_empty());

@@ -4,17 +4,21 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use rmcp::RoleServer;
+use futures_util::future::OptionFuture;
 use rmcp::model::CallToolResponse;
 use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer};
 
 use super::wire::{self, Envelope};
 use crate::Result;
 use crate::app::server::doors::endpoint::Endpoint;
+use crate::app::server::doors::visit::Visit;
 use crate::base::json::Object;
 use crate::base::progress;
 use crate::mcp::tasks::{self, Started, protocol};
 use crate::mcp::{Progress, TaskContext};
+use crate::records::sessions::peek_session;
+use crate::records::threads::peek_thread;
 
 /// How long the call may take before it becomes a task, if it can be one: its client has to be able to
 /// make one, and to read it with no `user_id`.
@@ -29,7 +33,18 @@ pub(super) fn patience(
         .filter(|_| protocol::takes_tasks(request) && envelope.visit.caller.writing(&None).is_ok())
 }
 
-/// An error says that no task could be made.
+/// The user whose records a call is about. Its result has to go when they are erased.
+async fn owner(visit: &Visit, arguments: &Object<'_>) -> Result<Option<String>> {
+    let named = arguments.string("user_id").filter(|user| !user.trim().is_empty());
+    let (keep, scope) = (visit.keep.backend(), visit.caller.writing(&named)?);
+    Ok(match (arguments.string("continuation_id"), arguments.string("session_id")) {
+        (Some(id), _) => peek_thread(keep, scope, id.parse()?).await?.user_id,
+        (_, Some(id)) => peek_session(keep, scope, id.parse()?).await?.user_id,
+        _ => scope.user.map(String::from),
+    })
+}
+
+/// An error says that a call with a key has not begun, since no task could be made.
 pub(super) async fn call(
     endpoint: &Endpoint,
     envelope: &Envelope,
@@ -39,8 +54,12 @@ pub(super) async fn call(
 ) -> Result<CallToolResponse> {
     let text = envelope.arguments();
     let arguments = Object::parse(&text).unwrap_or_default();
-    let mut task = protocol::task_for(endpoint.about.name, &arguments.to_json(), request)?;
-    task.user_id = arguments.string("user_id").filter(|user| !user.trim().is_empty());
+    let mut task = protocol::task_for(
+        endpoint.about.name,
+        &arguments.to_json(),
+        &envelope.visit.caller,
+        request,
+    )?;
 
     let (begun, client) = (Arc::new(OnceLock::<TaskContext>::new()), Progress::of(request));
     let known = begun.clone();
@@ -64,15 +83,34 @@ pub(super) async fn call(
     {
         return Ok(wire::result(outcome, wire::wrap).into());
     }
+    let (visit, report, mut work) = (&envelope.visit, envelope.report.clone(), Some(work));
     let going_on = |task: TaskContext| {
-        let task = begun.get_or_init(|| task).clone();
+        let (task, work) = (begun.get_or_init(|| task).clone(), OptionFuture::from(work.take()));
         let structured =
             |json: String| serde_json::from_str(&json).unwrap_or_else(|_| serde_json::json!({}));
-        async move { Ok(wire::result(task.until_cancelled(work).await?, structured)) }.boxed()
+        let finishing = async move {
+            task.until_cancelled(work)
+                .await
+                .ok()
+                .flatten()
+                .map(|done| wire::result(done, structured))
+        };
+        finishing
+            .map(|result| {
+                result.ok_or_else(|| ErrorData::internal_error("It was cancelled.", None))
+            })
+            .boxed()
     };
-    let (visit, report) = (&envelope.visit, envelope.report.clone());
-    let Started { task, own } =
-        tasks::start(&visit.keep, &visit.caller, task, None, going_on).await?;
+    let has_key = task.idempotency_key.is_some();
+    let starting = async {
+        task.user_id = owner(visit, &arguments).await?;
+        tasks::start(&visit.keep, &visit.caller, task, None, going_on).await
+    };
+    let Started { task, own } = match (starting.await, work) {
+        // The work may be half done, and can do without a task.
+        (Err(_), Some(work)) if !has_key => return Ok(wire::result(work.await, wire::wrap).into()),
+        (started, _) => started?,
+    };
     if let Some((_, worker)) = own {
         // Until its result is stored it is a request in flight, which a stop waits for.
         tokio::spawn(worker.map(|_| drop(report)));
