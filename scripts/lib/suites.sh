@@ -6,7 +6,7 @@
     DEFAULT_SUITES=(fmt clippy rust)
     EXTRA_SUITES=(s3 sentinel cluster disk redis8 valkey minimal doc shellcheck lua ruff mypy biome audit)
     EXTRA_SUITES+=(python typescript conformance inspector openapi openai providers examples repos)
-    EXTRA_SUITES+=(console helm compose monitoring)
+    EXTRA_SUITES+=(tsc python_package typescript_package backends console helm compose monitoring)
     # Each compiles everything again.
     NAMED_SUITES=(outside package fuzz)
 }
@@ -191,6 +191,19 @@ suite_ruff() {
 suite_mypy() {
     need_python_tools
     mypy --strict --follow-imports=skip --ignore-missing-imports --cache-dir "$TOOLS/mypy" benches scripts
+    MYPYPATH=clients/python/src mypy --strict --cache-dir "$TOOLS/mypy-client" clients/python/{src,examples}
+}
+
+suite_tsc() {
+    need_typescript_package
+    npm run --prefix clients/typescript --silent check
+}
+
+# Builds it in its own folder, as its users do.
+need_typescript_package() {
+    need_node_tools
+    (cd clients/typescript && npm install --ignore-scripts --no-audit --no-fund --loglevel=error &&
+        npm run --silent build)
 }
 
 suite_biome() {
@@ -220,8 +233,7 @@ suite_typescript() {
 
 suite_conformance() {
     need_node_tools
-    run_clients test_conformance.py
-    run_clients test_tasks.py
+    run_clients test_conformance.py test_tasks.py
 }
 
 suite_inspector() {
@@ -255,6 +267,22 @@ suite_console() {
     run_clients test_event_source.py
 }
 
+suite_python_package() {
+    run_clients test_python_package.py test_python_mcp.py
+}
+
+suite_typescript_package() {
+    need_typescript_package
+    run_clients test_typescript_package.py
+}
+
+# Servers that are made with either package, as several processes.
+suite_backends() {
+    need chromium
+    need_typescript_package
+    run_clients test_backends.py test_web_chat.py
+}
+
 suite_examples() {
     run_clients test_examples.py
 }
@@ -264,7 +292,7 @@ run_clients() {
     need_redis
     need_python_tools
     need_binary
-    pytest "tests/clients/$1"
+    pytest "${@/#/tests/clients/}"
 }
 
 suite_helm() {

@@ -3,7 +3,7 @@
 import json
 import re
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -14,8 +14,8 @@ def completion(message):
     return {"id": "c", "object": "chat.completion", "created": 0, "choices": [choice]}
 
 
-def delta(text):
-    chunk = {"choices": [{"index": 0, "delta": {"content": text}}]}
+def delta(text, reason=None):
+    chunk = {"choices": [{"index": 0, "delta": {"content": text}, "finish_reason": reason}]}
     return f"data: {json.dumps(chunk)}\n\n".encode()
 
 
@@ -28,25 +28,38 @@ REPLIES = {"/v1/chat/completions": completion, "/v1/messages": anthropic_message
 
 
 @contextmanager
-def stand_in_model(answer):
-    """`answer` makes the message for a request, or None for a failure."""
+def stand_in_model(answer, pause=lambda: None):
+    """`answer` makes a request's message, or None to fail. `pause` comes before a streamed word."""
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            message = answer(requests[-1])
-            reply = REPLIES[self.path](message)
-            body = json.dumps(reply | {"model": requests[-1]["model"]}).encode()
-            if requests[-1].get("stream") and message:
-                body = b"".join(map(delta, re.findall(r"\S+\s*", message["content"])))
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            requests.append(request)
+            message = answer(request)
+            body = json.dumps(REPLIES[self.path](message) | {"model": request["model"]}).encode()
+            if request.get("stream") and message:
+                return self.stream(re.findall(r"\S+\s*", message["content"]))
             self.send_response(200 if message else 500)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        def stream(self, words):
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            with suppress(ConnectionError):
+                for word in words:
+                    pause()
+                    self.wfile.write(delta(word))
+                self.wfile.write(delta("", "stop") + b"data: [DONE]\n\n")
+
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 256
+
+    with Server(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield SimpleNamespace(url=f"http://127.0.0.1:{server.server_port}/v1", requests=requests)
         server.shutdown()

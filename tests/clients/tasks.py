@@ -5,6 +5,7 @@ import time
 
 import httpx2
 
+from balancer import round_robin
 from servers import DEADLINE_SECONDS
 
 VERSION = "2026-07-28"
@@ -26,7 +27,7 @@ SCENARIOS = {
 }
 
 
-def rpc(server, method, params, key=None, extensions=(EXTENSION,)):
+def rpc(server, method, params, key=None, extensions=(EXTENSION,), user="local"):
     meta = {
         "io.modelcontextprotocol/protocolVersion": VERSION,
         "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
@@ -35,6 +36,7 @@ def rpc(server, method, params, key=None, extensions=(EXTENSION,)):
     headers = {
         "Accept": "application/json, text/event-stream",
         "MCP-Protocol-Version": VERSION,
+        "X-User": user,
         "Mcp-Method": method,
         "Mcp-Name": params.get("name") or params["taskId"],
     }
@@ -50,9 +52,19 @@ def call(server, tool, arguments, **options):
     return rpc(server, "tools/call", {"name": tool, "arguments": arguments}, **options)
 
 
-def poll(server, task, until=lambda found: found["status"] != "working"):
+def poll(server, task, until=lambda found: found["status"] != "working", **options):
     deadline = time.monotonic() + DEADLINE_SECONDS
-    while not until(found := rpc(server, "tasks/get", {"taskId": task["taskId"]})):
+    while not until(found := rpc(server, "tasks/get", {"taskId": task["taskId"]}, **options)):
         assert time.monotonic() < deadline, found
         time.sleep(0.02)
     return found
+
+
+def check_scenario(servers, conformance, scenario, failures=()):
+    with round_robin(servers) as balancer:
+        checks = conformance(f"{balancer.url}/mcp", scenario, VERSION)
+    failed = [check["id"] for check in checks if check["status"] == "FAILURE"]
+    assert failed == list(failures), checks
+    others = [check["status"] for check in checks if check["status"] not in ("INFO", "FAILURE")]
+    assert others == (["SUCCESS"] * (SCENARIOS[scenario] - len(failed)) or ["SKIPPED"]), checks
+    assert len(balancer.served) == min(len(servers), balancer.served.total())

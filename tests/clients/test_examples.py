@@ -1,7 +1,6 @@
 """The library's examples, with the official Python client."""
 
 import itertools
-import os
 from contextlib import asynccontextmanager
 from pathlib import Path
 

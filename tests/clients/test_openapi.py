@@ -1,5 +1,6 @@
 """/openapi.json is a valid document, and the server does what it says."""
 
+import subprocess
 import uuid
 
 import openapi_spec_validator
@@ -7,6 +8,7 @@ import pytest
 from jsonschema import ValidationError
 
 from described_api import JSON, Api
+from generate_clients import generate
 from operation_tours import TOURS
 from story import DUMP, DUMP_NAME, OPENING, SEQUEL
 
@@ -18,6 +20,26 @@ def api(rest):
 
 def test_document_is_valid(api):
     openapi_spec_validator.validate(api.document)
+
+
+def test_the_packages_types_and_methods_are_those_of_the_document(api):
+    for file, text in generate(api.document).items():
+        assert file.read_text() == text, "run scripts/generate_clients.py"
+
+
+def test_a_generator_takes_the_whole_document(api, replica, tmp_path, monkeypatch):
+    command = ["openapi-python-client", "generate", "--fail-on-warning", "--meta", "none"]
+    command += ["--url", f"{replica.url}/openapi.json", "--output-path", tmp_path / "made"]
+    subprocess.run(command, check=True, cwd=tmp_path)
+    assert len(list(tmp_path.glob("made/api/default/[a-z]*.py"))) == len(api.operations)
+    monkeypatch.syspath_prepend(tmp_path)
+    from made import Client
+    from made.api.default import add_turn
+    from made.models import AddTurnBody
+
+    thread = api.call("create_thread", body={})["thread_id"]
+    turn = AddTurnBody(role="user", content=[{"type": "text", "text": "Hello"}])
+    assert add_turn.sync(thread, client=Client(replica.url), body=turn).last_seq == 1
 
 
 def test_every_operation_replies_as_described(api):

@@ -9,7 +9,7 @@ from mcp import Client
 from mcp.types import ElicitResult
 
 from balancer import round_robin
-from tasks import SCENARIOS, VERSION, call, poll, rpc
+from tasks import SCENARIOS, call, check_scenario, poll, rpc
 
 pytestmark = pytest.mark.anyio
 
@@ -22,11 +22,7 @@ def trio(start_example):
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_scenario_passes_behind_round_robin(trio, conformance, scenario):
-    with round_robin(trio) as balancer:
-        checks = conformance(f"{balancer.url}/mcp", scenario, VERSION)
-    statuses = [check["status"] for check in checks if check["status"] != "INFO"]
-    assert statuses == (["SUCCESS"] * SCENARIOS[scenario] or ["SKIPPED"]), checks
-    assert len(balancer.served) == min(3, balancer.served.total())
+    check_scenario(trio, conformance, scenario)
 
 
 def test_a_killed_worker_leaves_a_failed_task(start_example):

@@ -40,6 +40,7 @@ impl Publish {
 
 /// The outcome of sending an event.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[schemars(rename = "PublishedEvent")]
 #[non_exhaustive]
 pub struct Published {
     /// Always true, whether or not anyone listens.

@@ -66,6 +66,7 @@ pub enum EventData {
     /// A turn was added.
     Turn(ConversationTurn),
     /// A run has started or ended.
+    #[schemars(title = "RunEvent")]
     Run {
         /// Which.
         run_id: RunId,
@@ -73,20 +74,24 @@ pub enum EventData {
         status: RunStatus,
     },
     /// A run has said more.
+    #[schemars(title = "ChunkEvent")]
     Chunk {
         /// Which run.
         run_id: RunId,
         /// The chunk's place in it, from 0.
         offset: u64,
-        /// As it was added.
+        /// The object, as it was added.
+        #[schemars(with = "serde_json::Value")]
         chunk: RawJson,
     },
     /// What was read before may be out of date, so read the thread again.
+    #[schemars(title = "ChangedEvent")]
     Changed {
         /// The thread's revision now.
         revision: u64,
     },
     /// The thread is gone. Nothing follows.
+    #[schemars(title = "EndedEvent")]
     Ended {},
 }
 

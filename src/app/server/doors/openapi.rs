@@ -96,8 +96,8 @@ fn operation(
             .then(|| header("If-Match", "The expected version, as an ETag.")),
     );
     let raw = matches!(endpoint.handler, Handler::Raw(_));
-    let bytes = json!({"application/octet-stream": {}});
-    let lines = json!({LINES: {}});
+    let binary = json!({"schema": {"type": "string", "format": "binary"}});
+    let bytes = json!({"application/octet-stream": binary});
     if endpoint.takes("last_event_id") {
         parameters.push(header("Last-Event-ID", "Go on after this event."));
     }
@@ -106,8 +106,15 @@ fn operation(
         *reply = json!({"description": "Events, each with this data.", "content": {EVENTS: reply["content"]["application/json"]}});
     } else if raw && !endpoint.takes("name") {
         match *method {
-            Method::GET => operation["responses"]["200"]["content"] = lines,
-            _ => operation["requestBody"] = json!({"required": true, "content": lines}),
+            // Generators do not know JSON lines, and a request's type is not looked at.
+            Method::GET => {
+                operation["responses"]["200"]["content"] =
+                    json!({LINES: binary, "application/octet-stream": binary})
+            }
+            _ => {
+                operation["requestBody"] =
+                    json!({"description": "JSON lines.", "required": true, "content": bytes})
+            }
         }
     } else if raw && method == Method::GET {
         parameters.push(header("Range", "One range of bytes, such as bytes=0-1023."));

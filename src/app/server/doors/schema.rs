@@ -52,7 +52,12 @@ pub(super) fn for_openapi(mut schema: Value) -> Value {
             node.retain(|name, _| name == "description");
         } else if also.is_some() || null.is_some() {
             let types = [node.get("type").cloned(), also, null];
-            node.insert("type".into(), types.into_iter().flatten().collect());
+            let types: Vec<_> = types.into_iter().flatten().collect();
+            // Generators need to be told of a list's items.
+            if types.contains(&json!("array")) {
+                node.entry("items").or_insert(json!({}));
+            }
+            node.insert("type".into(), types.into());
         }
     });
     schema
