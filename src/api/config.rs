@@ -19,6 +19,7 @@ pub struct Config {
     pub(crate) redis: RedisSettings,
     pub(crate) key_prefix: String,
     pub(crate) objects_url: Option<String>,
+    pub(crate) signs_urls: bool,
     pub(crate) objects_options: Vec<(String, String)>,
     pub(crate) policy: Policy,
     pub(crate) quotas: Quotas,
@@ -54,6 +55,7 @@ impl Config {
             redis: RedisSettings::default(),
             key_prefix: "tk".into(),
             objects_url: None,
+            signs_urls: true,
             objects_options: Vec::new(),
             policy: Policy::default(),
             quotas: Quotas::default(),
@@ -74,19 +76,25 @@ impl Config {
 
     /// The password for Redis, in place of any in the URL.
     pub fn redis_password(mut self, password: impl Into<String>) -> Self {
-        self.redis.password = Some(password.into());
+        self.redis.credentials.password = Some(password.into());
         self
     }
 
     /// The Sentinels' password, if they have one and it is not Redis's.
     pub fn sentinel_password(mut self, password: impl Into<String>) -> Self {
-        self.redis.sentinel_password = Some(password.into());
+        self.redis.credentials.sentinel_password = Some(password.into());
+        self
+    }
+
+    /// The Sentinels' ACL user, to go with [`Self::sentinel_password`].
+    pub fn sentinel_user(mut self, user: impl Into<String>) -> Self {
+        self.redis.credentials.sentinel_user = Some(user.into());
         self
     }
 
     /// The authorities that Redis's certificate is checked against, in PEM; the system's by default.
     pub fn redis_ca(mut self, pem: impl Into<Vec<u8>>) -> Self {
-        self.redis.ca = Some(pem.into());
+        self.redis.credentials.ca = Some(pem.into());
         self
     }
 
@@ -96,7 +104,7 @@ impl Config {
         certificate: impl Into<Vec<u8>>,
         key: impl Into<Vec<u8>>,
     ) -> Self {
-        self.redis.identity = Some((certificate.into(), key.into()));
+        self.redis.credentials.identity = Some((certificate.into(), key.into()));
         self
     }
 

@@ -45,7 +45,10 @@ impl Threadkeep {
         }
         let objects = config
             .objects_url
-            .map(|url| Objects::open(&url, &config.objects_options))
+            .map(|url| {
+                Objects::open(&url, &config.objects_options)
+                    .map(|all| all.signing(config.signs_urls))
+            })
             .transpose()?;
         let is_beside = objects.is_none();
         let (store, objects) = match config.location {
@@ -55,7 +58,7 @@ impl Threadkeep {
                 if config.redis.durability == crate::Durability::Replicated {
                     return Err(Error::invalid("durability", "needs --redis-url to be replicated"));
                 }
-                if config.redis.has_credentials() {
+                if config.redis.credentials != Default::default() {
                     let problem = "must be set for a password or a certificate to be used";
                     return Err(Error::invalid("redis_url", problem));
                 }

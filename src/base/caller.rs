@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use crate::base::error::Right;
 use crate::base::limits;
 use crate::{Error, ErrorCode, Result};
 
@@ -180,7 +181,7 @@ impl Caller {
     /// The records that an admin's call may reach.
     pub(crate) fn administering<'a>(&'a self, user_id: &'a Option<String>) -> Result<Scope<'a>> {
         if !self.is_admin() {
-            return Err(Error::new(ErrorCode::Forbidden, "This needs an admin's credential."));
+            return Err(Error::lacking(Right::Admin, "This needs an admin's credential."));
         }
         self.reading(user_id)
     }
@@ -189,7 +190,7 @@ impl Caller {
     pub(crate) fn writing<'a>(&'a self, user_id: &'a Option<String>) -> Result<Scope<'a>> {
         if self.read_only {
             let message = "This credential is read-only. Use one that may write.";
-            return Err(Error::new(ErrorCode::Forbidden, message));
+            return Err(Error::lacking(Right::Write, message));
         }
         self.reading(user_id)
     }

@@ -98,6 +98,14 @@ struct Parts {
     advice: String,
     /// It promises that the step that failed has changed nothing.
     is_unchanged: bool,
+    lacks: Option<Right>,
+}
+
+/// What a credential may be given besides reading.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Right {
+    Write,
+    Admin,
 }
 
 impl Error {
@@ -194,6 +202,17 @@ impl Error {
     /// What happened, without the advice or a promise that nothing was changed.
     pub(crate) fn cause(&self) -> &str {
         &self.parts.cause
+    }
+
+    /// A refusal that a credential with this right would not have met.
+    pub(crate) fn lacking(right: Right, message: &str) -> Self {
+        let mut error = Self::new(ErrorCode::Forbidden, message);
+        error.parts.lacks = Some(right);
+        error
+    }
+
+    pub(crate) fn lacks(&self) -> Option<Right> {
+        self.parts.lacks
     }
 
     pub(crate) fn is_unchanged(&self) -> bool {

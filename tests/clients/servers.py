@@ -108,6 +108,6 @@ class S3(Server):
 class Replica(Server):
     def __init__(self, command, log, variables):
         command = [*command, "--listen", "127.0.0.1:0"]
-        super().__init__(command, log, r"is listening on (http://\S+)\n", variables)
+        super().__init__(command, log, r'is listening on (http://[^"]+)"', variables)
         self.url = self.greeting[1]
         self.mcp_url = f"{self.url}/mcp"

@@ -15,6 +15,17 @@ fn refusal(arguments: &[&str], variables: &[(&str, &str)]) -> String {
 }
 
 #[test]
+fn the_banner_is_in_the_format_of_the_log() {
+    let redis = RedisServer::start(&[]);
+    let banner = |more: &[&str]| {
+        Replica::start(&[&["--redis-url", &redis.url()], more].concat()).banner.clone()
+    };
+    let line: serde_json::Value = serde_json::from_str(&banner(&[])).unwrap();
+    assert_eq!([&line["level"], &line["auth"]], ["INFO", "none"]);
+    assert!(banner(&["--log-format", "text"]).starts_with("Threadkeep "));
+}
+
+#[test]
 fn a_bad_setting_stops_the_start_and_is_named() {
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let taken = taken.local_addr().unwrap().to_string();

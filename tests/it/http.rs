@@ -161,6 +161,21 @@ async fn only_pages_of_listed_origins_may_read_replies() {
 }
 
 #[tokio::test]
+async fn a_balancer_that_probes_the_root_by_address_gets_the_page_and_no_data() {
+    let rig = Rig::new(Backend::Embedded);
+    let server = rig.replica();
+    for (host, path, status) in [
+        ("192.0.2.7:7411", "/", 200),
+        ("[2001:db8::7]", "/", 200),
+        ("192.0.2.7.example", "/", 403),
+        ("192.0.2.7:7411", "/v1/threads", 403),
+    ] {
+        let reply = Reply::of(server.request(Method::GET, path).header("Host", host)).await;
+        assert_eq!(reply.status, status, "{host}{path}");
+    }
+}
+
+#[tokio::test]
 async fn the_servers_own_page_may_call_it_unless_anyone_could_be_that_page() {
     let (rig, keys) = (Rig::new(Backend::Embedded), Keys::new());
     let key = keys.add("acme", &[]);

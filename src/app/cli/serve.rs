@@ -1,7 +1,7 @@
 //! `threadkeep serve`.
 
 use std::convert::Infallible;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,7 +18,7 @@ use crate::app::server::auth::{Auth, Keyring};
 use crate::app::server::doors::http::{self, Policy, Site};
 use crate::app::server::doors::{Bounds, Toolset, Visit};
 use crate::app::server::telemetry::prometheus::Metrics;
-use crate::base::time;
+use crate::base::{time, tokens};
 use crate::records::threads::what_is_kept;
 use crate::{Caller, Config, Error, Threadkeep};
 
@@ -98,9 +98,15 @@ impl Serve {
         })?;
         let address = listener.local_addr()?;
         let local = address.ip().is_loopback();
+        // Left to the first append, it would stall the probes of a pod that is already ready.
+        let tables = tokio::task::spawn_blocking(tokens::load);
         let (config, keep) = (plan.config.clone(), Threadkeep::open(plan.config).await?);
         keep.backend().store().check_not_refused()?;
-        announce(address, &keep.place(&config), &what_is_kept(keep.backend()), &plan.policy.auth);
+        let _ = tables.await;
+        // A container's log has both streams.
+        let as_json = self.reporting.is_json()? && !std::io::stdout().is_terminal();
+        let (place, kept) = (keep.place(&config), what_is_kept(keep.backend()));
+        announce(address, &place, &kept, &plan.policy.auth, as_json);
         let visit = Visit::new(keep.clone(), plan.caller, &plan.toolsets, plan.bounds)
             .local(local)
             .rooted(plan.root.clone());
@@ -139,7 +145,7 @@ async fn background(keep: &Threadkeep, site: &Site, root: Option<&Arc<Roots>>) -
     .0
 }
 
-fn announce(mut address: SocketAddr, place: &str, kept: &str, auth: &Auth) {
+fn announce(mut address: SocketAddr, place: &str, kept: &str, auth: &Auth, as_json: bool) {
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
@@ -150,10 +156,19 @@ fn announce(mut address: SocketAddr, place: &str, kept: &str, auth: &Auth) {
         (Some(_), None) => ("API keys", " -H \"Authorization: Bearer $KEY\""),
         (Some(_), Some(_)) => ("API keys and OIDC tokens", " -H \"Authorization: Bearer $KEY\""),
     };
+    let message = format!("Threadkeep {version} is listening on http://{address}");
+    if as_json {
+        let line = serde_json::json!({
+            "timestamp": time::format_time(chrono::Utc::now()), "level": "INFO", "message": message,
+            "store": place, "threads": kept, "auth": callers, "target": "threadkeep",
+        });
+        let _ = writeln!(std::io::stdout(), "{line}");
+        return;
+    }
     let agent_header = if auth.oidc.is_some() { "" } else { header };
     let _ = writeln!(
         std::io::stdout(),
-        "Threadkeep {version} is listening on http://{address}
+        "{message}
 
   Store    {place}
   Threads  {kept}

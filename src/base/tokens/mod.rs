@@ -2,6 +2,11 @@
 
 mod pieces;
 
+/// Loads the tables now, which takes a core for a moment.
+pub(crate) fn load() {
+    bpe_openai::o200k_base();
+}
+
 /// Counts `text`. Special tokens such as `<|endoftext|>` count as the ordinary text they are.
 pub(crate) fn count(text: &str) -> usize {
     pieces::count(text)

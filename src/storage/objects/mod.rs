@@ -35,6 +35,7 @@ const FIELD: &str = "objects_url";
 pub(crate) struct Objects {
     store: Arc<dyn ObjectStore>,
     place: Place,
+    signs: bool,
     memory: upload::Memory,
     /// The store's marker, once it is known to be here.
     marker: OnceLock<Path>,
@@ -89,7 +90,12 @@ impl Objects {
     }
 
     fn new(store: Arc<dyn ObjectStore>, place: Place) -> Self {
-        Self { store, place, memory: upload::Memory::new(), marker: OnceLock::new() }
+        Self { store, place, signs: true, memory: upload::Memory::new(), marker: OnceLock::new() }
+    }
+
+    /// Whether to give signed URLs, which are of use only where clients reach the store.
+    pub fn signing(self, signs: bool) -> Self {
+        Self { signs, ..self }
     }
 
     /// A range of an object, which must not be empty. `None` unless the object is there, at `size`.
@@ -133,7 +139,7 @@ impl Objects {
 
     /// A URL that reads an object for a while, if this store can sign one.
     pub async fn signed_url(&self, path: &Path) -> Option<String> {
-        let Place::Cloud(cloud) = &self.place else {
+        let (Place::Cloud(cloud), true) = (&self.place, self.signs) else {
             return None;
         };
         let signed = (cloud.sign)(path.clone()).await;

@@ -33,7 +33,7 @@ pub(crate) use self::epoch::vouching;
 use self::era::Eras;
 pub(crate) use self::era::Recovery;
 pub(crate) use self::keys::{Keyspace, Partition, RecordKeys};
-pub(crate) use self::redis::{Server, Settings as RedisSettings};
+pub(crate) use self::redis::{Credentials as RedisCredentials, Server, Settings as RedisSettings};
 use self::reply::Reply;
 pub(crate) use self::reply::{Answer, Fault, Values};
 pub(crate) use self::script::{Call, Effect, Needs, Promise, Reader, Script, reader, script};

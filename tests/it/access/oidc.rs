@@ -154,3 +154,63 @@ async fn the_challenge_leads_to_the_issuer() {
         }
     }
 }
+
+#[tokio::test]
+async fn claims_are_read_as_kubernetes_and_keycloak_write_them() {
+    let scene = Scene::new(&[
+        "--oidc-tenant-claim",
+        "kubernetes.io.namespace",
+        "--oidc-user-claim",
+        "kubernetes.io.serviceaccount.name",
+        "--oidc-write-scope",
+        "write",
+        "--oidc-admin-scope",
+        "admin",
+    ])
+    .await;
+    let pod = json!({"namespace": ["shop"], "serviceaccount": {"name": "agent"}});
+    for (field, value, role) in [
+        ("realm_access", json!({"roles": ["write"]}), "read_write"),
+        ("resource_access", json!({Issuer::AUDIENCE: {"roles": ["write"]}}), "read_write"),
+        ("resource_access", json!({"another client": {"roles": ["admin"]}}), "read_only"),
+        ("resource_access", json!(["admin"]), "read_only"),
+    ] {
+        let claims = json!({"kubernetes": {"io": 1}, "kubernetes.io": pod, field: value});
+        let identity = json!({"tenant": "shop", "user_id": "agent", "role": role});
+        assert_eq!(scene.claiming(claims).await.ok(), identity);
+    }
+}
+
+#[tokio::test]
+async fn a_missing_scope_is_a_challenge_for_the_scope_to_ask_for() {
+    let keys = Keys::new();
+    let key = keys.add("default", &["--read-only"]);
+    let scopes = ["--oidc-write-scope", "write", "--oidc-admin-scope", "admin"];
+    let more = ["--oidc-request-scope", "api://app/write, openid", "--keys-file", &keys.path];
+    let scene = Scene::new(&[scopes, more].concat()).await;
+    let (server, asked) = (&scene.server, r#"scope="api://app/write openid""#);
+    let metadata = server.get("/.well-known/oauth-protected-resource").await.ok();
+    assert_eq!(metadata["scopes_supported"], json!(["api://app/write", "openid"]));
+    assert!(server.get("/v1/threads").await.header("WWW-Authenticate").ends_with(asked));
+
+    let holding =
+        |scope| server.with(&scene.signer.sign(&scene.issuer.claims(json!({"scp": scope}))));
+    let (reader, writer) = (holding("openid"), holding("write"));
+    for (reply, resource, scope) in [
+        (reader.post("/v1/threads", "{}").await, "", asked),
+        (reader.post("/v1/conversations", "{}").await, "", asked),
+        (reader.call("create_thread", "{}").await, "/mcp", asked),
+        (writer.get("/v1/export").await, "", r#"scope="admin""#),
+    ] {
+        let metadata = format!("{}/.well-known/oauth-protected-resource{resource}", server.base);
+        let challenge = format!(
+            r#"Bearer realm="threadkeep", error="insufficient_scope", resource_metadata="{metadata}", {scope}"#
+        );
+        assert_eq!((reply.status, reply.header("WWW-Authenticate")), (403, &challenge[..]));
+    }
+    writer.create(json!({})).await;
+    reader.tool("list_threads", "{}").await;
+    // No scope would help with these.
+    assert_eq!(server.with(&key).call("create_thread", "{}").await.status, 200);
+    assert_eq!(writer.call("list_threads", json!({"all_users": true})).await.status, 200);
+}

@@ -13,6 +13,7 @@ struct Plan {
     /// Which script fails, by its first use since the plan was made. Otherwise all do.
     only: Option<usize>,
     seen: Vec<Vec<u8>>,
+    is_narrow: bool,
 }
 
 pub struct Gateway {
@@ -41,7 +42,12 @@ impl Gateway {
     }
 
     pub fn fail(&self, applies: bool, only: Option<usize>) {
-        *self.plan.lock().unwrap() = Plan { is_on: true, applies, only, seen: Vec::new() };
+        *self.plan.lock().unwrap() = Plan { is_on: true, applies, only, ..Plan::default() };
+    }
+
+    /// Has no `redis.acl_check_cmd` from now on, and refuses scripts that name no key.
+    pub fn narrow(&self) {
+        self.plan.lock().unwrap().is_narrow = true;
     }
 
     /// Returns how many different scripts it has seen meanwhile.
@@ -58,6 +64,9 @@ impl Plan {
             b"EVAL" => redis::Script::new(str::from_utf8(&words[1]).unwrap()).get_hash().into(),
             _ => return None,
         };
+        if self.is_narrow && words[2] == b"0" {
+            return Some(false);
+        }
         // The polls for jobs would be counted in no fixed order.
         let is_poll = words[2] == b"2"
             && words.len() == 9
@@ -77,9 +86,13 @@ fn relay(mut client: &TcpStream, target: u16, plan: &Mutex<Plan>) -> Option<()> 
     client.set_nodelay(true).and(server.set_nodelay(true)).ok()?;
     let (mut requests, mut replies) = (BufReader::new(client), BufReader::new(server));
     loop {
-        let (mut request, mut words, mut reply) = Default::default();
+        let (mut request, mut words, mut reply) = (Vec::new(), Vec::new(), Vec::new());
         read(&mut requests, &mut request, &mut words)?;
         let verdict = plan.lock().unwrap().judge(&words);
+        if plan.lock().unwrap().is_narrow && words[0] == b"EVAL" {
+            words[1] = str::from_utf8(&words[1]).ok()?.replace("acl_check_cmd", "absent").into();
+            request = redis::Cmd::new().arg(&words).get_packed_command();
+        }
         if verdict != Some(false) {
             server.write_all(&request).ok()?;
             read(&mut replies, &mut reply, &mut words)?;

@@ -81,14 +81,10 @@ impl Replica {
         }
         command.env("THREADKEEP_LISTEN", "127.0.0.1:0");
         let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
-        let lines = BufReader::new(child.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
-        let lines: Vec<_> = lines.take_while(|line| !line.starts_with("Start a thread")).collect();
-        let base = lines.first().and_then(|line| line.split_once("listening on "));
-        Self {
-            client: Client::new(base.expect("the server starts").1),
-            child,
-            banner: lines.join("\n"),
-        }
+        let mut lines = BufReader::new(child.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
+        let banner = lines.next().expect("the server starts");
+        let base = banner.split_once("listening on ").unwrap().1.split('"').next().unwrap();
+        Self { client: Client::new(base), child, banner }
     }
 
     /// As `kill -9`.

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod durability;
+mod managed;
 mod outage;
 mod security;
 mod sentinel;

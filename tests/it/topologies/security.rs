@@ -9,7 +9,7 @@ use crate::support::{
     numbered,
 };
 
-fn trusting(ca: &Authority, identity: &Authority) -> std::process::Command {
+pub fn trusting(ca: &Authority, identity: &Authority) -> std::process::Command {
     let mut command = binary();
     command.args(["serve", "--listen", "127.0.0.1:0", "--redis-ca-file", &ca.file("ca")]);
     command.args([

@@ -133,4 +133,13 @@ async fn sentinels_may_have_no_password_the_same_one_or_their_own() {
     let arguments =
         ["--redis-url", &url, "--sentinel-password-file", file.path().to_str().unwrap()];
     Replica::start(&arguments).thread(&id, "").await.ok();
+
+    let rules = "+@connection +sentinel|master +sentinel|get-master-addr-by-name";
+    set_user(&[vec!["watcher", "on", ">watches"], rules.split(' ').collect()].concat());
+    std::fs::write(&file, "watches").unwrap();
+    assert!(refusal(&arguments).contains("--sentinel-user"));
+    let as_watcher = [&arguments[..], &["--sentinel-user", "watcher"]].concat();
+    Replica::start(&as_watcher).thread(&id, "").await.ok();
+    let alone = refusal(&["--redis-url", &url, "--sentinel-user", "watcher"]);
+    assert!(alone.contains("needs --sentinel-password-file"), "{alone}");
 }

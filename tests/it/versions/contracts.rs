@@ -93,6 +93,10 @@ fn broken_routes(then: &Value, now: &Value) -> Vec<String> {
             for (flow, old, new) in
                 replies.chain([(Flow::In, &old["requestBody"], &new["requestBody"])])
             {
+                // A body that is taken as bytes may be labelled in any way.
+                if flow == Flow::In && new["content"].get("application/octet-stream").is_some() {
+                    continue;
+                }
                 for (kind, old) in fields(&old["content"]) {
                     match new["content"].get(kind) {
                         Some(new) => {

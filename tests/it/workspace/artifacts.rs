@@ -63,6 +63,11 @@ async fn one_replica_writes_and_another_reads_lists_and_closes(shop: Workshop) {
         list("urls=true").await["items"][0]["url"].is_string(),
         matches!(shop.objects, Objects::S3(_))
     );
+    let unsigned = shop.replica_with(&["--no-signed-urls"]);
+    assert_eq!(
+        unsigned.session(&id, "/artifacts?urls=true").await.ok()["items"][0].get("url"),
+        None
+    );
     let proxied =
         b.in_session(Method::GET, &id, "/artifacts").header("X-Forwarded-For", "192.0.2.1");
     assert_eq!(Reply::of(proxied).await.ok()["items"][0].get("path"), None);

@@ -38,6 +38,9 @@ pub(in crate::app::cli) struct Access {
     /// Make tokens with this scope or role admins of their tenant
     #[arg(long, env = "THREADKEEP_OIDC_ADMIN_SCOPE", value_name = "SCOPE")]
     oidc_admin_scope: Option<String>,
+    /// The scopes that clients are told to ask the issuer for [default: --oidc-write-scope]
+    #[arg(long, env = "THREADKEEP_OIDC_REQUEST_SCOPE", value_name = "SCOPES")]
+    oidc_request_scope: Option<String>,
     /// Listen beyond loopback, although whoever connects can read and change everything
     #[arg(long, env = "THREADKEEP_NO_AUTH", value_parser = switch)]
     no_auth: bool,
@@ -77,6 +80,7 @@ impl Access {
                 ("oidc_user_claim", &self.oidc_user_claim),
                 ("oidc_write_scope", &self.oidc_write_scope),
                 ("oidc_admin_scope", &self.oidc_admin_scope),
+                ("oidc_request_scope", &self.oidc_request_scope),
             ];
             let stray = others.into_iter().find(|(_, value)| given(value).is_some());
             return stray
@@ -99,6 +103,7 @@ impl Access {
             user_claim: claim(&self.oidc_user_claim).unwrap_or_else(|| "sub".into()),
             write_scope: read(("oidc_write_scope", &self.oidc_write_scope), scope)?,
             admin_scope: read(("oidc_admin_scope", &self.oidc_admin_scope), scope)?,
+            request_scope: read(("oidc_request_scope", &self.oidc_request_scope), scopes)?,
         }))
     }
 
@@ -140,4 +145,10 @@ impl Access {
 fn scope(text: &str) -> Result<String, &'static str> {
     let plain = text.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte));
     plain.then(|| text.to_owned()).ok_or("must be one scope, in ASCII without spaces or quotes")
+}
+
+fn scopes(text: &str) -> Result<String, &'static str> {
+    let each: Result<Vec<_>, _> = listed(text).flat_map(str::split_whitespace).map(scope).collect();
+    let each = each.ok().filter(|each| !each.is_empty());
+    Ok(each.ok_or("must list scopes, in ASCII without quotes")?.join(" "))
 }

@@ -1,12 +1,16 @@
 //! The settings that say how Redis is reached.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use clap::Args;
 
-use super::{Setting, file, set};
+use super::{Setting, file, given, set};
 use crate::base::policy::Durability;
+use crate::storage::store::RedisCredentials;
 use crate::{Config, Error, Result};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Redis")]
 pub(super) struct Redis {
     /// Keep conversations in Redis, as replicas must: redis://, redis+sentinel:// or
@@ -16,6 +20,9 @@ pub(super) struct Redis {
     /// A file that holds Redis's password
     #[arg(long, env = "THREADKEEP_REDIS_PASSWORD_FILE", value_name = "FILE")]
     redis_password_file: Option<String>,
+    /// The Sentinels' ACL user, if they have a password of their own [default: their default user]
+    #[arg(long, env = "THREADKEEP_SENTINEL_USER", value_name = "NAME")]
+    sentinel_user: Option<String>,
     /// A file that holds the Sentinels' password [default: none, or Redis's]
     #[arg(long, env = "THREADKEEP_SENTINEL_PASSWORD_FILE", value_name = "FILE")]
     sentinel_password_file: Option<String>,
@@ -36,25 +43,40 @@ pub(super) struct Redis {
 
 impl Redis {
     pub fn apply(&self, mut config: Config) -> Result<Config> {
-        let own = password(("redis_password_file", &self.redis_password_file))?;
-        config = own.into_iter().fold(config, Config::redis_password);
-        let sentinels = password(("sentinel_password_file", &self.sentinel_password_file))?;
-        config = sentinels.into_iter().fold(config, Config::sentinel_password);
-        config = file(("redis_ca_file", &self.redis_ca_file))?
-            .into_iter()
-            .fold(config, Config::redis_ca);
-        let certificate = file(("redis_cert_file", &self.redis_cert_file))?;
-        config = match (certificate, file(("redis_key_file", &self.redis_key_file))?) {
-            (Some(certificate), Some(key)) => config.redis_identity(certificate, key),
-            (None, None) => config,
-            (Some(_), None) => {
-                return Err(Error::invalid("redis_cert_file", "needs --redis-key-file"));
-            }
-            (None, Some(_)) => {
-                return Err(Error::invalid("redis_key_file", "needs --redis-cert-file"));
-            }
-        };
+        config.redis.credentials = self.credentials()?;
+        let files = [
+            &self.redis_password_file,
+            &self.sentinel_password_file,
+            &self.redis_ca_file,
+            &self.redis_cert_file,
+            &self.redis_key_file,
+        ];
+        // A pipe can be read only once.
+        if files.into_iter().filter_map(given).all(|path| Path::new(path).is_file()) {
+            let settings = self.clone();
+            config.redis.renewal = Some(Arc::new(move || settings.credentials()));
+        }
         set(config, ("durability", &self.durability), durability, Config::durability)
+    }
+
+    fn credentials(&self) -> Result<RedisCredentials> {
+        Ok(RedisCredentials {
+            password: password(("redis_password_file", &self.redis_password_file))?,
+            sentinel_user: given(&self.sentinel_user).map(|user| user.trim().to_owned()),
+            sentinel_password: password(("sentinel_password_file", &self.sentinel_password_file))?,
+            ca: file(("redis_ca_file", &self.redis_ca_file))?.map(Into::into),
+            identity: self.identity()?,
+        })
+    }
+
+    fn identity(&self) -> Result<Option<(Vec<u8>, Vec<u8>)>> {
+        let certificate = file(("redis_cert_file", &self.redis_cert_file))?;
+        match (certificate, file(("redis_key_file", &self.redis_key_file))?) {
+            (Some(certificate), Some(key)) => Ok(Some((certificate.into(), key.into()))),
+            (None, None) => Ok(None),
+            (Some(_), None) => Err(Error::invalid("redis_cert_file", "needs --redis-key-file")),
+            (None, Some(_)) => Err(Error::invalid("redis_key_file", "needs --redis-cert-file")),
+        }
     }
 }
 

@@ -12,6 +12,9 @@ pub(super) struct Sessions {
     /// Where artifacts and the archive go: file://, s3://, gs:// or az:// [default: beside the embedded store]
     #[arg(long, env = "THREADKEEP_OBJECTS_URL", hide_env_values = true, value_name = "URL")]
     objects_url: Option<String>,
+    /// Give artifacts no signed URL, since clients cannot reach the object store
+    #[arg(long, env = "THREADKEEP_NO_SIGNED_URLS", value_parser = super::switch)]
+    no_signed_urls: bool,
     /// How long a session stays live after its last use [default: 2h]
     #[arg(long, env = "THREADKEEP_SESSION_TTL", value_name = "DURATION")]
     session_ttl: Option<String>,
@@ -37,6 +40,7 @@ pub(super) struct Sessions {
 
 impl Sessions {
     pub fn apply(&self, mut config: Config) -> Result<Config> {
+        config.signs_urls = !self.no_signed_urls;
         let duration = time::parse_duration;
         config = set(
             config,

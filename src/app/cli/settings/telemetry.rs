@@ -32,7 +32,7 @@ impl Reporting {
         self.is_json().and(Telemetry::filter(self.filter())).and(self.traces_url()).map(drop)
     }
 
-    fn is_json(&self) -> Result<bool> {
+    pub fn is_json(&self) -> Result<bool> {
         let json = read(("log_format", &self.log_format), |format| match format {
             "json" | "text" => Ok(format == "json"),
             _ => Err("must be json or text"),

@@ -21,9 +21,16 @@ pub(crate) struct Oidc {
     /// If set, a token without it is read-only.
     pub write_scope: Option<String>,
     pub admin_scope: Option<String>,
+    /// Words, with one space between them.
+    pub request_scope: Option<String>,
 }
 
 impl Oidc {
+    /// What clients are told to ask the issuer for.
+    pub fn asked_scope(&self) -> Option<&str> {
+        self.request_scope.as_deref().or(self.write_scope.as_deref())
+    }
+
     pub(super) async fn verify(&self, token: &str) -> Result<Caller> {
         let header = jsonwebtoken::decode_header(token);
         let header = header
@@ -80,12 +87,12 @@ impl Oidc {
     fn caller(&self, claims: &Value) -> Result<Caller> {
         let unusable =
             |claim: &str| refused(format!("The token's `{claim}` claim must be one name."));
-        let name = |claim: &str| match find(claims, claim) {
+        let name = |claim: &str| match find(claims, claim).map(sole) {
             Some(Value::String(name)) => Ok(name.clone()),
             Some(Value::Number(number)) if !number.is_f64() => Ok(number.to_string()),
             _ => Err(unusable(claim)),
         };
-        let granted = |scope: &String| scopes(claims).any(|held| held == scope);
+        let granted = |scope: &String| scopes(claims, &self.audiences).any(|held| held == scope);
         let role = if self.admin_scope.as_ref().is_some_and(granted) {
             Role::Admin
         } else if self.write_scope.as_ref().is_none_or(granted) {
@@ -104,15 +111,24 @@ impl Oidc {
     }
 }
 
-/// The claim of this name, or else at this path, such as `org.id`.
+/// The claim of this name, or else at this path, whose parts may hold dots: `kubernetes.io.namespace`.
 fn find<'a>(claims: &'a Value, name: &str) -> Option<&'a Value> {
-    claims.get(name).or_else(|| name.split('.').try_fold(claims, |value, part| value.get(part)))
+    let within = |(dot, _)| find(claims.get(&name[..dot])?, &name[dot + 1..]);
+    claims.get(name).or_else(|| name.match_indices('.').find_map(within))
+}
+
+/// The item of a list of one, and anything else as it is.
+fn sole(claim: &Value) -> &Value {
+    claim.as_array().filter(|items| items.len() == 1).map_or(claim, |items| &items[0])
 }
 
 /// Issuers differ in where they put these, and in whether as a list or as words.
-fn scopes(claims: &Value) -> impl Iterator<Item = &str> {
-    let found =
-        ["scope", "scp", "roles", "permissions"].into_iter().filter_map(|name| claims.get(name));
+fn scopes<'a>(claims: &'a Value, audiences: &'a [String]) -> impl Iterator<Item = &'a str> {
+    let flat = ["scope", "scp", "roles", "permissions"].map(|name| &claims[name]);
+    // Keycloak's. The roles of its other clients say nothing of this one.
+    let clients = audiences.iter().map(|audience| &claims["resource_access"][audience]);
+    let nested = clients.chain([&claims["realm_access"]]).map(|access| &access["roles"]);
+    let found = flat.into_iter().chain(nested);
     found.flat_map(|claim| {
         let words = claim.as_str().into_iter().flat_map(str::split_whitespace);
         words.chain(claim.as_array().into_iter().flatten().filter_map(Value::as_str))

@@ -11,7 +11,8 @@ use tracing::Span;
 
 use crate::app::server::auth::Identity;
 use crate::app::server::telemetry::{self, TraceContext};
-use crate::{Caller, ErrorCode, TenantId};
+use crate::base::error::Right;
+use crate::{Caller, Error, ErrorCode, TenantId};
 
 /// The door of requests that are logged only in detail.
 pub(super) const PROBES: &str = "probes";
@@ -28,6 +29,9 @@ struct Notes {
     operation: &'static str,
     tenant: Option<TenantId>,
     key_id: Option<String>,
+    /// For a caller with a token: where to learn how to get another.
+    metadata_url: Option<String>,
+    lacks: Option<Right>,
     status: Option<u16>,
     /// `Some(None)` for success.
     ending: Option<Option<ErrorCode>>,
@@ -47,6 +51,8 @@ impl Report {
             operation: "unknown",
             tenant: None,
             key_id: None,
+            metadata_url: None,
+            lacks: None,
             status: None,
             ending: None,
             span: Span::none(),
@@ -73,6 +79,20 @@ impl Report {
         let mut notes = self.notes();
         (notes.tenant, notes.key_id) = (Some(identity.caller.tenant().clone()), identity.key_id);
         identity.caller
+    }
+
+    pub fn by_token(&self, metadata_url: String) {
+        self.notes().metadata_url = Some(metadata_url);
+    }
+
+    pub fn refused(&self, error: &Error) {
+        self.notes().lacks = error.lacks();
+    }
+
+    /// The right that the caller's token turned out to lack, and where to learn how to get it.
+    pub fn shortfall(&self) -> Option<(Right, String)> {
+        let mut notes = self.notes();
+        Some((notes.lacks?, notes.metadata_url.take()?))
     }
 
     /// Keeps a place among the requests in flight.

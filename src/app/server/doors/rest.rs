@@ -37,6 +37,7 @@ pub(super) fn routes() -> Router<Site> {
                     serve(visit, endpoint, path, parts, body)
                         .instrument(span)
                         .await
+                        .inspect_err(|error| report.refused(error))
                         .map_err(Failure::from)
                 }
                 Err(refusal) => {

@@ -12,7 +12,8 @@ local COMMANDS = {
 }
 
 local denied = {}
-for command, count in pairs(COMMANDS) do
+-- Some managed services cannot be asked.
+for command, count in pairs(redis.acl_check_cmd and COMMANDS or {}) do
   if not redis.acl_check_cmd(command, KEYS[1], unpack({ '0', '0', '0' }, 1, count)) then
     denied[#denied + 1] = command
   end

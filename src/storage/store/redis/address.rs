@@ -17,6 +17,11 @@ pub(super) struct Endpoint {
 }
 
 impl Endpoint {
+    #[cfg(feature = "tls")]
+    pub fn is_ip(&self) -> bool {
+        self.host.parse::<std::net::IpAddr>().is_ok()
+    }
+
     fn parse(text: &str, default_port: u16) -> Option<Self> {
         let (host, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
             Some((host, port)) => (host, port.parse().ok().filter(|port| *port > 0)?),
@@ -48,6 +53,7 @@ pub(super) enum Topology {
     Sentinel(String),
 }
 
+#[derive(Clone)]
 pub(super) struct Address {
     pub topology: Topology,
     pub hosts: Vec<Endpoint>,

@@ -5,27 +5,23 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
-use deadpool_redis::{Manager, Pool, Runtime};
 use redis::aio::MultiplexedConnection;
-use redis::io::tcp::TcpSettings;
-use redis::{
-    AsyncConnectionConfig, ErrorKind, IntoConnectionInfo, RedisConnectionInfo, RedisError, Value,
-};
+use redis::{AsyncConnectionConfig, ErrorKind, RedisConnectionInfo, RedisError, Value};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::task::JoinHandle;
 
 use super::Settings;
 use super::address::{Address, Endpoint, Topology};
+use super::credentials::{Pass, Passes};
 use super::setback::{self, password_refused};
+use crate::Result;
 use crate::base::policy::Durability;
 use crate::storage::store::{Fault, Keyspace};
-use crate::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_millis(1_500);
 /// Half of a call's deadline, so that a stalled connection leaves time to try a fresh one.
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(2);
-const POOL_SIZE: usize = 4;
 
 #[derive(Clone)]
 pub(super) struct Link {
@@ -37,10 +33,11 @@ pub(super) struct Link {
 
 /// What every connection is made with.
 pub(super) struct Dialer {
-    pub login: RedisConnectionInfo,
+    pub passes: Passes,
     topology: Topology,
+    /// The URL's hosts that are not IP addresses.
     #[cfg(feature = "tls")]
-    tls: Option<super::tls::Tls>,
+    names: Vec<String>,
     pub durability: Durability,
     /// Whether the process has written. One that only looks, as `doctor` does, leaves no key.
     pub is_writer: AtomicBool,
@@ -52,24 +49,16 @@ pub(super) struct Dialer {
 
 impl Dialer {
     pub fn new(address: &Address, settings: &Settings, keyspace: &Keyspace) -> Result<Self> {
-        if address.tls && !cfg!(feature = "tls") {
-            return Err(Error::invalid(
-                "redis_url",
-                "asks for TLS, which this build does not have",
-            ));
-        }
-        if !address.tls && (settings.ca.is_some() || settings.identity.is_some()) {
-            return Err(Error::invalid(
-                "redis_url",
-                "must start with rediss for certificates to be used",
-            ));
-        }
-        let login = address.login.clone();
         Ok(Self {
-            login: settings.password.iter().fold(login, RedisConnectionInfo::set_password),
+            passes: Passes::new(address, settings)?,
             topology: address.topology.clone(),
             #[cfg(feature = "tls")]
-            tls: address.tls.then(|| super::tls::Tls::new(settings)).transpose()?,
+            names: address
+                .hosts
+                .iter()
+                .filter(|at| !at.is_ip())
+                .map(|at| at.host.clone())
+                .collect(),
             durability: settings.durability,
             is_writer: AtomicBool::new(false),
             changes: AtomicU64::new(0),
@@ -84,7 +73,8 @@ impl Dialer {
     /// Connects to a server that holds data, and checks that it is what the URL says.
     pub async fn primary(&self, at: &Endpoint) -> Result<Link, Fault> {
         in_time(at, async {
-            let mut link = self.open(at, &self.login).await?;
+            let pass = self.passes.current();
+            let mut link = self.open(at, &pass, &pass.login).await?;
             if self.topology == Topology::Single {
                 // A proxy takes connections while Redis is down, and a write that is sent into one
                 // may have applied for all we know. Any answer will do, also a refusal.
@@ -114,20 +104,29 @@ impl Dialer {
     pub async fn sentinel(
         &self,
         at: &Endpoint,
+        pass: &Pass,
         login: &RedisConnectionInfo,
     ) -> Result<Link, Fault> {
-        in_time(at, self.open(at, login)).await
+        in_time(at, self.open(at, pass, login)).await
     }
 
-    async fn open(&self, at: &Endpoint, login: &RedisConnectionInfo) -> Result<Link, Fault> {
-        let stream = TcpStream::connect((at.host.as_str(), at.port)).await;
-        let stream = stream
-            .and_then(|stream| stream.set_nodelay(true).map(|()| stream))
-            .map_err(|error| refusal(at, &error.into()))?;
+    #[cfg_attr(not(feature = "tls"), expect(unused_variables))]
+    async fn open(
+        &self,
+        at: &Endpoint,
+        pass: &Pass,
+        login: &RedisConnectionInfo,
+    ) -> Result<Link, Fault> {
         #[cfg(feature = "tls")]
-        if let Some(tls) = &self.tls {
-            let stream = tls.wrap(&at.host, stream).await;
-            let stream = stream.map_err(|error| super::tls::refusal(at, &error))?;
+        if let Some(tls) = &pass.tls {
+            let mut stream = tls.wrap(at, &at.host, reach(at).await?).await;
+            // Some services' nodes announce IP addresses, under the certificate of the URL's name.
+            for name in self.names.iter().filter(|_| at.is_ip()) {
+                if matches!(stream, Err(Fault::Misconfigured(_))) {
+                    stream = tls.wrap(at, name, reach(at).await?).await;
+                }
+            }
+            let stream = stream?;
             // TLS 1.3 refuses a client after the handshake, which only the first reply shows.
             let greeted = async {
                 let mut link = log_in(at, login, stream).await?;
@@ -140,28 +139,14 @@ impl Dialer {
                 other => other,
             });
         }
-        log_in(at, login, stream).await
-    }
-
-    /// Connections for work that must have one to itself. It makes them as they are needed.
-    pub fn pool(&self, at: &Endpoint) -> Option<Pool> {
-        let info = (at.host.clone(), at.port).into_connection_info().ok()?;
-        let info = info.set_redis_settings(self.login.clone());
-        let info = info.set_tcp_settings(TcpSettings::default().set_nodelay(true));
-        #[cfg(feature = "tls")]
-        let info = match &self.tls {
-            Some(tls) => tls.for_pool(info, at).ok()?,
-            None => info,
-        };
-        let builder = Pool::builder(Manager::new_with_config(info, config()).ok()?);
-        builder.max_size(POOL_SIZE).runtime(Runtime::Tokio1).build().ok()
+        log_in(at, login, reach(at).await?).await
     }
 }
 
-fn config() -> AsyncConnectionConfig {
-    AsyncConnectionConfig::new()
-        .set_connection_timeout(Some(CONNECT_TIMEOUT))
-        .set_response_timeout(Some(RESPONSE_TIMEOUT))
+async fn reach(at: &Endpoint) -> Result<TcpStream, Fault> {
+    let stream = TcpStream::connect((at.host.as_str(), at.port)).await;
+    let stream = stream.and_then(|stream| stream.set_nodelay(true).map(|()| stream));
+    stream.map_err(|error| refusal(at, &error.into()))
 }
 
 async fn in_time(
@@ -176,7 +161,8 @@ async fn log_in<S>(at: &Endpoint, login: &RedisConnectionInfo, stream: S) -> Res
 where
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
-    let made = MultiplexedConnection::new_with_config(login, stream, config());
+    let config = AsyncConnectionConfig::new().set_response_timeout(Some(RESPONSE_TIMEOUT));
+    let made = MultiplexedConnection::new_with_config(login, stream, config);
     let (connection, driver) = made.await.map_err(|error| refusal(at, &error))?;
     Ok(Link { connection, driver: Arc::new(tokio::spawn(driver)) })
 }

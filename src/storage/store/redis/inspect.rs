@@ -40,7 +40,8 @@ impl Redis {
             };
             let mut lease = node.lease(false).await?;
             let connection = lease.connection();
-            for words in [&["EVAL", "return 1", "0"][..], &["PING"], &["UNWATCH"]] {
+            // Some services refuse a script that names no key.
+            for words in [&["EVAL", "return 1", "1", &partition.key("format")][..], &["PING"]] {
                 if redis::cmd(words[0]).arg(&words[1..]).exec_async(connection).await.is_err() {
                     denied.push(words[0].into());
                 }

@@ -2,6 +2,7 @@
 
 mod address;
 mod confirm;
+mod credentials;
 mod dial;
 mod exchange;
 mod inspect;
@@ -21,6 +22,8 @@ use futures_util::future::join_all;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use self::address::{Address, Topology};
+pub(crate) use self::credentials::Credentials;
+use self::credentials::Renewal;
 pub(crate) use self::inspect::Server;
 use self::node::Lease;
 use self::routes::Routes;
@@ -49,21 +52,9 @@ const PROBE_PATIENCE: Duration = Duration::from_millis(1_500);
 /// What is needed to reach Redis, besides its URL.
 #[derive(Clone, Default)]
 pub(crate) struct Settings {
-    pub password: Option<String>,
-    pub sentinel_password: Option<String>,
-    /// In PEM.
-    pub ca: Option<Vec<u8>>,
-    /// A certificate chain and its key, in PEM.
-    pub identity: Option<(Vec<u8>, Vec<u8>)>,
+    pub credentials: Credentials,
+    pub renewal: Option<Renewal>,
     pub durability: Durability,
-}
-
-impl Settings {
-    #[cfg(feature = "embedded")]
-    pub fn has_credentials(&self) -> bool {
-        let Self { password, sentinel_password, ca, identity, .. } = self;
-        password.is_some() || sentinel_password.is_some() || ca.is_some() || identity.is_some()
-    }
 }
 
 pub(super) struct Redis {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use deadpool_redis::Pool;
+use deadpool::managed::{self, Metrics, Object, Pool, PoolError, RecycleError, RecycleResult};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use redis::aio::MultiplexedConnection;
@@ -11,6 +11,8 @@ use super::address::Endpoint;
 use super::confirm::Confirmer;
 use super::dial::{Dialer, Link};
 use crate::storage::store::Fault;
+
+const POOL_SIZE: usize = 4;
 
 /// Callers that arrive during an attempt to connect share its outcome.
 type Attempt = Shared<BoxFuture<'static, Result<Line, Fault>>>;
@@ -27,12 +29,29 @@ pub(super) struct Node {
     pub at: Endpoint,
     dialer: Arc<Dialer>,
     shared: Mutex<Option<Attempt>>,
-    pool: OnceLock<Option<Pool>>,
+    pool: Pool<Maker>,
+}
+
+/// Makes the pool's connections as they are needed.
+struct Maker(Arc<Dialer>, Endpoint);
+
+impl managed::Manager for Maker {
+    type Type = MultiplexedConnection;
+    type Error = Fault;
+
+    async fn create(&self) -> Result<Self::Type, Fault> {
+        Ok(self.0.primary(&self.1).await?.connection)
+    }
+
+    async fn recycle(&self, connection: &mut Self::Type, _: &Metrics) -> RecycleResult<Fault> {
+        let answer = redis::cmd("PING").exec_async(connection).await;
+        answer.map_err(|error| RecycleError::message(error.to_string()))
+    }
 }
 
 pub(super) struct Lease {
     shared: Line,
-    own: Option<Box<deadpool_redis::Connection>>,
+    own: Option<Box<Object<Maker>>>,
 }
 
 impl Lease {
@@ -51,7 +70,9 @@ impl Lease {
 
 impl Node {
     pub fn new(at: Endpoint, dialer: Arc<Dialer>) -> Arc<Self> {
-        Arc::new(Self { at, dialer, shared: Mutex::new(None), pool: OnceLock::new() })
+        let pool = Pool::builder(Maker(dialer.clone(), at.clone())).max_size(POOL_SIZE).build();
+        let pool = pool.expect("a pool without timeouts needs no runtime");
+        Arc::new(Self { at, dialer, shared: Mutex::new(None), pool })
     }
 
     pub async fn lease(&self, exclusive: bool) -> Result<Lease, Fault> {
@@ -60,10 +81,10 @@ impl Node {
         if !exclusive {
             return Ok(Lease { shared, own: None });
         }
-        let pool = self.pool.get_or_init(|| self.dialer.pool(&self.at)).as_ref();
-        let pool =
-            pool.ok_or_else(|| Fault::Misconfigured(format!("{} cannot be used", self.at)))?;
-        let own = pool.get().await.map_err(|error| Fault::Unreachable(error.to_string()))?;
+        let own = self.pool.get().await.map_err(|error| match error {
+            PoolError::Backend(fault) => fault,
+            other => Fault::Unreachable(other.to_string()),
+        })?;
         Ok(Lease { shared, own: Some(Box::new(own)) })
     }
 
@@ -75,12 +96,12 @@ impl Node {
 
     /// Makes sure that no later call uses this connection, or an idle one that may share its fate.
     pub fn discard(&self, lease: Lease) {
-        drop(lease.own.map(|own| deadpool_redis::Connection::take(*own)));
+        drop(lease.own.map(|own| Object::take(*own)));
         let same = |line: &Line| Arc::ptr_eq(&line.confirmer, &lease.shared.confirmer);
         let taken =
             self.shared().take_if(|attempt| matches!(attempt.peek(), Some(Ok(now)) if same(now)));
-        if let (Some(_), Some(Some(pool))) = (taken, self.pool.get()) {
-            drop(pool.retain(|_, _| false));
+        if taken.is_some() {
+            drop(self.pool.retain(|_, _| false));
         }
     }
 

@@ -37,12 +37,7 @@ impl Routes {
         let dialer = Arc::new(Dialer::new(address, settings, keyspace)?);
         let (seeds, watch) = match &address.topology {
             Topology::Sentinel(name) => {
-                let password = settings.sentinel_password.as_deref();
-                (Vec::new(), Some(Watch::start(&dialer, &address.hosts, name, password)))
-            }
-            _ if settings.sentinel_password.is_some() => {
-                let problem = "must name Sentinels for a Sentinel's password to be used";
-                return Err(crate::Error::invalid("redis_url", problem));
+                (Vec::new(), Some(Watch::start(&dialer, &address.hosts, name)))
             }
             _ => (address.hosts.clone(), None),
         };

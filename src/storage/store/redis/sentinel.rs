@@ -8,7 +8,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use redis::{RedisConnectionInfo, RedisError};
+use redis::RedisError;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
@@ -38,18 +38,13 @@ pub(super) struct Watch {
 }
 
 impl Watch {
-    pub fn start(
-        dialer: &Arc<Dialer>,
-        sentinels: &[Endpoint],
-        name: &str,
-        password: Option<&str>,
-    ) -> Self {
+    pub fn start(dialer: &Arc<Dialer>, sentinels: &[Endpoint], name: &str) -> Self {
         let (sender, opinions) =
             watch::channel(Opinions { each: vec![None; sentinels.len()], primary: None, epoch: 0 });
         let mut tasks = JoinSet::new();
         for (number, at) in sentinels.iter().enumerate() {
             let (dialer, sender) = (dialer.clone(), sender.clone());
-            let mut sentinel = Sentinel::new(at, name, password, &dialer.login);
+            let mut sentinel = Sentinel { at: at.clone(), name: name.to_owned(), link: None };
             tasks.spawn(async move {
                 loop {
                     let opinion = sentinel.ask(&dialer).await;
@@ -100,29 +95,19 @@ impl Opinions {
 struct Sentinel {
     at: Endpoint,
     name: String,
-    /// Tried in order. Without a password of its own, a Sentinel has none or has Redis's.
-    logins: Vec<RedisConnectionInfo>,
     link: Option<Link>,
 }
 
 impl Sentinel {
-    fn new(at: &Endpoint, name: &str, password: Option<&str>, redis: &RedisConnectionInfo) -> Self {
-        let none = RedisConnectionInfo::default().set_skip_set_lib_name();
-        let logins = match password {
-            Some(password) => vec![none.set_password(password)],
-            None => vec![none, redis.clone().set_db(0)],
-        };
-        Self { at: at.clone(), name: name.to_owned(), logins, link: None }
-    }
-
     async fn ask(&mut self, dialer: &Dialer) -> Opinion {
         if let Some(link) = self.link.take()
             && let Ok(opinion) = self.ask_over(link).await
         {
             return Ok(opinion);
         }
-        for login in self.logins.clone() {
-            let link = dialer.sentinel(&self.at, &login).await;
+        let pass = dialer.passes.current();
+        for login in &pass.sentinel_logins {
+            let link = dialer.sentinel(&self.at, &pass, login).await;
             let outcome = async { self.ask_over(link?).await }.await;
             if outcome != Err(password_refused()) {
                 return outcome;
@@ -130,7 +115,7 @@ impl Sentinel {
         }
         let at = &self.at;
         Err(Fault::Misconfigured(format!(
-            "Sentinel at {at} wants another password, or denies SENTINEL; check --sentinel-password-file, in which spaces count"
+            "Sentinel at {at} wants another password, or denies SENTINEL; check --sentinel-user and --sentinel-password-file, in which spaces count"
         )))
     }
 

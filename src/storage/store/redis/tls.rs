@@ -1,9 +1,8 @@
-//! TLS to Redis, for connections that are made here and for those that the pool makes.
+//! TLS to Redis.
 
 use std::io;
 use std::sync::Arc;
 
-use redis::{ClientTlsConfig, ConnectionAddr, ConnectionInfo, RedisResult, TlsCertificates};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
@@ -12,23 +11,17 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use tokio_rustls::rustls::{self, ClientConfig, RootCertStore};
 
-use super::Settings;
+use super::Credentials;
 use super::address::Endpoint;
 use crate::storage::store::Fault;
 use crate::{Error, Result};
 
-#[derive(Clone)]
-pub(super) struct Tls {
-    connector: TlsConnector,
-    certificates: TlsCertificates,
-}
+pub(super) struct Tls(TlsConnector);
 
 impl Tls {
-    pub fn new(settings: &Settings) -> Result<Self> {
-        // The pool's connections use the process's provider. One that is already there stays.
-        let _ = aws_lc_rs::default_provider().install_default();
+    pub fn new(given: &Credentials) -> Result<Self> {
         let mut roots = RootCertStore::empty();
-        let trusted = match &settings.ca {
+        let trusted = match &given.ca {
             Some(pem) => certificates("redis_ca_file", pem)?,
             None => rustls_native_certs::load_native_certs().certs,
         };
@@ -40,7 +33,7 @@ impl Tls {
             .with_safe_default_protocol_versions()
             .expect("the provider speaks the default versions")
             .with_root_certificates(roots);
-        let config = match &settings.identity {
+        let config = match &given.identity {
             Some((chain, key)) => {
                 let unusable = |problem| Error::invalid("redis_key_file", problem);
                 let key = PrivateKeyDer::from_pem_slice(key)
@@ -51,26 +44,18 @@ impl Tls {
             }
             None => config.with_no_client_auth(),
         };
-        let client_tls = settings.identity.clone();
-        let client_tls =
-            client_tls.map(|(client_cert, client_key)| ClientTlsConfig { client_cert, client_key });
-        Ok(Self {
-            connector: Arc::new(config).into(),
-            certificates: TlsCertificates { client_tls, root_cert: settings.ca.clone() },
-        })
+        Ok(Self(Arc::new(config).into()))
     }
 
-    pub async fn wrap(&self, host: &str, stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
-        let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
-        self.connector.connect(name, stream).await
-    }
-
-    pub fn for_pool(&self, info: ConnectionInfo, at: &Endpoint) -> RedisResult<ConnectionInfo> {
-        let (host, port) = (at.host.clone(), at.port);
-        let info =
-            info.set_addr(ConnectionAddr::TcpTls { host, port, insecure: false, tls_params: None });
-        let client = redis::Client::build_with_tls(info, self.certificates.clone())?;
-        Ok(client.get_connection_info().clone())
+    /// The certificate must be for `name`.
+    pub async fn wrap(
+        &self,
+        at: &Endpoint,
+        name: &str,
+        stream: TcpStream,
+    ) -> Result<TlsStream<TcpStream>, Fault> {
+        let name = ServerName::try_from(name.to_owned()).map_err(io::Error::other);
+        async { self.0.connect(name?, stream).await }.await.map_err(|error| refusal(at, &error))
     }
 }
 
@@ -81,7 +66,7 @@ fn certificates(field: &str, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>>
 }
 
 /// Why a handshake failed. No waiting mends a certificate that is not trusted.
-pub(super) fn refusal(at: &Endpoint, error: &io::Error) -> Fault {
+fn refusal(at: &Endpoint, error: &io::Error) -> Fault {
     match error.get_ref().and_then(|cause| cause.downcast_ref()) {
         Some(rustls::Error::InvalidCertificate(why)) => {
             let remedy = match why.to_string() {

@@ -70,7 +70,7 @@ fn file(name: &str, content: &'static str) -> MethodRouter<Site> {
     ];
     get(async move |State(site): State<Site>, report: Extension<Arc<Report>>, request: Parts| {
         report.name("rest", "console");
-        site.policy.guard.check(&request)?;
+        site.policy.guard.check_page(&request)?;
         Ok::<_, Failure>((headers, content))
     })
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::extract::State;
+use axum::http::HeaderValue;
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::response::Response;
@@ -15,6 +16,7 @@ use super::{Policy, Site, header_text, json_response};
 use crate::app::server::doors::Failure;
 use crate::app::server::doors::report::Report;
 use crate::app::server::doors::visit::Toolset;
+use crate::base::error::Right;
 use crate::{Error, ErrorCode, RawJson, Result};
 
 const METADATA: &str = "/.well-known/oauth-protected-resource";
@@ -70,8 +72,8 @@ async fn describe(
         "bearer_methods_supported": ["header"],
     });
     // Clients ask for all that is listed, so the admin's scope is not.
-    if let Some(scope) = &oidc.write_scope {
-        metadata["scopes_supported"] = json!([scope]);
+    if let Some(scopes) = oidc.asked_scope() {
+        metadata["scopes_supported"] = scopes.split(' ').collect();
     }
     Ok(json_response(RawJson::encode(&metadata)))
 }
@@ -81,12 +83,33 @@ pub(super) fn challenge(policy: &Policy, request: &Parts, had_credential: bool) 
     let mut fields = vec![("realm", "threadkeep".to_owned())];
     fields.extend(had_credential.then(|| ("error", "invalid_token".into())));
     if let Some(oidc) = &policy.auth.oidc {
-        fields.push((
-            "resource_metadata",
-            base(policy, request) + METADATA + resource(request.uri.path()),
-        ));
-        fields.extend(oidc.write_scope.clone().map(|scope| ("scope", scope)));
+        fields.push(("resource_metadata", metadata_url(policy, request)));
+        fields.extend(oidc.asked_scope().map(|scope| ("scope", scope.into())));
     }
+    bearer(&fields)
+}
+
+/// The same, for a request whose token lacked a scope that the issuer could grant.
+pub(super) fn step_up(policy: &Policy, report: &Report) -> Option<HeaderValue> {
+    let (oidc, (right, metadata)) = (policy.auth.oidc.as_ref()?, report.shortfall()?);
+    let scope = match right {
+        Right::Write => oidc.asked_scope()?,
+        Right::Admin => oidc.admin_scope.as_deref()?,
+    };
+    let fields = [
+        ("realm", "threadkeep".into()),
+        ("error", "insufficient_scope".into()),
+        ("resource_metadata", metadata),
+        ("scope", scope.into()),
+    ];
+    bearer(&fields).try_into().ok()
+}
+
+pub(super) fn metadata_url(policy: &Policy, request: &Parts) -> String {
+    base(policy, request) + METADATA + resource(request.uri.path())
+}
+
+fn bearer(fields: &[(&str, String)]) -> String {
     let fields: Vec<_> = fields.iter().map(|(name, value)| format!("{name}=\"{value}\"")).collect();
     format!("Bearer {}", fields.join(", "))
 }

@@ -1,5 +1,7 @@
 //! Checks `Host` and `Origin`, so that a web page cannot reach the server through a browser.
 
+use std::net::IpAddr;
+
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{Uri, header};
@@ -59,6 +61,14 @@ impl Guard {
         }
     }
 
+    /// As `check`, for what holds no data. A balancer may probe that by the pod's address, and no
+    /// stranger's page has such a host.
+    pub fn check_page(&self, request: &Parts) -> Result<()> {
+        let is_address =
+            |host: Authority| host.host().trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
+        if host(request).is_some_and(is_address) { Ok(()) } else { self.check(request) }
+    }
+
     /// Lets pages of the origins that are listed read replies. Those on loopback may only send.
     pub(super) fn cors(&self) -> Option<CorsLayer> {
         let guard = self.clone();
@@ -107,13 +117,13 @@ impl Guard {
 
 /// Whether a request names loopback, and shows no sign of having come through a proxy.
 pub(super) fn is_direct(request: &Parts) -> bool {
-    let host = request
-        .headers
-        .get(header::HOST)
-        .and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let proxied =
         ["forwarded", "x-forwarded-for"].into_iter().any(|name| request.headers.contains_key(name));
-    !proxied && host.is_some_and(|host| is_loopback(host.host()))
+    !proxied && host(request).is_some_and(|host| is_loopback(host.host()))
+}
+
+fn host(request: &Parts) -> Option<Authority> {
+    Authority::try_from(request.headers.get(header::HOST)?.as_bytes()).ok()
 }
 
 fn refused(header: &str, value: &str, setting: &str) -> Error {

@@ -57,6 +57,11 @@ async fn observe(State(site): State<Site>, mut request: Request, next: Next) -> 
     let report = Report::new(given);
     request.extensions_mut().insert(report.clone());
     let mut response = next.run(request).await;
+    // Also in place of a tool's error, since this is what has an MCP client ask for more.
+    if let Some(challenge) = discovery::step_up(&site.policy, &report) {
+        *response.status_mut() = StatusCode::FORBIDDEN;
+        response.headers_mut().insert(header::WWW_AUTHENTICATE, challenge);
+    }
     report.answered(response.status(), response.extensions().get().copied());
     if let Ok(id) = HeaderValue::from_str(report.id()) {
         response.headers_mut().insert(REQUEST_ID, id);

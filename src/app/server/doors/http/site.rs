@@ -117,7 +117,12 @@ impl Site {
     ) -> Result<Caller, Failure> {
         let credential = credential(request);
         match self.policy.auth.identify(credential).await {
-            Ok(identity) => Ok(report.identified(identity)),
+            Ok(identity) => {
+                if identity.key_id.is_none() && self.policy.auth.oidc.is_some() {
+                    report.by_token(discovery::metadata_url(&self.policy, request));
+                }
+                Ok(report.identified(identity))
+            }
             Err(error) if error.code() == ErrorCode::Unauthorized => {
                 let challenge = discovery::challenge(&self.policy, request, credential.is_some());
                 Err(Failure::from(error).advising(challenge))

@@ -265,7 +265,10 @@ fn envelope(context: &Context) -> Answer<Envelope> {
 
 /// rmcp runs a handler in a task of its own, outside the request's span.
 async fn observed<T>(envelope: &Envelope, work: impl Future<Output = Result<T>>) -> Result<T> {
-    let outcome = work.instrument(envelope.report.span()).await;
+    let outcome = work
+        .instrument(envelope.report.span())
+        .await
+        .inspect_err(|error| envelope.report.refused(error));
     envelope.report.ended(outcome.as_ref().err().map(Error::code));
     outcome
 }
