@@ -3,6 +3,9 @@
 import pytest
 from fastmcp import FastMCP
 from mcp import Client
+from mcp.server.auth.middleware.auth_context import auth_context_var
+from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
+from mcp.server.auth.provider import AccessToken
 from mcp.server.mcpserver import MCPServer
 from pydantic import BaseModel
 
@@ -71,3 +74,26 @@ async def test_a_session_has_typed_state_files_and_progress_and_a_repeat_changes
     with pytest.raises(Exception) as nobody:  # noqa: PT011 - it comes in a group
         await call(None, "3", item="jam")
     assert nobody.group_contains(Exception, match="name the user")
+
+
+async def test_each_round_of_a_call_updates_once(make_server):
+    async with Client(make_server("ada")) as client:
+        session = (await client.call_tool("add", {"item": "tea"})).structured_content["session_id"]
+        for answers in (None, {"a": {"action": "accept"}}, {"a": {"action": "accept"}}):
+            result = await client.call_tool(
+                "add",
+                {"item": "jam", "session_id": session},
+                meta={"threadkeep/idempotency_key": "k"},
+                input_responses=answers,
+            )
+    assert result.structured_content["cart"] == "tea jam jam"
+
+
+async def test_a_token_without_a_subject_is_nobodys(replica):
+    server = MCPServer("shop", extensions=[Replicated(AsyncThreadkeep(replica.url))])
+    server.tool()(add)
+    auth_context_var.set(AuthenticatedUser(AccessToken(token="t", client_id="app", scopes=[])))
+    with pytest.raises(Exception) as nobody:  # noqa: PT011 - it comes in a group
+        async with Client(server) as client:
+            await client.call_tool("add", {"item": "tea"})
+    assert nobody.group_contains(Exception, match="no subject")

@@ -11,6 +11,7 @@ import time
 import typing
 from concurrent.futures import ThreadPoolExecutor
 
+import anyio
 import httpx2
 import pytest
 
@@ -278,3 +279,64 @@ def test_it_installs_from_a_wheel_and_from_git(replica, tmp_path):
         run(*pip, "install", source)
         hold_conversation("python", [pip[0], "-c"], tmp_path, replica)
         run(*pip, "uninstall", "--yes", "threadkeep")
+
+
+def test_a_repeat_asks_again_if_the_thread_has_gone_on(keep):
+    thread = keep.create_thread()["thread_id"]
+    with pytest.raises(ZeroDivisionError), keep.once("k").thread(thread).run("q1") as run:
+        run.write(str(1 / 0))
+    with keep.thread(thread).run("q2") as run:
+        run.write("a2")
+    for _ in range(2):
+        with keep.once("k").thread(thread).run("q1") as run:
+            run.write(f"on {run.messages[-1]['content']}")
+    assert texts(keep, thread) == ["q1", "q2", "a2", "q1", "on q1"]
+
+
+def test_a_repeat_neither_updates_nor_uploads_again(keep):
+    session, seen = keep.start_session()["session_id"], []
+    for _ in range(2):
+        work = keep.once("k")
+        assert (
+            work.update_state(session, "sum", lambda old: seen.append(old) or old - 80, 100) == 20
+        )
+        assert work.upload_artifact(session, "f", b"old", expected_version=0)["version"] == 1
+        keep.upload_artifact(session, "f", b"newer")
+    assert (seen, b"".join(keep.download_artifact(session, "f"))) == ([100], b"newer")
+    for content in (b"one", b"other"):
+        keep.once("k").upload_artifact(session, "g", content)
+        assert b"".join(keep.download_artifact(session, "g")) == content
+
+
+async def test_a_repeat_leaves_a_block_that_has_a_task_group(replica):
+    async with AsyncThreadkeep(replica.url) as client:
+        for _ in range(2):
+            async with client.once("k").thread().run("q") as run, anyio.create_task_group():
+                await run.write(f"after {len(run.messages)}")
+    assert (run.text, run.replayed) == ("after 1", True)
+
+
+async def test_a_question_outwaits_its_lease_and_a_cancel_at_any_step_frees_the_thread(replica):
+    async def exchange(client, thread, seconds=0.0, lease="1h"):
+        async with client.thread(thread).run("q", lease=lease) as run:
+            await asyncio.sleep(seconds)
+            await run.write("a")
+
+    async with AsyncThreadkeep(replica.url) as client:
+        thread = (await client.create_thread())["thread_id"]
+        await asyncio.gather(*(exchange(client, thread, 1.5, lease=1) for _ in range(2)))
+        assert [turn["content"] async for turn in client.turns(thread)] == list("qaqa")
+        for step in range(30):
+            starting = asyncio.create_task(exchange(client.once(str(step)), thread, 600))
+            await asyncio.sleep(step / 2000)
+            starting.cancel()
+            await asyncio.wait([starting])
+            assert (await client.get_thread(thread))["run_id"] is None
+
+
+def test_a_call_that_may_wait_does_not_outlast_its_deadline_at_a_dead_replica():
+    attempts = []
+    dead = Threadkeep(deadline=0.3, **over(lambda request: attempts.append(request) or "lost"))
+    with pytest.raises(threadkeep.Unavailable):
+        dead.get_thread("t", wait=60)
+    assert len(attempts) < 30

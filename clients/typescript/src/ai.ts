@@ -6,7 +6,7 @@ import {
   type UIMessageChunk,
 } from "ai";
 import type { Threadkeep } from "./client.ts";
-import { isError, ThreadkeepError } from "./errors.ts";
+import { isError, ThreadkeepError, unlessAbsent } from "./errors.ts";
 import type { Run, RunOptions } from "./run.ts";
 import type * as t from "./types.ts";
 
@@ -20,6 +20,11 @@ export type Answer = (asked: {
 
 type Stored = { seq: number; message: UIMessage };
 
+function isSame(one: UIMessage, other?: UIMessage): boolean {
+  const text = (of?: UIMessage): string => JSON.stringify([of?.id, of?.parts, of?.metadata]);
+  return text(one) === text(other);
+}
+
 /** One chat of the Vercel AI SDK, on any replica. Its thread is the one whose `key` is the chat's id. */
 export class Chat {
   readonly #keep: Threadkeep;
@@ -29,7 +34,8 @@ export class Chat {
   constructor(keep: Threadkeep, id: string, create: t.CreateThreadRequest = {}) {
     if (typeof id !== "string" || !id.trim())
       throw new ThreadkeepError("invalid", "The chat's id is blank.", "id");
-    this.#keep = keep;
+    // Its repeats are told by their messages' ids.
+    this.#keep = keep.afresh();
     this.#create = { ...create, key: id };
   }
 
@@ -62,21 +68,40 @@ export class Chat {
     return [...new Map(stored.map(({ message }) => [message.id, message as Message])).values()];
   }
 
-  /** Stores messages that did not come through `respond`. One whose id is stored replaces that, and all after it. */
+  /**
+   * Stores messages that did not come through `respond`. Those that are stored as they are change nothing.
+   * The others replace what follows those, or else their own earlier selves and all after them.
+   */
   async save(messages: readonly UIMessage[]): Promise<void> {
-    const { thread } = await this.#makeRoom(messages[0]);
-    if (messages.length) await this.#keep.addTurn(thread, { turns: messages, dialect: "ai_sdk" });
+    const { thread, stored } = await this.#open(messages);
+    const start = stored.findIndex((one) => messages.some(({ id }) => id === one.message.id));
+    const rest = start < 0 ? [] : stored.slice(start);
+    const differs = messages.findIndex((message, n) => !isSame(message, rest[n]?.message));
+    if (differs >= 0) await this.#replace(thread, rest[differs]?.seq, messages.slice(differs));
   }
 
-  async #makeRoom(message?: UIMessage): Promise<{ thread: string; wasStored: boolean }> {
-    const { thread_id: thread, last_seq } = await this.#keep.createThread(this.#create);
-    const known = (await this.#stored(thread)).find((one) => one.message.id === message?.id);
-    if (known && known.message.role !== message?.role) {
+  async #open(
+    messages: readonly UIMessage[],
+  ): Promise<{ thread: t.CreatedThread; stored: Stored[] }> {
+    const thread = await this.#keep.createThread(this.#create);
+    const stored = await this.#stored(thread.thread_id);
+    const roles = new Map(stored.map(({ message }) => [message.id, message.role]));
+    if (messages.some(({ id, role }) => (roles.get(id) ?? role) !== role)) {
       throw new ThreadkeepError("invalid", "A message with this id has another role.", "messages");
     }
-    if (known)
-      await this.#keep.rewindThread(thread, { to_seq: known.seq - 1, expected_seq: last_seq });
-    return { thread, wasStored: known !== undefined };
+    return { thread, stored };
+  }
+
+  /** The old turns go only once the new ones are stored, so that a refusal or a crash loses none. */
+  async #replace(
+    { thread_id: thread, last_seq }: t.CreatedThread,
+    fromSeq: number | undefined,
+    turns: readonly UIMessage[],
+  ): Promise<void> {
+    const expected_seq = fromSeq && last_seq;
+    await this.#keep.addTurn(thread, { turns, dialect: "ai_sdk", expected_seq });
+    for (let seq = last_seq; fromSeq && seq >= fromSeq; seq--)
+      await this.#keep.deleteTurn(thread, seq).catch(unlessAbsent("seq"));
   }
 
   /**
@@ -95,8 +120,14 @@ export class Chat {
       "messages",
     );
     if (!last || (last.role !== "user" && last.role !== "assistant")) throw refusal;
-    const { thread, wasStored } = await this.#makeRoom(last);
-    if (last.role === "assistant" && !wasStored) throw refusal;
+    if (options.on_busy === "interrupt") await this.stop();
+    const { thread, stored } = await this.#open([last]);
+    const known = stored.find(({ message }) => message.id === last.id);
+    if (last.role === "assistant" && !known) throw refusal;
+    if (known && isSame(last, known.message)) {
+      const request = { to_seq: known.seq, expected_seq: thread.last_seq };
+      await this.#keep.rewindThread(thread.thread_id, request);
+    } else if (known) await this.#replace(thread, known.seq, [last]);
     const [begun, earlier] = [new Channel(), last.role === "assistant" ? last : undefined];
     await new Promise((started, failed) => {
       const write = (run: Run): Promise<void> => {
@@ -104,8 +135,8 @@ export class Chat {
         return this.#write(run, answer, begun, earlier);
       };
       const running = this.#keep
-        .thread(thread)
-        .run(last, { on_busy: "reject", ...options, format: "ai_sdk" }, write);
+        .thread(thread.thread_id)
+        .run(known ? [] : last, { on_busy: "reject", ...options, format: "ai_sdk" }, write);
       running.then(started, failed);
       running.then(
         () => begun.end(),

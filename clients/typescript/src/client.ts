@@ -16,12 +16,15 @@ export type ThreadEvent = { id: string } & (
   | { name: "ended"; data: object }
 );
 
+type Setting = "done" | "done before" | "refused";
 type Scope = { user?: string; once?: Once; signal?: AbortSignal };
 
 // How often an update is tried while others keep changing its value.
 const UPDATES = 64;
 // How often a download goes on after a break.
 const RESUMPTIONS = 8;
+// No value has this version.
+const NO_VERSION = Number.MAX_SAFE_INTEGER;
 
 /** The client. Make one and share it. */
 export class Threadkeep extends Api {
@@ -69,6 +72,11 @@ export class Threadkeep extends Api {
   once(key: string): Threadkeep {
     if (!key.trim()) throw new ThreadkeepError("invalid", "The key is blank.", "key");
     return this.#with({ once: new Once(key) });
+  }
+
+  /** @internal The same client without `once`. */
+  afresh(): Threadkeep {
+    return this.#with({ once: undefined });
   }
 
   /** The same client, whose calls end when this is aborted. A write may have applied by then. */
@@ -134,24 +142,25 @@ export class Threadkeep extends Api {
     key: string,
     update: (old: T | undefined) => T,
   ): Promise<T> {
-    const idempotency_key =
-      (await this.#repeatableKey("update_state", sessionId, key)) ?? crypto.randomUUID();
-    for (let attempt = 0; attempt < UPDATES; attempt++) {
-      const found = await this.getState(sessionId, key).catch(unlessAbsent("key"));
-      const value = update(found?.value as T | undefined);
+    const repeatable = await this.#repeatableKey("update_state", sessionId, key);
+    const idempotency_key = repeatable ?? crypto.randomUUID();
+    const set = async (value: unknown, expected_version: number): Promise<Setting> => {
       try {
-        await this.setState(sessionId, key, {
-          value,
-          expected_version: found?.version ?? 0,
-          idempotency_key,
-        });
-        return value;
+        await this.setState(sessionId, key, { value, expected_version, idempotency_key });
+        return "done";
       } catch (error) {
         if (!isError(error, "conflict")) throw error;
-        // An earlier attempt at the same work has made this update.
-        if (error.field === "idempotency_key")
-          return (await this.getState(sessionId, key)).value as T;
+        return error.field === "idempotency_key" ? "done before" : "refused";
       }
+    };
+    const current = async (): Promise<T> => (await this.getState(sessionId, key)).value as T;
+    for (let attempt = 0; attempt < UPDATES; attempt++) {
+      const found = await this.getState(sessionId, key).catch(unlessAbsent("key"));
+      // A write that cannot apply tells whether an earlier attempt has made this update.
+      if (repeatable && (await set(null, NO_VERSION)) === "done before") return current();
+      const value = update(found?.value as T | undefined);
+      const outcome = await set(value, found?.version ?? 0);
+      if (outcome !== "refused") return outcome === "done" ? value : current();
       await pause(Math.random() * 5 * 2 ** Math.min(attempt, 6));
     }
     throw new ThreadkeepError("conflict", "The value kept changing, and was not updated.", "key");
@@ -164,10 +173,16 @@ export class Threadkeep extends Api {
     content: Content,
     request: t.UploadArtifactRequest = {},
   ): Promise<t.Artifact> {
-    // A repeat of the work may have other bytes, which an earlier key would refuse.
-    const given = { idempotency_key: crypto.randomUUID(), ...request };
-    const call = await this.#prepare("upload_artifact", [sessionId, name], given);
-    return this.#transport.send({ ...call, content }, (reply) => reply.json());
+    const upload = async (keep: Threadkeep): Promise<t.Artifact> => {
+      const call = await keep.#prepare("upload_artifact", [sessionId, name], request);
+      return this.#transport.send({ ...call, content }, (reply) => reply.json());
+    };
+    if (content instanceof ReadableStream || request.idempotency_key) return upload(this.afresh());
+    return upload(this).catch((error) => {
+      if (!isError(error, "conflict") || error.field !== "idempotency_key") throw error;
+      // A repeat of the work has come to other bytes.
+      return upload(this.afresh());
+    });
   }
 
   /** A file's bytes. After a break it goes on from there, with the same version. */

@@ -13,7 +13,7 @@ export type RunOptions = t.HistoryOptions & {
   answer?: object;
   /** How soon the run lapses if this process dies: 15 seconds if omitted. */
   lease?: string | number;
-  /** If another run holds the thread: `wait` if omitted, for up to the lease. */
+  /** If another run holds the thread: `wait` if omitted, for up to 10 minutes. */
   on_busy?: t.StartRunRequest["on_busy"];
 };
 
@@ -30,6 +30,8 @@ const BATCH_MILLIS = 40;
 const BATCH_CHUNKS = 1000;
 // A writer with nothing to say hears of a cancel this soon.
 const RENEWAL_MILLIS = 1000;
+// For how long a question waits for the answer before it.
+const BUSY_MILLIS = 600_000;
 
 export class Thread {
   continuationId?: string;
@@ -53,16 +55,34 @@ export class Thread {
     const key = repeatable ?? crypto.randomUUID();
     this.continuationId ??= (await keep.createThread(create)).continuation_id;
     for (let attempt = 0; ; attempt++) {
-      signal?.throwIfAborted();
       const idempotency_key = `${key}:${attempt}`;
       const request = { turns: attempt ? [] : turns, history, lease, on_busy, idempotency_key };
-      const started = await keep.startRun(this.continuationId, request).catch((error) => {
-        // That attempt was broken off, and has been cleared away.
-        if (!isError(error, "conflict") || error.field !== "idempotency_key") throw error;
-      });
+      const started = await this.#start(this.continuationId, request);
       if (!started) continue;
-      const run = new Run(keep, started, { answer, lease, history, key: idempotency_key, signal });
+      const askedBefore = attempt ? turns : [];
+      const plan = { answer, lease, history, key: idempotency_key, signal, askedBefore };
+      const run = new Run(keep, started, plan);
       if (await run.take(repeatable !== undefined, write)) return run;
+    }
+  }
+
+  /**
+   * Nothing if the run under this key was broken off, and has been cleared away. The waiting is done
+   * here, since a start that is under way cannot be called off.
+   */
+  async #start(thread: string, request: t.StartRunRequest): Promise<t.StartedRun | undefined> {
+    const { keep, signal } = this.#setting;
+    const [waits, end] = [request.on_busy === "wait", performance.now() + BUSY_MILLIS];
+    for (let rest = 100; ; rest = Math.min(rest * 2, 1000)) {
+      signal?.throwIfAborted();
+      try {
+        return await keep.startRun(thread, waits ? { ...request, on_busy: "reject" } : request);
+      } catch (error) {
+        if (!isError(error, "conflict")) throw error;
+        if (error.field === "idempotency_key") return;
+        if (!waits || performance.now() > end) throw error;
+      }
+      await pause(Math.random() * rest, signal);
     }
   }
 }
@@ -73,6 +93,8 @@ type Plan = {
   history: t.HistoryOptions;
   key: string;
   signal?: AbortSignal;
+  /** The question, if it is an earlier attempt that has added it. */
+  askedBefore: object[];
 };
 
 export class Run {
@@ -154,11 +176,16 @@ export class Run {
 
   /** @internal False if the run was another attempt's, which has left no answer. */
   async take(mayHaveRivals: boolean, write: (run: Run) => unknown): Promise<boolean> {
-    const { status, history } = this.#started;
+    let { status, history } = this.#started;
     this.#isOpen = status === "running" && (!mayHaveRivals || (await this.#claim()));
     if (!this.#isOpen && !(await this.#awaitRival())) return false;
     void this.#pump();
     try {
+      this.signal.throwIfAborted();
+      if (this.#isOpen && !(await this.#endsInQuestion())) {
+        await this.add(...this.#plan.askedBefore);
+        history = undefined;
+      }
       this.history =
         history ??
         (await this.#keep.buildConversationHistory(this.continuationId, this.#plan.history));
@@ -179,6 +206,15 @@ export class Run {
           .then(() => this.#keep.cancelRun(this.continuationId, this.runId))
           .catch(() => {});
     }
+  }
+
+  async #endsInQuestion(): Promise<boolean> {
+    const question = this.#plan.askedBefore.at(-1);
+    if (!question) return true;
+    const { turns } = await this.#keep.getThread(this.continuationId, { order: "desc", limit: 1 });
+    return Object.entries(question).every(
+      ([field, value]) => JSON.stringify(value) === JSON.stringify(turns[0]?.[field]),
+    );
   }
 
   /** A start's reply does not tell a retry from a rival. The first chunk does. */

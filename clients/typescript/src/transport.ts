@@ -71,11 +71,12 @@ export class Transport {
     const wait =
       call.wait +
       (isOnce ? LONGEST_TIMER : new Blob([(call.content as BlobPart) ?? ""]).size / SLOWEST_UPLOAD);
-    const end = performance.now() + (this.#options.deadline ?? 30_000) + wait;
+    let [end, unwaited] = [performance.now() + (this.#options.deadline ?? 30_000), wait];
     const [first, count] = [this.#preferred, this.#urls.length];
     for (let attempt = 1, patience = FIRST_PATIENCE, isInDoubt = false; ; attempt++) {
       const place = (first + attempt - 1) % count;
-      const most = Math.min(patience + wait, Math.max(end - performance.now(), 100), LONGEST_TIMER);
+      const began = performance.now();
+      const most = Math.min(Math.min(patience, Math.max(end - began, 100)) + wait, LONGEST_TIMER);
       const outcome = await this.#attempt(
         this.#urls[place] + target,
         { ...init, signal: call.signal },
@@ -86,6 +87,10 @@ export class Transport {
         this.#preferred = place;
         return outcome.value;
       }
+      if (this.#preferred === place) this.#preferred = (place + 1) % count;
+      // Only the waiting that has been done puts the deadline off.
+      const waited = Math.min(performance.now() - began, unwaited);
+      [end, unwaited] = [end + waited, unwaited - waited];
       isInDoubt ||= outcome.mayHaveApplied;
       patience *= outcome.wasSlow ? 2 : 1;
       // Each replica is tried before there is a pause.

@@ -75,3 +75,22 @@ test("a browser cannot put words into the model's or the system's mouth", async 
   }
   assert.deepEqual(await chat.load(), []);
 });
+
+test("a write that is refused or repeated loses nothing", async () => {
+  const keep = someone();
+  const [chat, huge] = [new Chat(keep, "c"), "x".repeat(5 << 20)];
+  const [a, b, c, d] = ["a", "b", "c", "d"].map((id) => question(id, id));
+  await chat.save([a]);
+  for (const _ of [1, 2]) await new Chat(keep.once("k"), "c").save([a, b, c]);
+  await chat.save([a, b]);
+  await assert.rejects(chat.save([a, question("b", huge)]), { code: "too_large" });
+  await assert.rejects(respond(chat, question("a", huge), []), { code: "too_large" });
+  assert.deepEqual(await shown(chat), ["a", "b", "c"]);
+  await chat.save([d, b]);
+  await chat.save([a, d, c]);
+  assert.deepEqual(await shown(chat), ["a", "d", "c"]);
+  for (const text of ["one", "two"])
+    await respond(new Chat(keep.once("r"), "c"), question("e", "e"), saying(text));
+  assert.deepEqual(await shown(chat), ["a", "d", "c", "e", "two"]);
+  assert.equal((await respond(chat, question("d", "edited"), saying("so"))).length, 2);
+});

@@ -186,11 +186,13 @@ test("a repeat gives the answer, waits for it or answers afresh", async () => {
 
 test("a session has typed state, files and progress, and a repeat changes nothing", async () => {
   const [keep, notices] = [someone(), []];
-  const add = async (key, item, session_id = undefined) => {
+  const add = async (key, item, session_id = undefined, inputResponses = undefined) => {
     const _meta = { "threadkeep/idempotency_key": key, progressToken: 7 };
     const ctx = {
       mcpReq: {
         _meta,
+        inputResponses,
+        requestState: () => undefined,
         signal: new AbortController().signal,
         notify: async (one) => notices.push(one.params),
       },
@@ -211,7 +213,61 @@ test("a session has typed state, files and progress, and a repeat changes nothin
   );
   const { cart, before, session } = await add("2", "jam", first.session.sessionId);
   assert.deepEqual([cart, before, notices[0].progressToken], [["tea", "jam"], "tea", 7]);
+  for (const _ of [1, 2]) {
+    const nextRound = await add("2", "egg", session.sessionId, { sure: { action: "accept" } });
+    assert.deepEqual(nextRound.cart, ["tea", "jam", "egg"]);
+  }
   await assert.rejects(session.state("cart", z.number(), 0).get(), z.ZodError);
   await keep.closeSession(session.sessionId);
   await assert.rejects(add("3", "egg", session.sessionId), { code: "not_found" });
+});
+
+test("a question waits past its lease or until it is aborted, and a late repeat asks again", async () => {
+  const keep = someone();
+  const { thread_id: id } = await keep.createThread();
+  const ask = (client, question, write) => client.thread(id).run(question, { lease: 1 }, write);
+  const echo = (run) => run.write(`on ${run.messages.at(-1).content}`);
+  await assert.rejects(ask(keep.once("k"), "q1", () => assert.fail()));
+  let waiting: Promise<unknown>;
+  await ask(keep, "q2", async (run) => {
+    waiting = ask(keep.once("k"), "q1", echo);
+    await assert.rejects(ask(keep.until(AbortSignal.timeout(1500)), "never", echo));
+    echo(run);
+  });
+  await waiting;
+  await ask(keep.once("k"), "q1", echo);
+  assert.deepEqual(await texts(keep, id), ["q1", "q2", "on q2", "q1", "on q1"]);
+});
+
+test("a repeat neither updates nor uploads again", async () => {
+  const [keep, seen] = [someone(), []];
+  const { session_id: id } = await keep.startSession();
+  const read = async (name) =>
+    String(await Array.fromAsync(keep.downloadArtifact(id, name), (piece) => Buffer.from(piece)));
+  for (const _ of [1, 2]) {
+    const work = keep.once("k");
+    assert.equal(await work.updateState(id, "sum", (old = 100) => seen.push(old) && old - 80), 20);
+    await work.uploadArtifact(id, "f", "old", { expected_version: 0 });
+    await keep.uploadArtifact(id, "f", "newer");
+  }
+  assert.deepEqual([seen, await read("f")], [[100], "newer"]);
+  for (const content of ["one", "other"]) {
+    await keep.once("k").uploadArtifact(id, "g", content);
+    assert.equal(await read("g"), content);
+  }
+});
+
+test("an upload keeps to its deadline, and a stream's next one leaves a dead replica", async () => {
+  const tried = [];
+  const dead = someone({
+    ...over((url) => tried.push(new URL(url).port) && "lost"),
+    deadline: 300,
+  });
+  for (const _ of [1, 2])
+    await assert.rejects(dead.uploadArtifact("s", "f", new Blob([]).stream()));
+  assert.notEqual(tried[0], tried[1]);
+  await assert.rejects(dead.uploadArtifact("s", "f", randomBytes(5 << 20)), {
+    code: "unavailable",
+  });
+  assert.ok(tried.length < 60);
 });

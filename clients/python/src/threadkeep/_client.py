@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from contextlib import asynccontextmanager
 from copy import copy, deepcopy
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, Literal, TypeVar, cast
 from uuid import uuid4
 
 import httpx2
@@ -28,6 +28,8 @@ PIECE_BYTES = 1 << 20
 UPDATES = 64
 # How often a download goes on after a break.
 RESUMPTIONS = 8
+# No value has this version.
+NO_VERSION = 2**53 - 1
 
 
 def _checked_user(user_id: object) -> str:
@@ -143,7 +145,18 @@ class AsyncThreadkeep(AsyncApi):
     async def _update_state(
         self, session_id: str, key: str, update: Callable[[Any], Awaitable[T]], default: Any
     ) -> T:
-        write = self._repeatable_key("update_state", session_id, key) or uuid4().hex
+        repeatable = self._repeatable_key("update_state", session_id, key)
+        write = repeatable or uuid4().hex
+
+        async def put(value: object, version: int) -> Literal["done", "done before", "refused"]:
+            try:
+                await self.set_state(
+                    session_id, key, value=value, expected_version=version, idempotency_key=write
+                )
+            except Conflict as conflict:
+                return "done before" if conflict.field == "idempotency_key" else "refused"
+            return "done"
+
         for attempt in range(UPDATES):
             try:
                 found = await self.get_state(session_id, key)
@@ -152,16 +165,14 @@ class AsyncThreadkeep(AsyncApi):
                 if missing.field != "key":
                     raise
                 old, version = deepcopy(default), 0
-            new = await update(old)
-            try:
-                await self.set_state(
-                    session_id, key, value=new, expected_version=version, idempotency_key=write
-                )
-                return new
-            except Conflict as conflict:
-                # An earlier attempt at the same work has made this update.
-                if conflict.field == "idempotency_key":
-                    return cast("T", (await self.get_state(session_id, key))["value"])
+            # A write that cannot apply tells whether an earlier attempt has made this update.
+            outcome = await put(None, NO_VERSION) if repeatable else "refused"
+            if outcome == "refused":
+                new = await update(old)
+                if (outcome := await put(new, version)) == "done":
+                    return new
+            if outcome == "done before":
+                return cast("T", (await self.get_state(session_id, key))["value"])
             await asyncio.sleep(random.uniform(0, 0.005 * 2 ** min(attempt, 6)))
         raise error(Conflict, "The value kept changing, and was not updated.", "key")
 
@@ -186,11 +197,18 @@ class AsyncThreadkeep(AsyncApi):
                 while piece := await asyncio.to_thread(file.read, PIECE_BYTES):
                     yield piece
 
-            # A repeat of the work may have other bytes, which an earlier key would refuse.
-            given = {"idempotency_key": uuid4().hex, **arguments}
-            request = self._request("upload_artifact", [session_id, name], given)
-            request.content = pieces
-            return cast("t.Artifact", (await self._transport.send(request)).json())
+            async def upload(given: Mapping[str, Any]) -> t.Artifact:
+                request = self._request("upload_artifact", [session_id, name], given)
+                request.content = pieces
+                return cast("t.Artifact", (await self._transport.send(request)).json())
+
+            try:
+                return await upload(arguments)
+            except Conflict as conflict:
+                if conflict.field != "idempotency_key" or arguments.get("idempotency_key"):
+                    raise
+            # A repeat of the work has come to other bytes.
+            return await upload({**arguments, "idempotency_key": uuid4().hex})
 
     async def download_artifact(
         self, session_id: str, name: str, **arguments: Unpack[t.DownloadArtifactRequest]

@@ -1,6 +1,8 @@
 """One exchange: a question, its history, and an answer that is streamed and stored once."""
 
 import asyncio
+import random
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import count, groupby
@@ -23,6 +25,8 @@ BATCH_SECONDS = 0.04
 BATCH_CHUNKS = 1000
 # A writer with nothing to say hears of a cancel this soon.
 RENEWAL_SECONDS = 1
+# For how long a question waits for the answer before it.
+BUSY_SECONDS = 600
 
 
 class RunOptions(t.HistoryOptions, TypedDict, total=False):
@@ -31,11 +35,17 @@ class RunOptions(t.HistoryOptions, TypedDict, total=False):
     lease: str | float
     """How soon the run lapses if this process dies: 15 seconds if omitted."""
     on_busy: Literal["reject", "wait", "interrupt"]
-    """If another run holds the thread: `wait` if omitted, for up to the lease."""
+    """If another run holds the thread: `wait` if omitted, for up to 10 minutes."""
 
 
 class _Answered(BaseException):
     """Leaves the block of a run whose answer is stored already. No `except Exception` stops it."""
+
+
+def _is_answered(raised: BaseException | None) -> bool:
+    """A task group in the block wraps it."""
+    within = getattr(raised, "exceptions", ())
+    return all(map(_is_answered, within)) if within else isinstance(raised, _Answered)
 
 
 class AsyncThread:
@@ -89,6 +99,8 @@ class AsyncRun:
         self._offset = 0
         self._is_open = self._is_inside = False
         self._failure: Exception | None = None
+        self._starting: asyncio.Task[t.StartedRun] | None = None
+        self._pumping: asyncio.Task[None] | None = None
 
     @property
     def text(self) -> str:
@@ -106,41 +118,71 @@ class AsyncRun:
         return self.history.get("messages") or []
 
     async def __aenter__(self) -> Self:
-        keep, key = (
-            self._keep,
-            self._thread._repeatable_key("run", self._thread.continuation_id, self._question),
-        )
-        self.continuation_id = thread = await self._thread._id()
-        start = {"lease": self._lease, "on_busy": self._on_busy, "history": self._options}
-        may_have_rivals, key = key is not None, key or uuid4().hex
-        for attempt in count():
-            self._key = f"{key}:{attempt}"
-            turns = [] if attempt else self._question
-            try:
-                started = await keep.call(
-                    "start_run", thread, **start, turns=turns, idempotency_key=self._key
-                )
-            except Conflict as conflict:
-                if conflict.field != "idempotency_key":
-                    raise
-                continue  # That attempt was broken off, and has been cleared away.
-            self.run_id = started["run_id"]
-            self._is_open = started["status"] == "running" and (
-                not may_have_rivals or await self._claim()
-            )
-            if self._is_open or await self._await_rival():
-                break
-        self._wake, self._lock = asyncio.Event(), asyncio.Lock()
-        self._pumping = asyncio.create_task(self._pump())
         try:
-            self._history: t.History = started.get(
-                "history"
-            ) or await keep.build_conversation_history(thread, **self._options)
+            await self._enter()
         except BaseException:
             await asyncio.shield(self._leave(is_whole=False))
             raise
         self._is_inside = True
         return self
+
+    async def _enter(self) -> None:
+        key = self._thread._repeatable_key("run", self._thread.continuation_id, self._question)
+        self.continuation_id = await self._thread._id()
+        may_have_rivals, key = key is not None, key or uuid4().hex
+        for attempt in count():
+            self._key = f"{key}:{attempt}"
+            started = await self._start_in_turn([] if attempt else self._question, may_have_rivals)
+            if started and (self._is_open or await self._await_rival()):
+                break
+        self._wake, self._lock = asyncio.Event(), asyncio.Lock()
+        self._pumping = asyncio.create_task(self._pump())
+        history = started and started.get("history")
+        if attempt and self._is_open and not await self._ends_in_question():
+            await self.add(*self._question)
+            history = None
+        self._history: t.History = history or await self._keep.build_conversation_history(
+            self.continuation_id, **self._options
+        )
+
+    async def _start_in_turn(
+        self, turns: Sequence[Turn], may_have_rivals: bool
+    ) -> t.StartedRun | None:
+        """None if the run under this key was broken off, and has been cleared away.
+
+        The waiting is done here, since a start that is under way cannot be called off.
+        """
+        end, pause = time.monotonic() + BUSY_SECONDS, 0.05
+        while True:
+            self._starting = asyncio.create_task(self._start(turns, may_have_rivals))
+            try:
+                return await asyncio.shield(self._starting)
+            except Conflict as conflict:
+                if conflict.field == "idempotency_key":
+                    return None
+                if self._on_busy != "wait" or time.monotonic() > end:
+                    raise
+            await asyncio.sleep(random.uniform(0, pause := min(pause * 2, 1)))
+
+    async def _start(self, turns: Sequence[Turn], may_have_rivals: bool) -> t.StartedRun:
+        started: t.StartedRun = await self._keep.call(
+            "start_run",
+            self.continuation_id,
+            turns=turns,
+            lease=self._lease,
+            on_busy="reject" if self._on_busy == "wait" else self._on_busy,
+            history=self._options,
+            idempotency_key=self._key,
+        )
+        self.run_id = started["run_id"]
+        is_running = started["status"] == "running"
+        self._is_open = is_running and (not may_have_rivals or await self._claim())
+        return started
+
+    async def _ends_in_question(self) -> bool:
+        page = await self._keep.get_thread(self.continuation_id, order="desc", limit=1)
+        last = page["turns"][0] if page["turns"] else {}
+        return all(question.items() <= last.items() for question in self._question[-1:])
 
     async def _claim(self) -> bool:
         """A start's reply does not tell a retry from a rival. The first chunk does."""
@@ -245,19 +287,22 @@ class AsyncRun:
         except Exception as failure:
             self._failure = failure
 
-    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> bool:
+    async def __aexit__(self, _: object, raised: BaseException | None, __: object) -> bool:
         self._is_inside = False
         # It goes on if the caller's task is cancelled.
-        await asyncio.shield(self._leave(is_whole=kind is None))
-        return kind is _Answered and self.replayed
+        await asyncio.shield(self._leave(is_whole=raised is None))
+        return _is_answered(raised) and self.replayed
 
     async def _leave(self, is_whole: bool) -> None:
+        if self._starting:
+            await asyncio.gather(self._starting, return_exceptions=True)
         try:
             if self._is_open and is_whole:
                 await self.finish()
         finally:
             was_open, self._is_open = self._is_open, False
-            self._pumping.cancel()
+            if self._pumping:
+                self._pumping.cancel()
             if was_open:
                 with suppress(Exception):
                     await (asyncio.sleep(0) if self._failure else self._flush())

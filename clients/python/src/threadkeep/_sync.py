@@ -172,8 +172,8 @@ class Run:
         _wait(self._run.__aenter__())
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
-        return _wait(self._run.__aexit__(kind))
+    def __exit__(self, kind: object, raised: BaseException | None, trace: object) -> bool:
+        return _wait(self._run.__aexit__(kind, raised, trace))
 
     def write(self, chunk: str | Turn) -> None:
         _wait(self._run.write(chunk))

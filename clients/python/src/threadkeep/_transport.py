@@ -99,15 +99,16 @@ class Transport:
 
     async def send(self, request: Request) -> httpx2.Response:
         """Gives a successful reply."""
-        end, first = time.monotonic() + self._deadline + request.wait, self._preferred
-        attempt, timeouts, is_in_doubt = 0, 0, False
+        end, first = time.monotonic() + self._deadline, self._preferred
+        attempt, timeouts, is_in_doubt, wait = 0, 0, False, request.wait
         while True:
             place = (first + attempt) % len(self._urls)
             attempt += 1
             # Each replica is tried before there is a pause.
             rounds, has_tried_all = attempt // len(self._urls), attempt % len(self._urls) == 0
             pause = random.uniform(0, min(0.05 * 2 ** min(rounds, 5), 1)) * has_tried_all
-            patience = min(FIRST_PATIENCE * 2**timeouts + request.wait, end - time.monotonic())
+            began = time.monotonic()
+            patience = min(FIRST_PATIENCE * 2**timeouts, end - began) + request.wait
             try:
                 response = await self._attempt(self._urls[place], request, max(patience, 0.1))
                 if response.is_success:
@@ -123,6 +124,9 @@ class Transport:
                 failure = error(Unavailable, f"Threadkeep did not answer ({broken!r}).")
                 is_in_doubt |= not isinstance(broken, NOT_SENT)
                 timeouts += isinstance(broken, httpx2.ReadTimeout | httpx2.WriteTimeout)
+            # Only the waiting that has been done puts the deadline off.
+            waited = min(time.monotonic() - began, wait)
+            end, wait = end + waited, wait - waited
             if time.monotonic() + pause >= end:
                 break
             await asyncio.sleep(pause)

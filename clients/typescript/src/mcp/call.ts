@@ -18,8 +18,15 @@ export function keyOf(context: ServerContext): string | undefined {
  * its key, its writes apply once. Make one for each call.
  */
 export function forCall(keep: Threadkeep, context: ServerContext): Threadkeep {
-  const key = keyOf(context);
-  return (key ? keep.once(key) : keep).until(context.mcpReq.signal);
+  return forRound(keep, context).until(context.mcpReq.signal);
+}
+
+/** Each round of a call's input has writes of its own. */
+export function forRound(keep: Threadkeep, context: ServerContext): Threadkeep {
+  const [key, { mcpReq }] = [keyOf(context), context];
+  return key
+    ? keep.once(JSON.stringify([key, mcpReq.inputResponses, mcpReq.requestState()]))
+    : keep;
 }
 
 export type Progress = (done: number, total?: number, message?: string) => Promise<void>;

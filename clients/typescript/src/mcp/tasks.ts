@@ -12,7 +12,7 @@ import {
 } from "@modelcontextprotocol/server/ext/tasks";
 import type { Threadkeep } from "../client.ts";
 import { digest } from "../keys.ts";
-import { keyOf, type Progress, progressOf } from "./call.ts";
+import { forRound, keyOf, type Progress, progressOf } from "./call.ts";
 import { ThreadkeepTaskStore } from "./store.ts";
 import { INTERNAL_ERROR } from "./worker.ts";
 
@@ -37,7 +37,11 @@ export type TaskTool = Pick<TaskHandle, "signal" | "requireInput"> & {
 };
 
 function subject({ http }: ServerContext): string | undefined {
-  return (http?.authInfo?.extra?.sub as string | undefined)?.toString() ?? http?.authInfo?.clientId;
+  const sub = http?.authInfo?.extra?.sub;
+  // The client's id is no stand-in: all of its users would be one.
+  if (http?.authInfo && sub == null)
+    throw new ProtocolError(INTERNAL_ERROR, "The token has no `extra.sub`. Give Tasks a `user`.");
+  return sub?.toString();
 }
 
 /** The SDK's tasks extension on Threadkeep. Make one, and give it to each server in `extensions`. */
@@ -70,8 +74,7 @@ export class Tasks extends TasksExtension {
   ): Promise<CallToolResult> {
     const { name, lease, ttlMs, required } = options;
     const [key, own] = [keyOf(context), this.#keepOf(context)];
-    const keepUntil = (signal: AbortSignal): Threadkeep =>
-      (key ? own.once(key) : own).until(signal);
+    const keepUntil = (signal: AbortSignal): Threadkeep => forRound(own, context).until(signal);
     if (!required && !declaresTasksExtension(context)) {
       const { signal } = context.mcpReq;
       const requireInput = (requests: InputRequests): Promise<InputResponses> =>

@@ -1,5 +1,6 @@
 """The tool call in progress."""
 
+import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -26,8 +27,11 @@ class Call:
     context: Context
 
     @contextmanager
-    def _entered(self) -> Iterator[None]:
-        once = Once(f"{(self.context.params or {}).get('name')} {self.key}") if self.key else None
+    def _entered(self, round_of_task: int = 0) -> Iterator[None]:
+        # Each round of input has writes of its own.
+        named = map((self.context.params or {}).get, ["name", "inputResponses", "requestState"])
+        work = json.dumps([self.key, round_of_task, *named], sort_keys=True)
+        once = Once(work) if self.key else None
         with ExitStack() as stack:
             stack.callback(_CALL.reset, _CALL.set(self))
             stack.callback(ONCE.reset, ONCE.set(once))

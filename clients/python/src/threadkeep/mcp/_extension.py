@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from hashlib import sha256
+from itertools import count
 from typing import Any, cast
 from uuid import uuid4
 
@@ -44,7 +45,10 @@ class TaskOptions:
 
 def _subject(_: Context) -> str | None:
     token = get_access_token()
-    return (token.subject or token.client_id) if token else None
+    # The client's id is no stand-in: all of its users would be one.
+    if token and not token.subject:
+        raise MCPError(INTERNAL_ERROR, "The token has no subject. Give Replicated a `user`.")
+    return token.subject if token else None
 
 
 class Replicated(Extension):
@@ -186,8 +190,8 @@ class _Outlived:
     async def report_progress(
         self, progress: float, total: float | None = None, message: str | None = None, **_: Any
     ) -> None:
-        count = f"{progress:.15g}" + (f" of {total:.15g}" if total else "")
-        self._worker.set_status(f"{message} ({count})" if message else count)
+        done = f"{progress:.15g}" + (f" of {total:.15g}" if total else "")
+        self._worker.set_status(f"{message} ({done})" if message else done)
 
     send_progress_notification = report_progress
 
@@ -196,8 +200,9 @@ async def _run(call: Call, worker: Worker, call_next: Next) -> dict[str, Any]:
     """A tool that returns requests for input is called again with the answers, as by its client."""
     session = cast("Any", _Outlived(call.context.session, worker))
     context = replace(call.context.with_meta({"progressToken": 0}), session=session)
+    rounds = count()
     while True:
-        with replace(call, context=context)._entered():
+        with replace(call, context=context)._entered(next(rounds)):
             result: dict[str, Any] = await call_next(context)
         if result.get("resultType") != "input_required":
             return result
