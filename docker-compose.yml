@@ -13,6 +13,7 @@ x-replica: &replica
     THREADKEEP_ALLOWED_HOSTS: balancer
     THREADKEEP_REDIS_URL: redis://redis:6379
     THREADKEEP_OBJECTS_URL: s3://threadkeep
+    THREADKEEP_NO_SIGNED_URLS: "true"
     # Longer than the balancer takes to see that a replica is not ready.
     THREADKEEP_SHUTDOWN_DELAY: 5s
     # With `local`, search goes by meaning too. The model is downloaded to the volume `models`.
@@ -76,7 +77,13 @@ services:
       -logtostderr=true, server, -dir=/data, -ip=127.0.0.1, -ip.bind=127.0.0.1,
       -master.peers=none, -master.telemetry=false, -master.volumeSizeLimitMB=128, -volume.max=0,
       -s3, -s3.ip.bind=0.0.0.0, -s3.port=8333, -s3.port.iceberg=0]
-    environment: *s3-credentials
+    environment:
+      <<: *s3-credentials
+      # The gateway's gRPC port would let anyone add credentials, and cannot be turned off.
+      # Told to use TLS with no certificate, it accepts nobody.
+      WEED_GRPC_CA: /dev/null
+      WEED_GRPC_S3_CERT: /dev/null
+      WEED_GRPC_S3_KEY: /dev/null
     volumes: ["s3:/data"]
     # It is healthy once it has the bucket.
     healthcheck:

@@ -9,9 +9,9 @@ metadata:
   name: threadkeep-redis
   namespace: "threadkeep"
   labels:
-    app.kubernetes.io/name: "threadkeep"
-    app.kubernetes.io/instance: "threadkeep"
     app.kubernetes.io/component: redis
+    app.kubernetes.io/instance: threadkeep
+    app.kubernetes.io/name: threadkeep
     app.kubernetes.io/version: "0.1.0"
 spec:
   podSelector:
@@ -35,9 +35,9 @@ metadata:
   name: threadkeep-s3
   namespace: "threadkeep"
   labels:
-    app.kubernetes.io/name: "threadkeep"
-    app.kubernetes.io/instance: "threadkeep"
     app.kubernetes.io/component: s3
+    app.kubernetes.io/instance: threadkeep
+    app.kubernetes.io/name: threadkeep
     app.kubernetes.io/version: "0.1.0"
 spec:
   podSelector:
@@ -61,9 +61,9 @@ metadata:
   name: threadkeep
   namespace: "threadkeep"
   labels:
-    app.kubernetes.io/name: "threadkeep"
-    app.kubernetes.io/instance: "threadkeep"
     app.kubernetes.io/component: server
+    app.kubernetes.io/instance: threadkeep
+    app.kubernetes.io/name: threadkeep
     app.kubernetes.io/version: "0.1.0"
 spec:
   podSelector:
@@ -81,9 +81,9 @@ metadata:
   name: threadkeep
   namespace: "threadkeep"
   labels:
-    app.kubernetes.io/name: "threadkeep"
-    app.kubernetes.io/instance: "threadkeep"
     app.kubernetes.io/component: server
+    app.kubernetes.io/instance: threadkeep
+    app.kubernetes.io/name: threadkeep
     app.kubernetes.io/version: "0.1.0"
 spec:
   maxUnavailable: 1
@@ -100,9 +100,9 @@ metadata:
   name: threadkeep
   namespace: "threadkeep"
   labels:
-    app.kubernetes.io/name: "threadkeep"
-    app.kubernetes.io/instance: "threadkeep"
     app.kubernetes.io/component: server
+    app.kubernetes.io/instance: threadkeep
+    app.kubernetes.io/name: threadkeep
     app.kubernetes.io/version: "0.1.0"
 automountServiceAccountToken: false
 ---
@@ -112,9 +112,9 @@ metadata:
   name: threadkeep
   namespace: "threadkeep"
   labels:
-    app.kubernetes.io/name: "threadkeep"
-    app.kubernetes.io/instance: "threadkeep"
     app.kubernetes.io/component: server
+    app.kubernetes.io/instance: threadkeep
+    app.kubernetes.io/name: threadkeep
     app.kubernetes.io/version: "0.1.0"
 data:
   AWS_ENDPOINT: http://threadkeep-s3:8333
@@ -122,10 +122,14 @@ data:
   THREADKEEP_EMBEDDINGS: "off"
   THREADKEEP_KEYS_FILE: /etc/threadkeep/keys/keys.json
   THREADKEEP_LISTEN: 0.0.0.0:7411
+  THREADKEEP_MAX_FOLLOWERS: "10000"
+  THREADKEEP_MAX_IN_FLIGHT: "1024"
   THREADKEEP_MODELS_DIR: /tmp/models
+  THREADKEEP_NO_SIGNED_URLS: "true"
   THREADKEEP_OBJECTS_URL: s3://threadkeep
   THREADKEEP_REDIS_PASSWORD_FILE: /etc/threadkeep/redis/password
   THREADKEEP_REDIS_URL: redis://threadkeep-redis:6379
+  THREADKEEP_SEARCH_CACHE: 256MiB
   THREADKEEP_SHUTDOWN_DELAY: 5s
 ---
 apiVersion: v1
@@ -134,9 +138,9 @@ metadata:
   name: threadkeep-redis
   namespace: "threadkeep"
   labels:
-    app.kubernetes.io/name: "threadkeep"
-    app.kubernetes.io/instance: "threadkeep"
     app.kubernetes.io/component: redis
+    app.kubernetes.io/instance: threadkeep
+    app.kubernetes.io/name: threadkeep
     app.kubernetes.io/version: "0.1.0"
 spec:
   selector:
@@ -152,9 +156,9 @@ metadata:
   name: threadkeep-s3
   namespace: "threadkeep"
   labels:
-    app.kubernetes.io/name: "threadkeep"
-    app.kubernetes.io/instance: "threadkeep"
     app.kubernetes.io/component: s3
+    app.kubernetes.io/instance: threadkeep
+    app.kubernetes.io/name: threadkeep
     app.kubernetes.io/version: "0.1.0"
 spec:
   selector:
@@ -170,9 +174,9 @@ metadata:
   name: threadkeep
   namespace: "threadkeep"
   labels:
-    app.kubernetes.io/name: "threadkeep"
-    app.kubernetes.io/instance: "threadkeep"
     app.kubernetes.io/component: server
+    app.kubernetes.io/instance: threadkeep
+    app.kubernetes.io/name: threadkeep
     app.kubernetes.io/version: "0.1.0"
 spec:
   type: ClusterIP
@@ -189,9 +193,9 @@ metadata:
   name: threadkeep
   namespace: "threadkeep"
   labels:
-    app.kubernetes.io/name: "threadkeep"
-    app.kubernetes.io/instance: "threadkeep"
     app.kubernetes.io/component: server
+    app.kubernetes.io/instance: threadkeep
+    app.kubernetes.io/name: threadkeep
     app.kubernetes.io/version: "0.1.0"
 spec:
   replicas: 2
@@ -211,7 +215,7 @@ spec:
         app.kubernetes.io/name: threadkeep
         app.kubernetes.io/version: 0.1.0
       annotations:
-        checksum/config: "f7ef10b47a1b07cefe8a4d451fcd2d1f54971676bed4a48d4afa76efa8ae7f22"
+        checksum/config: "c3bc3b2d5d53d3897c46f3cd95598ac51b167764c069033a55d70c02cc2a76b4"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -246,19 +250,25 @@ spec:
                 name: threadkeep
           ports:
             - {name: http, containerPort: 7411}
-          startupProbe:
-            httpGet: {path: /healthz, port: http}
-            periodSeconds: 2
-            timeoutSeconds: 2
-            failureThreshold: 60
           livenessProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet:
+              path: /healthz
+              port: http
             periodSeconds: 10
             timeoutSeconds: 5
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet:
+              path: /readyz
+              port: http
             periodSeconds: 5
             timeoutSeconds: 3
+          startupProbe:
+            failureThreshold: 60
+            httpGet:
+              path: /healthz
+              port: http
+            periodSeconds: 2
+            timeoutSeconds: 2
           resources:
             limits:
               memory: 1Gi
@@ -295,9 +305,9 @@ metadata:
   name: threadkeep-redis
   namespace: "threadkeep"
   labels:
-    app.kubernetes.io/name: "threadkeep"
-    app.kubernetes.io/instance: "threadkeep"
     app.kubernetes.io/component: redis
+    app.kubernetes.io/instance: threadkeep
+    app.kubernetes.io/name: threadkeep
     app.kubernetes.io/version: "0.1.0"
 spec:
   serviceName: threadkeep-redis
@@ -310,9 +320,9 @@ spec:
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: "threadkeep"
-        app.kubernetes.io/instance: "threadkeep"
         app.kubernetes.io/component: redis
+        app.kubernetes.io/instance: threadkeep
+        app.kubernetes.io/name: threadkeep
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -340,11 +350,13 @@ spec:
                   key: "password"
           ports:
             - {name: redis, containerPort: 6379}
-          readinessProbe:
+          # No readiness probe: a slow one would take the only Redis out of its Service.
+          startupProbe:
             exec:
               command: [redis-cli, -e, -p, "6379", ping]
-            periodSeconds: 5
-            timeoutSeconds: 3
+            periodSeconds: 2
+            timeoutSeconds: 10
+            failureThreshold: 900
           resources:
             limits:
               memory: 512Mi
@@ -376,9 +388,9 @@ metadata:
   name: threadkeep-s3
   namespace: "threadkeep"
   labels:
-    app.kubernetes.io/name: "threadkeep"
-    app.kubernetes.io/instance: "threadkeep"
     app.kubernetes.io/component: s3
+    app.kubernetes.io/instance: threadkeep
+    app.kubernetes.io/name: threadkeep
     app.kubernetes.io/version: "0.1.0"
 spec:
   serviceName: threadkeep-s3
@@ -391,9 +403,9 @@ spec:
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: "threadkeep"
-        app.kubernetes.io/instance: "threadkeep"
         app.kubernetes.io/component: s3
+        app.kubernetes.io/instance: threadkeep
+        app.kubernetes.io/name: threadkeep
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -425,6 +437,11 @@ spec:
                 secretKeyRef:
                   name: threadkeep-s3-auth
                   key: AWS_SECRET_ACCESS_KEY
+            # The gateway's gRPC port would let anyone add credentials, and cannot be turned off.
+            # Told to use TLS with no certificate, it accepts nobody.
+            - {name: WEED_GRPC_CA, value: /dev/null}
+            - {name: WEED_GRPC_S3_CERT, value: /dev/null}
+            - {name: WEED_GRPC_S3_KEY, value: /dev/null}
           ports:
             - {name: s3, containerPort: 8333}
           # It has started once it has the bucket.
@@ -443,9 +460,6 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 10
             failureThreshold: 90
-          readinessProbe:
-            httpGet: {path: /healthz, port: s3}
-            timeoutSeconds: 3
           resources:
             limits:
               memory: 1Gi

@@ -28,6 +28,15 @@ serviceAccount:
 
 settings:
   public-url: https://memory.example.com
+  # A thread is kept whole for this long after its last use.
+  archive-for: 90d
+  # A write waits for a Redis replica while there is one. With `replicated`, it fails without one.
+  durability: auto
+  # For each tenant.
+  thread-quota: 1000000
+  session-quota: 100000
+  memory-quota: 1000000
+  rate-limit: 1000/s
 
 ingress:
   enabled: true
@@ -38,6 +47,8 @@ ingress:
       secretName: example-tls
 
 serviceMonitor:
+  enabled: true
+prometheusRule:
   enabled: true
 
 networkPolicy:

@@ -9,12 +9,16 @@ image:
   repository: threadkeep
   # The default is the chart's appVersion.
   tag: ""
+  # Such as sha256:…. It takes the place of the tag.
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
 nameOverride: ""
 fullnameOverride: ""
 clusterDomain: cluster.local
+# For every resource and pod.
+commonLabels: {}
 
 # Any flag of `threadkeep serve`, without its dashes. Each becomes a THREADKEEP_ variable, and a
 # change restarts the pods. `allowed-hosts` adds to the names of the Service, Ingress and HTTPRoute.
@@ -106,6 +110,11 @@ serviceMonitor:
   labels: {}
   interval: 30s
 
+# The alerts. It needs the Prometheus Operator too.
+prometheusRule:
+  enabled: false
+  labels: {}
+
 # The bundled servers take connections only from Threadkeep's pods.
 networkPolicy:
   enabled: true
@@ -135,6 +144,13 @@ podDisruptionBudget:
 # 25 seconds longer, for the requests in flight.
 shutdownDelaySeconds: 5
 
+# Each changes fields of one of the server's probes, such as `timeoutSeconds`.
+probes:
+  startup: {}
+  liveness: {}
+  readiness: {}
+
+# `search-cache`, `max-in-flight` and `max-followers` follow the memory limit, unless `settings` has them.
 resources:
   requests: {cpu: 100m, memory: 256Mi}
   limits: {memory: 1Gi}
@@ -150,6 +166,9 @@ podAnnotations: {}
 podLabels: {}
 
 extraEnv: []
+extraEnvFrom: []
+extraContainers: []
+extraInitContainers: []
 extraVolumes: []
 extraVolumeMounts: []
 

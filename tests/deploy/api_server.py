@@ -7,8 +7,12 @@ from contextlib import contextmanager
 from chart import Manifests
 from processes import Process, attempt, free_port, run
 
-# The chart's two custom resources. These definitions have no schema, and so accept any spec.
-CUSTOM_KINDS = {"ServiceMonitor": "monitoring.coreos.com", "HTTPRoute": "gateway.networking.k8s.io"}
+# The chart's custom resources. These definitions have no schema, and so accept any spec.
+CUSTOM_KINDS = {
+    "PrometheusRule": "monitoring.coreos.com",
+    "ServiceMonitor": "monitoring.coreos.com",
+    "HTTPRoute": "gateway.networking.k8s.io",
+}
 
 
 class Namespace:

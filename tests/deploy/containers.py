@@ -6,6 +6,7 @@ addresses become ports on loopback, and mount points become folders.
 
 import json
 import re
+import socket
 from urllib.parse import urlsplit
 
 from processes import ROOT, Process, attempt, free_port
@@ -72,6 +73,17 @@ class Container:
     def kill(self):
         if self.process:
             self.process.kill()
+
+
+def assert_refuses_grpc(seaweedfs):
+    """Its S3 gateway's port, where a call could add credentials."""
+    (port,) = re.findall(r"-s3.port.grpc=(\d+)", " ".join(seaweedfs.process.child.args))
+    socket.create_connection(("127.0.0.1", port)).close()
+    curl = ["curl", "-sik", "-m2", "--http2-prior-knowledge", "-Hcontent-type:application/grpc"]
+    for scheme in ("http", "https"):
+        url = f"{scheme}://127.0.0.1:{port}/messaging_pb.SeaweedS3IamCache/PutIdentity"
+        done = attempt(*curl, "--data-binary", "@-", url, stdin="\0" * 5)
+        assert (done.returncode != 0, done.stdout) == (True, "")
 
 
 def _require_loopback(env):

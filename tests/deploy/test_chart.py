@@ -57,6 +57,7 @@ REFUSED = {
     ),
     "a setting spelt as a variable": ({"settings": {"THREAD_TTL": "1h"}}, "THREAD_TTL"),
     "another port": ({"settings": {"listen": "0.0.0.0:80"}}, "listen"),
+    "too little memory": ({"resources": {"limits": {"memory": "100Mi"}}}, "at least 256Mi"),
     "a misspelt value": ({"replicas": 3}, "replicas"),
     "an Ingress with no host": ({"ingress": {"enabled": True}}, "hosts"),
     "a wildcard host": ({"ingress": {"enabled": True, "hosts": ["*.example.com"]}}, "hosts"),
@@ -221,3 +222,61 @@ def test_embeddings_have_a_writable_folder_and_their_key_stays_in_its_secret():
     assert variables(manifests)["THREADKEEP_EMBEDDINGS_KEY_FILE"] == mount["mountPath"] + "/key"
     assert variables(manifests)["THREADKEEP_EMBEDDINGS_MODEL"] == "m"
     assert volume["secret"]["secretName"] == "mine"
+
+
+@pytest.mark.parametrize(
+    ("limit", "bounds"),
+    [
+        ("1Gi", ["256MiB", "1024", "10000"]),
+        ("0.5Gi", ["128MiB", "512", "5000"]),
+        ("2G", ["476MiB", "1907", "18623"]),
+        (268435456, ["64MiB", "256", "2500"]),
+        (None, [None, None, None]),
+    ],
+)
+def test_memory_bounds_follow_the_limit_unless_they_are_set(limit, bounds):
+    values = {"resources": {"limits": {"memory": limit}}}
+    names = [f"THREADKEEP_{name}" for name in ("SEARCH_CACHE", "MAX_IN_FLIGHT", "MAX_FOLLOWERS")]
+    assert list(map(render(values).data("ConfigMap").get, names)) == bounds
+    own = render(values | {"settings": {"max-in-flight": 7}})
+    assert own.data("ConfigMap")["THREADKEEP_MAX_IN_FLIGHT"] == "7"
+
+
+def test_an_operators_additions_reach_the_pods_and_no_selector():
+    digest = "sha256:" + "0" * 64
+    manifests = render(
+        {
+            "commonLabels": {"team": "a", "app.kubernetes.io/name": "other"},
+            "image": {"digest": digest},
+            "probes": {"readiness": {"timeoutSeconds": 9}},
+            "extraEnvFrom": [{"secretRef": {"name": "more"}}],
+            "extraContainers": [{"name": "proxy"}],
+        }
+    )
+    workloads = manifests.all("Deployment", "StatefulSet")
+    for each in [*manifests, *(workload["spec"]["template"] for workload in workloads)]:
+        assert selects(
+            {"team": "a", "app.kubernetes.io/name": "threadkeep"}, each["metadata"]["labels"]
+        )
+    assert all("team" not in each["spec"]["selector"]["matchLabels"] for each in workloads)
+    server, proxy = pod_of(manifests)["spec"]["containers"]
+    assert (server["image"], proxy) == (f"threadkeep@{digest}", {"name": "proxy"})
+    assert server["envFrom"][0] == {"secretRef": {"name": "more"}}
+    probe = server["readinessProbe"]
+    assert (probe["timeoutSeconds"], probe["httpGet"]["path"]) == (9, "/readyz")
+
+
+def test_no_probe_takes_a_bundled_server_out_of_its_service():
+    for store in render().all("StatefulSet"):
+        (container,) = store["spec"]["template"]["spec"]["containers"]
+        assert [field for field in container if field.endswith("Probe")] == ["startupProbe"]
+
+
+def test_the_prometheus_rule_has_the_alerts_for_its_own_job():
+    rule = render({"nameOverride": "own", "prometheusRule": {"enabled": True}}).one(
+        "PrometheusRule"
+    )
+    (ours,) = rule["spec"]["groups"]
+    (plain,) = yaml.safe_load((ROOT / "deploy/alerts.yaml").read_text())["groups"]
+    assert [each["alert"] for each in ours["rules"]] == [each["alert"] for each in plain["rules"]]
+    assert 'absent(up{job="memory-own"})' in ours["rules"][0]["expr"]

@@ -11,6 +11,7 @@ import pytest
 from chart import CHART
 from client import Client, status_of
 from compose import Project, read_services
+from containers import assert_refuses_grpc
 from processes import ROOT, attempt, run
 
 WRITERS = 8
@@ -186,3 +187,7 @@ def test_the_documented_override_turns_keys_on(binary, tmp_path):
         assert_passes_the_charts_test(project, key.strip())
         for replica in project.replicas:
             assert status_of(project.ports[replica], "/v1/threads") == 401
+
+
+def test_seaweedfs_serves_no_grpc(project):
+    assert_refuses_grpc(project.containers["s3"])

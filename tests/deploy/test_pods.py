@@ -7,6 +7,7 @@ import yaml
 
 from chart import EMBEDDED, PRODUCTION, Manifests, render, selects
 from client import Client, status_of
+from containers import assert_refuses_grpc
 from pods import Pods
 from processes import ROOT, run, wait_until
 
@@ -63,6 +64,7 @@ def test_a_call_needs_a_key_and_an_allowed_host(evaluation, key):
 def test_the_bundled_servers_need_their_secrets(evaluation):
     assert status_of(evaluation.port_of(f"{NAME}-s3", "s3"), "/threadkeep") == 403
     assert "NOAUTH" in run("redis-cli", "-p", evaluation.port_of(f"{NAME}-redis", "redis"), "ping")
+    assert_refuses_grpc(evaluation.containers[f"{NAME}-s3"])
 
 
 def test_the_service_monitors_key_scrapes_and_sees_no_thread(evaluation, key):

@@ -12,6 +12,10 @@ from processes import ROOT, run
 
 NAME = "memory-threadkeep"
 KINDS = "deployments,statefulsets,configmaps,secrets"
+RESTRICTED = {
+    "image": "other",
+    "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+}
 EVERY_OPTION = {
     "imagePullSecrets": [{"name": "pull"}],
     "service": {"type": "LoadBalancer", "port": 80, "annotations": {"a": "b"}},
@@ -35,6 +39,13 @@ EVERY_OPTION = {
     "podAnnotations": {"a": "1"},
     "podLabels": {"a": "1"},
     "extraEnv": [{"name": "OTEL_SERVICE_NAME", "value": "memory"}],
+    "image": {"digest": "sha256:" + "0" * 64},
+    "commonLabels": {"team": "1", "app.kubernetes.io/version": "own"},
+    "probes": {"readiness": {"timeoutSeconds": 9}},
+    "prometheusRule": {"enabled": True, "labels": {"release": "prometheus"}},
+    "extraEnvFrom": [{"secretRef": {"name": "more"}}],
+    "extraContainers": [{"name": "proxy"} | RESTRICTED],
+    "extraInitContainers": [{"name": "prepare"} | RESTRICTED],
     "extraVolumes": [{"name": "ca", "configMap": {"name": "ca"}}],
     "extraVolumeMounts": [{"name": "ca", "mountPath": "/etc/ca"}],
 }
@@ -145,6 +156,21 @@ def test_secrets_outlive_an_uninstall(namespace):
     namespace.helm("uninstall", "memory")
     namespace.helm("install", "memory", CHART)
     assert secrets_of(namespace.get("secrets")) == before
+
+
+def test_the_manuals_steps_rotate_the_generated_keys_and_no_other_secret(namespace):
+    namespace.helm("install", "threadkeep", CHART)
+    before = secrets_of(namespace.get("secrets"))
+    section = (ROOT / "docs/deploy.md").read_text().partition("To rotate the generated keys:")[2]
+    script = section.split("```")[1].removeprefix("sh")
+    run("sh", "-ec", script.replace("-n threadkeep", f"-n {namespace.name}"), env=namespace.env)
+    after = secrets_of(namespace.get("secrets"))
+    old, new = before.pop("threadkeep-keys"), after.pop("threadkeep-keys")
+    assert after == before
+    for name in ("api-key", "test-key", "metrics-key"):
+        listed = [key[name].split("_")[1] in new["keys.json"] for key in (old, new)]
+        assert listed == [False, True]
+    assert len(yaml.safe_load(namespace.helm("history", "threadkeep", "--output=yaml"))) == 1
 
 
 def key_from(notes, namespace, setup=""):

@@ -21,9 +21,25 @@ THREADKEEP_{{ . | upper | replace "-" "_" }}
 {{- $hosts | compact | uniq | join "," }}
 {{- end }}
 
+{{/* The settings that bound memory, in proportion to the pod's limit. At 1Gi they are the server's defaults. */}}
+{{- define "threadkeep.memoryBounds" -}}
+{{- with dig "limits" "memory" "" (.Values.resources | default dict) | include "threadkeep.text" }}
+{{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 }}
+{{- $unit := regexFind "[A-Za-z]*$" . }}
+{{- $mebibytes := divf (mulf (trimSuffix $unit .) (get $units $unit)) 1048576 | int }}
+{{- if lt $mebibytes 256 }}{{ fail "resources.limits.memory must be at least 256Mi." }}{{ end -}}
+search-cache: {{ div $mebibytes 4 }}MiB
+max-in-flight: {{ $mebibytes }}
+max-followers: {{ div (mul $mebibytes 10000) 1024 }}
+{{- end }}
+{{- end }}
+
 {{/* The server's variables, as YAML. None is secret. */}}
 {{- define "threadkeep.environment" -}}
 {{- $env := dict "THREADKEEP_LISTEN" "0.0.0.0:7411" }}
+{{- range $name, $value := include "threadkeep.memoryBounds" . | fromYaml }}
+  {{- $_ := set $env (include "threadkeep.variable" $name) (include "threadkeep.text" $value) }}
+{{- end }}
 {{- range $name, $value := .Values.settings }}
   {{- with include "threadkeep.text" $value }}
     {{- $_ := set $env (include "threadkeep.variable" $name) . }}
@@ -47,6 +63,7 @@ THREADKEEP_{{ . | upper | replace "-" "_" }}
 
 {{- if .Values.objects.bundled.enabled }}
   {{- $_ = set $env "THREADKEEP_OBJECTS_URL" "s3://threadkeep" }}
+  {{- $_ = set $env "THREADKEEP_NO_SIGNED_URLS" "true" }}
   {{- $_ = set $env "AWS_ENDPOINT" (printf "http://%s:8333" (include "threadkeep.componentName" (list . "s3"))) }}
 {{- else if .Values.objects.url }}
   {{- $_ = set $env "THREADKEEP_OBJECTS_URL" .Values.objects.url }}

@@ -21,9 +21,14 @@ app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
 app.kubernetes.io/component: {{ last . }}
 {{- end }}
 
+{{/* Those that stay the same when Threadkeep is upgraded. */}}
+{{- define "threadkeep.lastingLabels" -}}
+{{ merge (include "threadkeep.selectorLabels" . | fromYaml) ((first .).Values.commonLabels | default dict) | toYaml }}
+{{- end }}
+
 {{- define "threadkeep.labels" -}}
 {{- $root := first . -}}
-{{ include "threadkeep.selectorLabels" . }}
+{{ omit (include "threadkeep.lastingLabels" . | fromYaml) "app.kubernetes.io/version" "app.kubernetes.io/managed-by" "helm.sh/chart" | toYaml }}
 app.kubernetes.io/version: {{ $root.Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ $root.Release.Service }}
 helm.sh/chart: {{ printf "%s-%s" $root.Chart.Name $root.Chart.Version | replace "+" "_" }}

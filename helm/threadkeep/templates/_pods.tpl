@@ -28,3 +28,10 @@ resources:
 {{- define "threadkeep.severalReplicas" -}}
 {{- if or .Values.autoscaling.enabled (gt (int .Values.replicaCount) 1) }}true{{ end }}
 {{- end }}
+
+{{/* The server's. Only readiness depends on Redis: a restart would not bring it back. */}}
+{{- define "threadkeep.probes" -}}
+startup: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 60}
+liveness: {httpGet: {path: /healthz, port: http}, periodSeconds: 10, timeoutSeconds: 5}
+readiness: {httpGet: {path: /readyz, port: http}, periodSeconds: 5, timeoutSeconds: 3}
+{{- end }}

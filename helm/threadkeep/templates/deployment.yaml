@@ -50,12 +50,22 @@ spec:
         - {{ hasKey . "labelSelector" | ternary . (merge $own .) | toYaml | nindent 10 | trim }}
         {{- end }}
       {{- end }}
+      {{- with .Values.extraInitContainers }}
+      initContainers:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
       containers:
         - name: threadkeep
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          {{- with .Values.image }}
+          image: {{ .digest | empty | ternary (print ":" (.tag | default $.Chart.AppVersion)) (print "@" .digest) | print .repository | quote }}
+          {{- end }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: [serve]
           envFrom:
+            {{- /* First, so that what the chart decides wins. */}}
+            {{- with .Values.extraEnvFrom }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
             {{- with include "threadkeep.objectsSecret" . }}
             - secretRef:
                 name: {{ . }}
@@ -68,20 +78,10 @@ spec:
           {{- end }}
           ports:
             - {name: http, containerPort: 7411}
-          {{- /* Only readiness depends on Redis: a restart would not bring it back. */}}
-          startupProbe:
-            httpGet: {path: /healthz, port: http}
-            periodSeconds: 2
-            timeoutSeconds: 2
-            failureThreshold: 60
-          livenessProbe:
-            httpGet: {path: /healthz, port: http}
-            periodSeconds: 10
-            timeoutSeconds: 5
-          readinessProbe:
-            httpGet: {path: /readyz, port: http}
-            periodSeconds: 5
-            timeoutSeconds: 3
+          {{- range $kind, $probe := include "threadkeep.probes" . | fromYaml }}
+          {{ $kind }}Probe:
+            {{- get ($.Values.probes | default dict) $kind | default dict | mergeOverwrite $probe | toYaml | nindent 12 }}
+          {{- end }}
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
@@ -101,6 +101,9 @@ spec:
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
+        {{- with .Values.extraContainers }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       volumes:
         - name: keys
           secret:

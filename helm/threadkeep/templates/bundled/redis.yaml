@@ -23,7 +23,7 @@ spec:
     metadata:
       {{- /* No versions, so that upgrading Threadkeep does not restart its store. */}}
       labels:
-        {{- include "threadkeep.selectorLabels" $redis | nindent 8 }}
+        {{- include "threadkeep.lastingLabels" $redis | nindent 8 }}
     spec:
       {{- include "threadkeep.podDefaults" . | nindent 6 }}
       containers:
@@ -42,11 +42,13 @@ spec:
                   key: {{ quote .Values.redis.existingSecretKey }}
           ports:
             - {name: redis, containerPort: 6379}
-          readinessProbe:
+          # No readiness probe: a slow one would take the only Redis out of its Service.
+          startupProbe:
             exec:
               command: [redis-cli, -e, -p, "6379", ping]
-            periodSeconds: 5
-            timeoutSeconds: 3
+            periodSeconds: 2
+            timeoutSeconds: 10
+            failureThreshold: 900
           resources:
             {{- toYaml $values.resources | nindent 12 }}
           securityContext:

@@ -24,7 +24,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "threadkeep.selectorLabels" $s3 | nindent 8 }}
+        {{- include "threadkeep.lastingLabels" $s3 | nindent 8 }}
     spec:
       {{- include "threadkeep.podDefaults" . | nindent 6 }}
       terminationGracePeriodSeconds: 45
@@ -46,6 +46,11 @@ spec:
                   name: {{ include "threadkeep.objectsSecret" $ }}
                   key: {{ . }}
             {{- end }}
+            # The gateway's gRPC port would let anyone add credentials, and cannot be turned off.
+            # Told to use TLS with no certificate, it accepts nobody.
+            - {name: WEED_GRPC_CA, value: /dev/null}
+            - {name: WEED_GRPC_S3_CERT, value: /dev/null}
+            - {name: WEED_GRPC_S3_KEY, value: /dev/null}
           ports:
             - {name: s3, containerPort: 8333}
           # It has started once it has the bucket.
@@ -64,9 +69,6 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 10
             failureThreshold: 90
-          readinessProbe:
-            httpGet: {path: /healthz, port: s3}
-            timeoutSeconds: 3
           resources:
             {{- toYaml $values.resources | nindent 12 }}
           securityContext:
