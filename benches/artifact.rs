@@ -67,7 +67,8 @@ fn measure(name: &str, objects: &str, variables: &[(&str, &str)]) {
     );
     let mut line = String::new();
     BufReader::new(server.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-    let sessions = format!("{}/v1/sessions", line.split_whitespace().last().unwrap());
+    let base = line.split([' ', '"', '\n']).find(|word| word.starts_with("http://"));
+    let sessions = format!("{}/v1/sessions", base.unwrap());
     let session = reply(curl(&["-X", "POST", &sessions]));
     let url = format!("{sessions}/{}/artifacts/large", session["session_id"].as_str().unwrap());
     let before = server.memory("VmRSS");

@@ -37,7 +37,8 @@ impl Server {
         let (mut process, mut line) =
             (command.args(more).stdout(Stdio::piped()).spawn().unwrap(), String::new());
         BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        let base = line.split_whitespace().last().expect("the server starts").into();
+        let base = line.split([' ', '"', '\n']).find(|word| word.starts_with("http://"));
+        let base = base.expect("the server starts").into();
         Self { process, base, http: reqwest::Client::builder().no_proxy().build().unwrap() }
     }
 

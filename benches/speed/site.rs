@@ -75,9 +75,12 @@ impl Site {
                 .stderr(Stdio::null());
             let (mut replica, mut line) = (Running(command.spawn().unwrap()), String::new());
             BufReader::new(replica.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-            self.target
-                .addresses
-                .push(line.trim().split_once("http://").expect("the server starts").1.into());
+            self.target.addresses.push(
+                line.split([' ', '"', '\n'])
+                    .find_map(|word| word.strip_prefix("http://"))
+                    .expect("the server starts")
+                    .into(),
+            );
             self.target.servers.push(replica.0.id());
             self.replicas.push(replica);
         }

@@ -9,7 +9,7 @@ use super::{Witness, json_of, opening, releases};
 use crate::support::{Keys, ManualClock, Rig, each, eventually, user};
 
 /// Each break by its heading in the changelog, and the test that shows it.
-const BREAKS: [(&str, &str); 17] = [
+const BREAKS: [(&str, &str); 18] = [
     ("The store's format is version 2", "a_store_of_version_1_is_marked_before_the_first_write"),
     (
         "A listing with no user no longer has every user's records",
@@ -39,6 +39,7 @@ const BREAKS: [(&str, &str); 17] = [
         "files_summary_search_and_preview_follow",
     ),
     ("A tool call with a token that lacks a scope is a 403", "a_missing_scope_is_a_challenge"),
+    ("Beside JSON logs the banner is a JSON line", "the_banner_is_in_the_format_of_the_log"),
 ];
 
 /// An admin's read after the step for listings.

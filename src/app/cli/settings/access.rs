@@ -38,7 +38,7 @@ pub(in crate::app::cli) struct Access {
     /// Make tokens with this scope or role admins of their tenant
     #[arg(long, env = "THREADKEEP_OIDC_ADMIN_SCOPE", value_name = "SCOPE")]
     oidc_admin_scope: Option<String>,
-    /// The scopes that clients are told to ask the issuer for [default: --oidc-write-scope]
+    /// The scopes that clients are told to ask the issuer for [default: the write scope]
     #[arg(long, env = "THREADKEEP_OIDC_REQUEST_SCOPE", value_name = "SCOPES")]
     oidc_request_scope: Option<String>,
     /// Listen beyond loopback, although whoever connects can read and change everything
