@@ -40,7 +40,8 @@ impl managed::Manager for Maker {
     type Error = Fault;
 
     async fn create(&self) -> Result<Self::Type, Fault> {
-        Ok(self.0.primary(&self.1).await?.connection)
+        // Unboxed, a handshake would be part of the future of every call to the store.
+        Ok(self.0.primary(&self.1).boxed().await?.connection)
     }
 
     async fn recycle(&self, connection: &mut Self::Type, _: &Metrics) -> RecycleResult<Fault> {
