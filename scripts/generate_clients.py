@@ -204,7 +204,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from typing_extensions import NotRequired, TypedDict'''
-    return "\n\n\n".join([head, *types.defined.values()]) + "\n"
+    return head + "\n\n" + "\n\n\n".join(types.defined.values()) + "\n"
 
 
 def python_class(document: Schema, types: Types, prefix: str) -> str:
