@@ -280,3 +280,12 @@ def test_the_prometheus_rule_has_the_alerts_for_its_own_job():
     (plain,) = yaml.safe_load((ROOT / "deploy/alerts.yaml").read_text())["groups"]
     assert [each["alert"] for each in ours["rules"]] == [each["alert"] for each in plain["rules"]]
     assert 'absent(up{job="memory-own"})' in ours["rules"][0]["expr"]
+
+
+def test_the_bundled_store_signs_no_urls_unless_told_to():
+    def setting(values):
+        return render(values).data("ConfigMap").get("THREADKEEP_NO_SIGNED_URLS")
+
+    assert setting({}) == "true"
+    assert setting({"settings": {"no-signed-urls": False}}) == "false"
+    assert setting(objects_at("s3://other")) is None

@@ -63,7 +63,7 @@ max-followers: {{ div (mul $mebibytes 10000) 1024 }}
 
 {{- if .Values.objects.bundled.enabled }}
   {{- $_ = set $env "THREADKEEP_OBJECTS_URL" "s3://threadkeep" }}
-  {{- $_ = set $env "THREADKEEP_NO_SIGNED_URLS" "true" }}
+  {{- $_ = merge $env (dict "THREADKEEP_NO_SIGNED_URLS" "true") }}
   {{- $_ = set $env "AWS_ENDPOINT" (printf "http://%s:8333" (include "threadkeep.componentName" (list . "s3"))) }}
 {{- else if .Values.objects.url }}
   {{- $_ = set $env "THREADKEEP_OBJECTS_URL" .Values.objects.url }}
