@@ -12,11 +12,13 @@ import httpx2
 import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.client.subscriptions import SubscriptionLost
+from mcp.shared.exceptions import MCPError
 
 import test_tasks
 from backends import CLIENTS, SOURCES, processes
 from balancer import round_robin
-from servers import DEADLINE_SECONDS, Replica
+from servers import DEADLINE_SECONDS, Replica, Server
 from stand_in_model import stand_in_model
 from tasks import SCENARIOS, call, check_scenario, poll, rpc
 from threadkeep import Threadkeep
@@ -72,6 +74,31 @@ def test_a_call_sent_to_every_replica_at_once_under_one_key_runs_once(trio):
 
 async def test_a_subscriber_hears_what_another_replica_publishes(trio):
     await test_tasks.test_a_subscriber_hears_what_another_replica_publishes(trio)
+
+
+@pytest.mark.parametrize("sdk", FIXTURES)
+async def test_a_subscription_ends_when_it_may_have_missed_a_change(binary, redis, tmp_path, sdk):
+    command = [binary, "serve", "--redis-url", redis.url, "--key-prefix", uuid.uuid4().hex]
+    replicas = [Replica(command, tmp_path / "first.log", None)]
+    again = [*command, "--listen", f"127.0.0.1:{replicas[0].port}"]
+    variables = {"SDK": sdk, "LEASE_SECONDS": "60", "STATE_KEY": uuid.uuid4().hex}
+    try:
+        with processes(FIXTURES[sdk], 1, replicas, tmp_path, **variables) as (process,):
+            async with Client(f"http://127.0.0.1:{process.port}/mcp") as client:
+                with anyio.fail_after(20):
+                    async with client.listen(resource_subscriptions=["notes://a"]) as changes:
+                        replicas[0].kill()
+                        with pytest.raises((SubscriptionLost, MCPError)):
+                            await anext(changes)
+                    replicas.append(Server(again, tmp_path / "second.log", "is listening"))
+                    async with client.listen(resource_subscriptions=["notes://a"]) as changes:
+                        await anyio.to_thread.run_sync(
+                            call, process, "touch", {"name": "notes://a"}
+                        )
+                        assert (await anext(changes)).uri == "notes://a"
+    finally:
+        for replica in replicas:
+            replica.kill()
 
 
 async def insist(url, user, tool, arguments, breaks):

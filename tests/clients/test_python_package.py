@@ -300,6 +300,7 @@ def test_a_repeat_neither_updates_nor_uploads_again(keep):
         assert (
             work.update_state(session, "sum", lambda old: seen.append(old) or old - 80, 100) == 20
         )
+        keep.set_state(session, "sum", value=5)
         assert work.upload_artifact(session, "f", b"old", expected_version=0)["version"] == 1
         keep.upload_artifact(session, "f", b"newer")
     assert (seen, b"".join(keep.download_artifact(session, "f"))) == ([100], b"newer")

@@ -1,13 +1,8 @@
 // One conversation across tools and models, on any number of replicas: node examples/zen.ts
 
-import {
-  type CallToolResult,
-  createMcpHandler,
-  McpServer,
-  type ServerContext,
-} from "@modelcontextprotocol/server";
+import { type CallToolResult, McpServer, type ServerContext } from "@modelcontextprotocol/server";
 import { type ModelMessage, streamText } from "ai";
-import { forCall, openBus, openSession } from "threadkeep/mcp";
+import { createReplicatedHandler, forCall, openSession } from "threadkeep/mcp";
 import { z } from "zod";
 import { keep, MODEL, models, serve, userOf } from "./setting.ts";
 
@@ -68,4 +63,4 @@ function makeServer(): McpServer {
   return server;
 }
 
-serve(createMcpHandler(makeServer, { bus: await openBus(keep) }).fetch);
+serve(createReplicatedHandler(keep, makeServer).fetch);

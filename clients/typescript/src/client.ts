@@ -16,7 +16,6 @@ export type ThreadEvent = { id: string } & (
   | { name: "ended"; data: object }
 );
 
-type Setting = "done" | "done before" | "refused";
 type Scope = { user?: string; once?: Once; signal?: AbortSignal };
 
 // How often an update is tried while others keep changing its value.
@@ -144,23 +143,18 @@ export class Threadkeep extends Api {
   ): Promise<T> {
     const repeatable = await this.#repeatableKey("update_state", sessionId, key);
     const idempotency_key = repeatable ?? crypto.randomUUID();
-    const set = async (value: unknown, expected_version: number): Promise<Setting> => {
-      try {
-        await this.setState(sessionId, key, { value, expected_version, idempotency_key });
-        return "done";
-      } catch (error) {
-        if (!isError(error, "conflict")) throw error;
-        return error.field === "idempotency_key" ? "done before" : "refused";
-      }
-    };
-    const current = async (): Promise<T> => (await this.getState(sessionId, key)).value as T;
+    const given = { idempotency_key, computed: Boolean(repeatable) };
+    const set = (value: unknown, expected_version: number): Promise<t.StateValue | undefined> =>
+      this.setState(sessionId, key, { ...given, value, expected_version }).catch((error) => {
+        if (!isError(error, "conflict") || error.field !== "expected_version") throw error;
+        return undefined;
+      });
     for (let attempt = 0; attempt < UPDATES; attempt++) {
       const found = await this.getState(sessionId, key).catch(unlessAbsent("key"));
-      // A write that cannot apply tells whether an earlier attempt has made this update.
-      if (repeatable && (await set(null, NO_VERSION)) === "done before") return current();
-      const value = update(found?.value as T | undefined);
-      const outcome = await set(value, found?.version ?? 0);
-      if (outcome !== "refused") return outcome === "done" ? value : current();
+      // A write that cannot apply gets the value of an earlier attempt, if there was one.
+      const earlier = repeatable && (await set(null, NO_VERSION));
+      const stored = earlier || (await set(update(found?.value as T), found?.version ?? 0));
+      if (stored) return stored.value as T;
       await pause(Math.random() * 5 * 2 ** Math.min(attempt, 6));
     }
     throw new ThreadkeepError("conflict", "The value kept changing, and was not updated.", "key");

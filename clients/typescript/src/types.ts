@@ -1227,6 +1227,8 @@ export type SetStateRequest = {
   value: unknown;
   /** Set it only if this is still its version; 0 if it must not exist. */
   expected_version?: number;
+  /** The value was computed from the old one. A repeat under the same idempotency_key may then have another value and expected_version, and is answered with the first's. */
+  computed?: boolean;
   /** The user to act for. */
   user_id?: string;
   /** A unique string that makes a retry apply once. */

@@ -247,6 +247,7 @@ test("a repeat neither updates nor uploads again", async () => {
   for (const _ of [1, 2]) {
     const work = keep.once("k");
     assert.equal(await work.updateState(id, "sum", (old = 100) => seen.push(old) && old - 80), 20);
+    await keep.setState(id, "sum", { value: 5 });
     await work.uploadArtifact(id, "f", "old", { expected_version: 0 });
     await keep.uploadArtifact(id, "f", "newer");
   }

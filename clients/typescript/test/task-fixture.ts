@@ -2,13 +2,12 @@
 
 import { setTimeout } from "node:timers/promises";
 import {
-  createMcpHandler,
   createRequestStateCodec,
   inputRequired,
   McpServer,
   ProtocolError,
 } from "@modelcontextprotocol/server";
-import { openBus, Tasks } from "threadkeep/mcp";
+import { createReplicatedHandler, Tasks } from "threadkeep/mcp";
 import { z } from "zod";
 import { keep, serve } from "../examples/setting.ts";
 
@@ -81,5 +80,5 @@ function makeServer() {
   return server;
 }
 
-const handler = createMcpHandler(makeServer, { bus: await openBus(keep) });
+const handler = createReplicatedHandler(keep, makeServer);
 serve(handler.fetch);

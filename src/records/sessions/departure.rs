@@ -59,7 +59,7 @@ impl<'a> Departure<'a> {
             (Session::with_counters(place.id, &mut values)?, values.count()?, values.strings()?);
         let live = session.status == Status::Active;
         let mut fields = if live { entries(place, Vec::new()).await? } else { Vec::new() };
-        fields.retain(|field| field != "live");
+        fields.retain(|field| field.starts_with(b"v:") || field.starts_with(b"a:"));
         fields.sort_unstable_by(|a, b| a.first().cmp(&b.first()).then(b.cmp(a)));
         let end = session.tool_calls_count + session.delegations_count + 1;
         let line = SessionLine {

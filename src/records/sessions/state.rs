@@ -10,13 +10,13 @@ use super::{Place, SessionId, accepted};
 use crate::base::limits;
 use crate::storage::backend::Backend;
 use crate::storage::operation::{Fingerprint, Operation};
-use crate::storage::store::{Call, Reader, Script, Word, codec, reader, script};
+use crate::storage::store::{Answer, Call, Reader, Script, Word, codec, reader, script};
 use crate::{Caller, Deleted, Error, ErrorCode, RawJson, Result};
 
 static GET: Reader = reader!("get_state", "records/sessions": "session" "get_state");
-static SET: LazyLock<Script> = script!("set_state", Grows, "storage/operation": "replay", "records/sessions": "session" "writing" "versions" "set_state");
+static SET: LazyLock<Script> = script!("set_state", Grows, "storage/operation": "replay", "records/sessions": "session" "writing" "versions" "results" "set_state");
 /// The same script, as a full Redis still runs it.
-static DELETE: LazyLock<Script> = script!("delete_state", Maintains, "storage/operation": "replay", "records/sessions": "session" "writing" "versions" "set_state");
+static DELETE: LazyLock<Script> = script!("delete_state", Maintains, "storage/operation": "replay", "records/sessions": "session" "writing" "versions" "results" "set_state");
 
 /// Sets one value of a session's state.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -32,6 +32,11 @@ pub struct SetState {
     pub value: RawJson,
     /// Set it only if this is still its version; 0 if it must not exist.
     pub expected_version: Option<u64>,
+    /// The value was computed from the old one. A repeat under the same idempotency_key may then
+    /// have another value and expected_version, and is answered with the first's.
+    #[serde(default)]
+    #[schemars(extend("x-for-programs" = true))]
+    pub computed: bool,
     /// The user to act for.
     pub user_id: Option<String>,
     /// A unique string that makes a retry apply once.
@@ -46,6 +51,7 @@ impl SetState {
             key: key.into(),
             value,
             expected_version: None,
+            computed: false,
             user_id: None,
             idempotency_key: None,
         }
@@ -124,9 +130,18 @@ pub(crate) async fn set_state(
         key: request.key,
         expected: request.expected_version,
         value: Some(&request.value),
+        is_computed: request.computed,
     };
-    let version = change.apply(place, request.idempotency_key).await?;
-    Ok(StateValue { value: request.value, version })
+    let mut answer = change.apply(place, request.idempotency_key).await?;
+    let version = answer.values.count()?;
+    if answer.word == Word::Ok || !request.computed {
+        return Ok(StateValue { value: request.value, version });
+    }
+    let problem = "belongs to an update that has applied, but whose value is no longer kept";
+    let first = answer.values.optional()?;
+    let first =
+        first.ok_or_else(|| Error::about(ErrorCode::Conflict, "idempotency_key", problem))?;
+    Ok(StateValue { value: codec::unpack_json(&first, "state")?, version })
 }
 
 pub(crate) async fn get_state(
@@ -149,7 +164,12 @@ pub(crate) async fn delete_state(
     request: DeleteState,
 ) -> Result<Deleted> {
     let place = Place { keep, scope: caller.writing(&request.user_id)?, id: request.session_id };
-    let change = Change { key: request.key, expected: request.expected_version, value: None };
+    let change = Change {
+        key: request.key,
+        expected: request.expected_version,
+        value: None,
+        is_computed: false,
+    };
     change.apply(place, request.idempotency_key).await.map(|_| Deleted::YES)
 }
 
@@ -162,22 +182,23 @@ struct Change<'a> {
     expected: Option<u64>,
     /// `None` deletes.
     value: Option<&'a RawJson>,
+    is_computed: bool,
 }
 
 impl Change<'_> {
-    /// Returns the version that was written or deleted.
-    async fn apply(self, place: Place<'_>, idempotency_key: Option<String>) -> Result<u64> {
+    async fn apply(self, place: Place<'_>, idempotency_key: Option<String>) -> Result<Answer> {
         limits::check_name("key", &self.key)?;
-        let fingerprint = Fingerprint::of("state")
-            .text("key", Some(&self.key))
-            .value("expected_version", self.expected)
-            .json("value", self.value);
+        let fingerprint = Fingerprint::of("state").text("key", Some(&self.key));
+        let fingerprint = match self.is_computed {
+            true => fingerprint.text("computed", Some("")),
+            false => fingerprint.value("expected_version", self.expected).json("value", self.value),
+        };
         let operation = Operation::new(idempotency_key.as_deref(), fingerprint)?;
         let script = if self.value.is_some() { &SET } else { &DELETE };
         let arguments = |call: Call| {
             let call = call.arg(self.key).optional(self.expected);
             let call = call.arg(self.value.map(codec::pack_json).unwrap_or_default());
-            call.number(limits::STATE_KEYS).number(limits::STATE_BYTES)
+            call.number(limits::STATE_KEYS).number(limits::STATE_BYTES).flag(self.is_computed)
         };
         let answer = place.write(script, &operation, arguments).await?;
         match answer.word {
@@ -186,7 +207,7 @@ impl Change<'_> {
                 "value",
                 "takes the session's state past 10,000 keys or 16 MiB; delete some, or write an artifact",
             )),
-            _ => accepted(answer)?.values.count(),
+            _ => accepted(answer),
         }
     }
 }

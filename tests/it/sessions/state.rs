@@ -9,6 +9,7 @@ use crate::support::{Backend, Reply, Rig, encoded, eventually, on_every_store};
 on_every_store!(
     racing_increments_from_two_replicas_lose_no_update,
     versions_guard_writes_and_never_come_back,
+    a_computed_write_is_repeated_with_its_first_value_or_not_at_all,
     any_json_value_comes_back_under_any_key,
     state_has_limits_and_a_refusal_changes_nothing,
 );
@@ -74,6 +75,35 @@ async fn versions_guard_writes_and_never_come_back(rig: Rig) {
     }
     server.send(Method::DELETE, &id, "/state/k", "").await.error(404, "not_found");
     assert_eq!(put(0, None).await.ok()["version"], 3);
+}
+
+async fn a_computed_write_is_repeated_with_its_first_value_or_not_at_all(rig: Rig) {
+    let server = rig.replica();
+    let id = server.start(json!({})).await;
+    let put = async |key: &str, value: Value, expected: u64| {
+        let body = json!({"value": value, "expected_version": expected, "computed": true, "idempotency_key": key});
+        server.send(Method::PUT, &id, "/state/n", body).await
+    };
+    for (key, value) in [("a", 1), ("b", 2)] {
+        put(key, json!(value), value - 1).await.ok();
+    }
+    server.set(&id, "n", json!(7)).await.ok();
+    for (key, value) in [("a", 1), ("b", 2)] {
+        assert_eq!(put(key, json!(8), 3).await.ok(), json!({"value": value, "version": value}));
+    }
+    assert_eq!(
+        server.session(&id, "/state").await.ok()["items"],
+        json!([{"key": "n", "version": 3}])
+    );
+
+    let mut random = fastrand::Rng::with_seed(1);
+    let large: String = std::iter::repeat_with(|| random.alphanumeric()).take(1_000_000).collect();
+    for version in 3..10 {
+        put(&version.to_string(), json!(large), version).await.ok();
+    }
+    assert_eq!(put("9", json!(0), 10).await.ok(), json!({"value": large, "version": 10}));
+    assert_eq!(put("a", json!(0), 10).await.error(409, "conflict")["field"], "idempotency_key");
+    assert_eq!(server.session(&id, "/state/n").await.ok()["version"], 10);
 }
 
 async fn any_json_value_comes_back_under_any_key(rig: Rig) {

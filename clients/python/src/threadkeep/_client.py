@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from contextlib import asynccontextmanager
 from copy import copy, deepcopy
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any, Literal, TypeVar, cast
+from typing import IO, Any, TypeVar, cast
 from uuid import uuid4
 
 import httpx2
@@ -148,14 +148,20 @@ class AsyncThreadkeep(AsyncApi):
         repeatable = self._repeatable_key("update_state", session_id, key)
         write = repeatable or uuid4().hex
 
-        async def put(value: object, version: int) -> Literal["done", "done before", "refused"]:
+        async def put(value: object, version: int) -> t.StateValue | None:
             try:
-                await self.set_state(
-                    session_id, key, value=value, expected_version=version, idempotency_key=write
+                return await self.set_state(
+                    session_id,
+                    key,
+                    value=value,
+                    expected_version=version,
+                    computed=bool(repeatable),
+                    idempotency_key=write,
                 )
             except Conflict as conflict:
-                return "done before" if conflict.field == "idempotency_key" else "refused"
-            return "done"
+                if conflict.field != "expected_version":
+                    raise
+                return None
 
         for attempt in range(UPDATES):
             try:
@@ -165,14 +171,10 @@ class AsyncThreadkeep(AsyncApi):
                 if missing.field != "key":
                     raise
                 old, version = deepcopy(default), 0
-            # A write that cannot apply tells whether an earlier attempt has made this update.
-            outcome = await put(None, NO_VERSION) if repeatable else "refused"
-            if outcome == "refused":
-                new = await update(old)
-                if (outcome := await put(new, version)) == "done":
-                    return new
-            if outcome == "done before":
-                return cast("T", (await self.get_state(session_id, key))["value"])
+            # A write that cannot apply gets the value of an earlier attempt, if there was one.
+            earlier = repeatable and await put(None, NO_VERSION)
+            if stored := earlier or await put(await update(old), version):
+                return cast("T", stored["value"])
             await asyncio.sleep(random.uniform(0, 0.005 * 2 ** min(attempt, 6)))
         raise error(Conflict, "The value kept changing, and was not updated.", "key")
 

@@ -1244,6 +1244,8 @@ class SetStateRequest(TypedDict):
     "Any JSON value, of up to 1 MiB."
     expected_version: NotRequired[int]
     "Set it only if this is still its version; 0 if it must not exist."
+    computed: NotRequired[bool]
+    "The value was computed from the old one. A repeat under the same idempotency_key may then have another value and expected_version, and is answered with the first's."
     user_id: NotRequired[str]
     "The user to act for."
     idempotency_key: NotRequired[str]

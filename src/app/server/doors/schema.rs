@@ -9,6 +9,7 @@
 //! | `x-clearable` | `null` is a value, and not an absence |
 //! | `x-may-be-empty` | so is the empty string |
 //! | `x-folded` | a tool does not spell out this object's fields |
+//! | `x-for-programs` | a tool does not show this field |
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -28,10 +29,11 @@ pub(super) fn arguments<T: JsonSchema>() -> Value {
 /// The schema as a tool shows it. Every token of it is in every request to a model.
 pub(super) fn for_tool(mut schema: Value) -> Map<String, Value> {
     // Where an id is given, naming its owner adds nothing.
-    if schema.get("required").is_some()
-        && let Some(properties) = schema["properties"].as_object_mut()
-    {
-        properties.shift_remove("user_id");
+    let has_id = schema.get("required").is_some();
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.retain(|name, field| {
+            field.get("x-for-programs").is_none() && !(has_id && name == "user_id")
+        });
     }
     walk(&mut schema, &|node| {
         if node.contains_key("x-folded") {

@@ -1,9 +1,14 @@
 -- Sets or deletes one value of a live session's state.
--- ARGV: the key, the expected version, the value or empty to delete, the most keys, the most bytes
--- Returns: ok or replayed, version | conflict, version | absent | full
---   | ended, status | reused | missing | damaged
+-- ARGV: the key, the expected version, the value or empty to delete, the most keys, the most bytes,
+--   1 if the value is computed
+-- Returns: ok, version | replayed, version, and for a computed write its value or false
+--   | conflict, version | absent | full | ended, status | reused | missing | damaged
 
-local s, refusal = open_to_write()
+local is_computed = ARGV[11] == '1'
+local s, refusal, repeated = open_to_write()
+if repeated and is_computed then
+  refusal[3] = result_of(refusal[3])
+end
 refusal = refusal or unusable(s)
 if refusal then
   return refusal
@@ -34,5 +39,5 @@ else
   end
   call('HSET', LIVE, field, entry)
 end
-commit(s, {}, version, 0)
+commit(s, {}, version, keep_result(is_computed and value))
 return { 'ok', version }
