@@ -31,7 +31,7 @@ x-replica: &replica
   stop_grace_period: 30s
   read_only: true
   cap_drop: [ALL]
-  security_opt: ["no-new-privileges:true"]
+  security_opt: ["no-new-privileges=true"]
   restart: unless-stopped
 
 services:

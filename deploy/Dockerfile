@@ -37,6 +37,6 @@ ENV THREADKEEP_LISTEN=0.0.0.0:7411 \
     THREADKEEP_DATA_DIR=/data \
     THREADKEEP_MODELS_DIR=/data/models
 EXPOSE 7411
-HEALTHCHECK --interval=5s --timeout=5s --start-period=30s CMD ["/usr/local/bin/threadkeep", "probe"]
+HEALTHCHECK --interval=5s --start-period=30s CMD ["/usr/local/bin/threadkeep", "probe"]
 ENTRYPOINT ["/usr/local/bin/threadkeep"]
 CMD ["serve"]

@@ -8,7 +8,7 @@
     EXTRA_SUITES+=(python typescript conformance inspector openapi openai providers examples repos)
     EXTRA_SUITES+=(tsc python_package typescript_package backends console helm compose monitoring)
     # Each compiles everything again.
-    NAMED_SUITES=(outside package fuzz)
+    NAMED_SUITES=(outside package fuzz node docker)
 }
 
 # Many tests wait for a deadline, and leave a core idle.
@@ -310,6 +310,36 @@ suite_compose() {
     need wget
     need_stores
     run_deploy test_compose.py
+}
+
+suite_node() {
+    need_from_conda kubernetes "$CONDA_KUBERNETES"
+    need_from_conda coredns "$CONDA_COREDNS"
+    need openssl
+    need git
+    if [[ -z ${THREADKEEP_VERSION_1_BIN:-} ]]; then
+        provide version-1 c95d524 install_release
+        export THREADKEEP_VERSION_1_BIN=$TOOLS/version-1/bin/threadkeep
+    fi
+    run_in_guest test_node.py
+}
+
+suite_docker() {
+    need_from_conda compose "$CONDA_COMPOSE"
+    run_in_guest test_docker.py
+}
+
+run_in_guest() {
+    need_stores
+    need_guest
+    need_deploy_python
+    if [[ -z ${THREADKEEP_BIN:-} ]]; then
+        need_cargo
+        # A debug build is too slow for emulation.
+        cargo build --locked --release
+        export THREADKEEP_BIN=${CARGO_TARGET_DIR:-target}/release/threadkeep
+    fi
+    pytest --capture=no --exitfirst "tests/deploy/$1"
 }
 
 suite_monitoring() {

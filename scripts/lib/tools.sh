@@ -9,6 +9,7 @@ NPM_PACKAGES=tests/clients/package.json
 CONDA_AUDIT='cargo-deny=0.19.0 cargo-machete=0.9.1'
 CONDA_BIOME=biome=2.4.10
 CONDA_COMPOSE=docker-compose=5.5.1
+CONDA_COREDNS=coredns=1.8.4
 CONDA_KUBERNETES='kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16'
 CONDA_KUBERNETES+=' kubernetes-helm=4.2.0'
 CONDA_NODE=nodejs=22.22.3
@@ -135,4 +136,30 @@ need_prometheus() {
     fi
     need prometheus
     need promtool prometheus
+}
+
+# install_release FOLDER COMMIT
+install_release() {
+    need_cargo
+    cargo install --locked --root "$1" --git "file://$PWD" --rev "$2" threadkeep
+}
+
+build_guest() {
+    need mmdebstrap
+    mkdir "$1" && as_root tests/deploy/guest/build "$1"
+}
+
+# The suites add their disks, with the stand-in image, to the same folder.
+need_guest() {
+    # Debian puts mkfs where only root looks.
+    PATH=$PATH:/usr/sbin
+    need qemu-system-x86_64 qemu-system-x86
+    need mkfs.ext4 e2fsprogs
+    need ssh openssh-client
+    need strip binutils
+    need buildah
+    local recipe
+    recipe=$(cat tests/deploy/guest/{build,stand-in.Dockerfile} | cksum)
+    provide guest "$recipe $CONDA_REDIS8 $CONDA_SEAWEEDFS" build_guest
+    export THREADKEEP_GUEST=$TOOLS/guest
 }

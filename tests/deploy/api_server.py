@@ -1,11 +1,11 @@
-"""A real kube-apiserver on etcd. There is no kubelet and no controller, so no pod ever runs."""
+"""A real kube-apiserver on etcd. By itself it has no kubelet and no controller, so no pod runs."""
 
 import json
 import secrets
 from contextlib import contextmanager
 
 from chart import Manifests
-from processes import Process, attempt, free_port, run
+from processes import DEADLINE_SECONDS, Process, attempt, free_port, run
 
 # The chart's custom resources. These definitions have no schema, and so accept any spec.
 CUSTOM_KINDS = {
@@ -18,18 +18,21 @@ CUSTOM_KINDS = {
 class Namespace:
     """Runs kubectl and helm in a new namespace that enforces Pod Security `restricted`."""
 
-    def __init__(self, env, name):
-        self.env, self.name = env, name
+    def __init__(self, env, name, seconds=DEADLINE_SECONDS):
+        self.env, self.name, self.seconds = env, name, seconds
         self.kubectl("create", "namespace", name)
         modes = [f"pod-security.kubernetes.io/{mode}=restricted" for mode in ("enforce", "warn")]
         self.kubectl("label", "namespace", name, *modes)
-        self.kubectl("create", "serviceaccount", "default")
+        # A controller, if there is one, may be quicker.
+        attempt("kubectl", "--namespace", name, "create", "serviceaccount", "default", env=env)
 
     def kubectl(self, *arguments):
-        return run("kubectl", "--namespace", self.name, *arguments, env=self.env)
+        return run(
+            "kubectl", "--namespace", self.name, *arguments, env=self.env, seconds=self.seconds
+        )
 
     def helm(self, *arguments):
-        return run("helm", "--namespace", self.name, *arguments, env=self.env)
+        return run("helm", "--namespace", self.name, *arguments, env=self.env, seconds=self.seconds)
 
     def get(self, kinds):
         return Manifests(json.loads(self.kubectl("get", kinds, "--output=json"))["items"])
@@ -42,7 +45,7 @@ class Namespace:
 
 
 @contextmanager
-def api_server(folder):
+def api_server(folder, *flags):
     """Yields the variables that point kubectl and helm at it."""
     etcd_url, peer_url = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
     etcd = ["etcd", "--data-dir=etcd", f"--initial-cluster=default={peer_url}"]
@@ -54,7 +57,7 @@ def api_server(folder):
     run("openssl", "genrsa", "-out", folder / "key", "2048")
     server = ["kube-apiserver", f"--etcd-servers={etcd_url}", f"--secure-port={port}"]
     server += ["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--cert-dir=."]
-    server += ["--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/24"]
+    server += ["--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/24"]
     server += ["--token-auth-file=tokens", "--service-account-issuer=https://127.0.0.1"]
     server += ["--service-account-key-file=key", "--service-account-signing-key-file=key"]
 
@@ -74,7 +77,7 @@ def api_server(folder):
     def is_ready():
         return attempt("kubectl", "get", "--raw=/readyz", env=env).returncode == 0
 
-    with Process(etcd, folder), Process(server, folder) as process:
+    with Process(etcd, folder), Process([*server, *flags], folder) as process:
         process.wait_until(is_ready, "it is ready")
         for kind, group in CUSTOM_KINDS.items():
             run("kubectl", "create", "--filename=-", env=env, stdin=_definition(kind, group))

@@ -6,6 +6,12 @@ from http.client import HTTPConnection
 from processes import DEADLINE_SECONDS
 
 
+class RefusedError(Exception):
+    def __init__(self, request, status, text):
+        super().__init__(f"{request}: {status} {text}")
+        self.status = status
+
+
 class Client:
     """Keeps one connection. Leave its `with` block to close that."""
 
@@ -32,8 +38,17 @@ class Client:
 
     def call(self, method, path, body=None):
         status, text = self.send(method, path, body)
-        assert status == 200, f"{method} {path}: {status} {text}"
+        if status != 200:
+            raise RefusedError(f"{method} {path}", status, text)
         return json.loads(text)
+
+    def turns(self, thread):
+        turns, more = [], True
+        while more:
+            page = self.call("GET", f"/v1/threads/{thread}?limit=1000&after_seq={len(turns)}")
+            turns += [(thread, turn["seq"], turn["content"]) for turn in page["turns"]]
+            more = page["has_more"]
+        return turns
 
     def call_tool(self, name, arguments):
         request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}

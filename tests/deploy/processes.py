@@ -25,12 +25,12 @@ def free_port():
     raise AssertionError("no port is free")
 
 
-def wait_until(condition, what):
+def wait_until(condition, what, seconds=DEADLINE_SECONDS, pause=0.1):
     """Returns the first true value of `condition()`."""
-    deadline = time.monotonic() + DEADLINE_SECONDS
+    deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting until {what}"
-        time.sleep(0.1)
+        time.sleep(pause)
     return value
 
 
@@ -39,7 +39,7 @@ def environment(variables):
     return {"PATH": os.environ["PATH"]} | {name: str(value) for name, value in variables.items()}
 
 
-def attempt(*command, env=None, stdin=""):
+def attempt(*command, env=None, stdin="", seconds=DEADLINE_SECONDS):
     return subprocess.run(
         [str(word) for word in command],
         cwd=ROOT,
@@ -47,7 +47,7 @@ def attempt(*command, env=None, stdin=""):
         input=stdin,
         capture_output=True,
         text=True,
-        timeout=DEADLINE_SECONDS,
+        timeout=seconds,
     )
 
 
@@ -79,13 +79,13 @@ class Process:
     def __exit__(self, *_):
         self.kill()
 
-    def wait_until(self, condition, what):
+    def wait_until(self, condition, what, **pace):
         def holds():
             assert self.child.poll() is None, "it has exited"
             return condition()
 
         try:
-            return wait_until(holds, what)
+            return wait_until(holds, what, **pace)
         except AssertionError as error:
             error.args = (f"{self.child.args}: {error}\n{self.log.read_text()[-4000:]}",)
             raise

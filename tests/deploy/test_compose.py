@@ -116,15 +116,6 @@ def write(port, thread, writer, stop):
     return acknowledged
 
 
-def stored_turns(client, thread):
-    turns, more = [], True
-    while more:
-        page = client.call("GET", f"/v1/threads/{thread}?limit=1000&after_seq={len(turns)}")
-        turns += [(thread, turn["seq"], turn["content"]) for turn in page["turns"]]
-        more = page["has_more"]
-    return turns
-
-
 def test_a_rolling_restart_under_load_fails_no_request_and_loses_no_turn(project, capsys):
     port, stop = project.ports["balancer"], threading.Event()
     with Client(port) as client:
@@ -154,7 +145,7 @@ def test_a_rolling_restart_under_load_fails_no_request_and_loses_no_turn(project
 
     assert all(0 < len(turns) < MOST_TURNS for turns in by_writer)
     with Client(port) as client:
-        stored = [turn for thread in sorted(threads) for turn in stored_turns(client, thread)]
+        stored = [turn for thread in sorted(threads) for turn in client.turns(thread)]
     assert stored == sorted(turn for turns in by_writer for turn in turns)
     with capsys.disabled():
         print(f" [{len(stored)} turns] ", end="")
