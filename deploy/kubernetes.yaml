@@ -120,8 +120,10 @@ data:
   AWS_ENDPOINT: http://threadkeep-s3:8333
   THREADKEEP_ALLOWED_HOSTS: threadkeep,threadkeep.threadkeep,threadkeep.threadkeep.svc,threadkeep.threadkeep.svc.cluster.local
   THREADKEEP_EMBEDDINGS: "off"
+  THREADKEEP_HISTORY_CACHE: 16MiB
   THREADKEEP_KEYS_FILE: /etc/threadkeep/keys/keys.json
   THREADKEEP_LISTEN: 0.0.0.0:7411
+  THREADKEEP_MAX_BUFFERED_BYTES: 256MiB
   THREADKEEP_MAX_FOLLOWERS: "10000"
   THREADKEEP_MAX_IN_FLIGHT: "1024"
   THREADKEEP_MODELS_DIR: /tmp/models
@@ -215,7 +217,7 @@ spec:
         app.kubernetes.io/name: threadkeep
         app.kubernetes.io/version: 0.1.0
       annotations:
-        checksum/config: "c3bc3b2d5d53d3897c46f3cd95598ac51b167764c069033a55d70c02cc2a76b4"
+        checksum/config: "2c2d14cf29fa8bf7789568b69f55cc351a15b363f549d83d472696ea824887fb"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false

@@ -19,7 +19,7 @@ fn row(name: &str, connections: usize, pass: &Pass) {
 pub fn run(only: Option<&str>) {
     let all = only.is_none();
     let (text, site, other) = (Text::manual(), Site::on_redis(&[]), RedisServer::start(&[]));
-    let [written, read] = [(); 2].map(|()| Threads::new(&site, &text, 1_000, 20, 20));
+    let [written, read] = [1_000, 256].map(|count| Threads::new(&site, &text, count, 20, Some(20)));
     let (appends, tool_appends, histories) =
         (written.appends(), written.tool_appends(), read.histories("", 20));
     let peers = all.then(|| (Libraries::start(&other, &text), rivals::idle_tool()));

@@ -19,7 +19,7 @@ pub fn bytes() {
     ] {
         let site = Site::on_redis(&[]);
         let fill = |count| {
-            let threads = Threads::new(&site, &text, count, 0, 50);
+            let threads = Threads::new(&site, &text, count, 0, Some(50));
             (0..20).for_each(|_| site.target.once(&threads.appends()));
             info(&site.redis[0], "memory", "used_memory:")
         };

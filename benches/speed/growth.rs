@@ -3,12 +3,13 @@
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use crate::load::write_request;
 use crate::load::{Target, Work};
-use crate::measure::{Pass, interleave};
+use crate::measure::{Case, Pass, interleave};
 use crate::redis::{RedisServer, free_port};
 use crate::site::{Site, info};
 use crate::text::Text;
-use crate::threads::Threads;
+use crate::threads::{Calls, Threads};
 
 fn both(targets: [&Target; 2], work: [impl Work; 2]) -> [Pass; 2] {
     let passes = interleave(&mut [
@@ -28,25 +29,29 @@ pub fn sizes() {
     println!("| Call | Small | Large | Ratio |\n|---|---|---|---|");
     let (text, sites) = (Text::manual(), [(); 2].map(|()| Site::on_redis(&[])));
     let threads = [(0, 100), (1, 10_000)]
-        .map(|(at, turns)| Threads::new(&sites[at], &text, 32, turns, turns));
+        .map(|(at, turns)| Threads::new(&sites[at], &text, 32, turns, Some(turns)));
     let histories = threads.each_ref().map(|threads| threads.histories("?max_tokens=4000", 8));
     compare("History of 4,000 tokens, from 100 and 10,000 turns", &sites, histories);
     compare("Append to 100 and 10,000 turns", &sites, threads.each_ref().map(Threads::appends));
 
     let sites = [(); 2].map(|()| Site::on_redis(&[]));
-    Threads::new(&sites[1], &text, 99_000, 1, 20);
-    let threads = sites.each_ref().map(|site| Threads::new(site, &text, 1_000, 20, 20));
+    Threads::new(&sites[1], &text, 99_000, 1, Some(20));
+    let threads = sites.each_ref().map(|site| Threads::new(site, &text, 1_000, 20, Some(20)));
     compare(
         "Append, with 1,000 and 100,000 threads stored",
         &sites,
         threads.each_ref().map(Threads::appends),
     );
-    compare("Listing of 20, with the same", &sites, threads.each_ref().map(Threads::listings));
+    compare(
+        "Listing of 20, with the same",
+        &sites,
+        threads.each_ref().map(|threads| threads.listings("")),
+    );
 }
 
 pub fn replicas() {
     let (text, site) = (Text::manual(), Site::on_redis(&[]).with_replicas(3));
-    let (threads, four) = (Threads::new(&site, &text, 1_024, 20, 20), &site.target);
+    let (threads, four) = (Threads::new(&site, &text, 1_024, 20, Some(20)), &site.target);
     let one = Target { addresses: four.addresses[..1].into(), ..four.clone() };
     let [one, four] = both([&one, four], [threads.appends(), threads.appends()]);
     println!(
@@ -67,7 +72,7 @@ pub fn durability() {
     let site =
         Site::new(vec![primary]).with_flags(1, &["--durability", "primary"]).with_replicas(1);
     let text = Text::manual();
-    let threads = Threads::new(&site, &text, 1_000, 20, 20);
+    let threads = Threads::new(&site, &text, 1_000, 20, Some(20));
     let [alone, auto] = [0, 1].map(|at| Target {
         addresses: site.target.addresses[at..=at].into(),
         ..site.target.clone()
@@ -108,7 +113,7 @@ pub fn cluster() {
         std::thread::sleep(Duration::from_millis(100));
     }
     let (text, site) = (Text::manual(), Site::new(primaries).with_replicas(1));
-    let threads = Threads::new(&site, &text, 10_000, 20, 20);
+    let threads = Threads::new(&site, &text, 10_000, 20, Some(20));
     site.redis.iter().for_each(|redis| redis.say("CONFIG RESETSTAT"));
     (0..5).for_each(|_| site.target.once(&threads.appends()));
     let pushes: Vec<_> = site
@@ -126,12 +131,42 @@ pub fn cluster() {
 pub fn embedded() {
     let always = Site::on_redis(&["--appendonly", "yes", "--appendfsync", "always"]);
     let (text, sites) = (Text::manual(), [Site::new(Vec::new()).with_replicas(1), always]);
-    let threads = sites.each_ref().map(|site| Threads::new(site, &text, 1_000, 20, 20));
+    let threads = sites.each_ref().map(|site| Threads::new(site, &text, 1_000, 20, Some(20)));
     let [own, redis] =
         both(sites.each_ref().map(|site| &site.target), threads.each_ref().map(Threads::appends))
             .map(|pass| pass.rate);
     println!(
         "Appends a second: {own:.0} embedded, {redis:.0} on Redis with `appendfsync always`; {:.2} of it.",
         own / redis
+    );
+}
+
+/// Each project has one thread.
+pub fn projects() {
+    let sites = [1_000, 20_000].map(|count| {
+        let site = Site::on_redis(&[]);
+        let create = |at, into: &mut _| {
+            let body = format!(r#"{{"project_id":"project-{at}"}}"#);
+            write_request(into, format_args!("POST /v1/threads"), &[&site.headers], &[&body]);
+        };
+        site.target.once(&Calls(count, create, |_, _: &[u8]| ()));
+        site
+    });
+    let case = |at: usize| {
+        let site = &sites[at];
+        let ask = |_, into: &mut _| {
+            write_request(into, format_args!("GET /v1/projects"), &[&site.headers], &[])
+        };
+        let check =
+            |_, body: &[u8]| assert_eq!(memchr::memmem::find_iter(body, "project-").count(), 100);
+        Box::new(move || site.target.pass(&Calls(4, ask, check), 4)) as Case<'_>
+    };
+    let costs =
+        Vec::from_iter(interleave(&mut [case(0), case(1)]).iter().map(|pass| pass.cost() / 1e3));
+    println!(
+        "| A page of 100 projects, of 1,000 and 20,000 | {:.1} ms | {:.1} ms | {:.2} |",
+        costs[0],
+        costs[1],
+        costs[1] / costs[0]
     );
 }

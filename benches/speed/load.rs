@@ -13,7 +13,7 @@ use crate::measure::{PASS, Pass, cpu};
 /// What is sent to, and whose CPU counts.
 #[derive(Clone, Default)]
 pub struct Target {
-    /// Each gets the same number of connections.
+    /// Each caller goes round them.
     pub addresses: Vec<String>,
     pub servers: Vec<u32>,
     pub redis: Vec<u32>,
@@ -74,21 +74,26 @@ async fn exchange<'a>(stream: &mut TcpStream, buffer: &'a mut Vec<u8>) -> &'a [u
 
 /// Returns each call's milliseconds.
 async fn lane(
-    address: &str,
+    addresses: Vec<&String>,
     work: &impl Work,
     mut records: impl Iterator<Item = usize>,
     end: Option<Instant>,
 ) -> Vec<f64> {
-    let (mut stream, mut buffer) =
-        (TcpStream::connect(address).await.unwrap(), Vec::with_capacity(64 << 10));
-    stream.set_nodelay(true).unwrap();
+    let (mut streams, mut buffer) = (Vec::new(), Vec::with_capacity(256 << 10));
+    for address in &addresses {
+        streams.push(TcpStream::connect(address).await.unwrap());
+    }
+    streams.iter().for_each(|stream| stream.set_nodelay(true).unwrap());
     let mut times = Vec::new();
     while let (Some(record), start) = (records.next(), Instant::now())
         && end.is_none_or(|end| start < end)
     {
         buffer.clear();
         work.request(record, &mut buffer);
-        work.check(record, exchange(&mut stream, &mut buffer).await);
+        work.check(
+            record,
+            exchange(&mut streams[times.len() % addresses.len()], &mut buffer).await,
+        );
         times.push(start.elapsed().as_secs_f64() * 1e3);
     }
     times
@@ -100,7 +105,8 @@ impl Target {
         let lanes = (0..lanes).map(|at| {
             let own = (at..work.records()).step_by(lanes);
             let calls = if end.is_some() { usize::MAX } else { own.len() };
-            lane(&self.addresses[at % self.addresses.len()], work, own.cycle().take(calls), end)
+            let addresses = self.addresses.iter().cycle().skip(at).take(self.addresses.len());
+            lane(addresses.collect(), work, own.cycle().take(calls), end)
         });
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
         runtime.block_on(join_all(lanes)).concat()

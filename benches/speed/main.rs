@@ -3,6 +3,7 @@
 //! `scripts/bench [PART…]` installs the peers and runs this. It needs Linux.
 
 mod calls;
+mod earlier;
 mod footprint;
 mod growth;
 mod load;
@@ -16,11 +17,13 @@ mod text;
 mod threads;
 
 /// All but the first three run by default.
-const PARTS: [(&str, fn()); 11] = [
+const PARTS: [(&str, fn()); 13] = [
     ("append", || calls::run(Some("REST append"))),
     ("tool", || calls::run(Some("MCP `add_turn`"))),
     ("history", || calls::run(Some("REST history"))),
     ("calls", || calls::run(None)),
+    ("earlier", earlier::run),
+    ("projects", growth::projects),
     ("sizes", growth::sizes),
     ("replicas", growth::replicas),
     ("durability", growth::durability),

@@ -18,11 +18,12 @@ impl Drop for Running {
 }
 
 /// `THREADKEEP_BIN` names another build, to compare with.
-fn binary() -> Command {
-    Command::new(std::env::var("THREADKEEP_BIN").unwrap_or(env!("CARGO_BIN_EXE_threadkeep").into()))
+fn binary() -> String {
+    std::env::var("THREADKEEP_BIN").unwrap_or(env!("CARGO_BIN_EXE_threadkeep").into())
 }
 
 pub struct Site {
+    binary: String,
     replicas: Vec<Running>,
     pub redis: Vec<RedisServer>,
     pub target: Target,
@@ -40,16 +41,21 @@ impl Site {
     pub fn new(redis: Vec<RedisServer>) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let adding = "keys add --keys-file keys.json --tenant acme --user someone".split(' ');
-        let key =
-            String::from_utf8(binary().args(adding).current_dir(&folder).output().unwrap().stdout)
-                .unwrap();
+        let key = String::from_utf8(
+            Command::new(binary()).args(adding).current_dir(&folder).output().unwrap().stdout,
+        )
+        .unwrap();
         let headers = format!(
             "Authorization: Bearer {}\r\nX-Project-Id: example.com/acme/shop\r\n",
             key.trim()
         );
         let target =
             Target { redis: redis.iter().map(RedisServer::pid).collect(), ..Target::default() };
-        Self { replicas: Vec::new(), redis, target, headers, folder }
+        Self { binary: binary(), replicas: Vec::new(), redis, target, headers, folder }
+    }
+
+    pub fn running(self, binary: String) -> Self {
+        Self { binary, ..self }
     }
 
     pub fn with_replicas(self, count: usize) -> Self {
@@ -63,7 +69,7 @@ impl Site {
             [first, ..] => ["--redis-url".into(), first.url().replace("redis:", "redis+cluster:")],
         };
         for _ in 0..count {
-            let mut command = binary();
+            let mut command = Command::new(&self.binary);
             command
                 .args("serve --listen 127.0.0.1:0 --keys-file keys.json".split(' '))
                 .args(&store)

@@ -55,7 +55,7 @@ pub struct Threads<'a> {
 
 impl<'a> Threads<'a> {
     /// Each has `turns` of the `cap` that it may have.
-    pub fn new(site: &'a Site, text: &'a Text, count: usize, turns: u64, cap: u64) -> Self {
+    pub fn new(site: &'a Site, text: &'a Text, count: usize, turns: u64, cap: Option<u64>) -> Self {
         let this = Self { site, text, all: (0..count).map(|_| Thread::default()).collect() };
         let body = json!({"max_turns": cap}).to_string();
         site.target.once(&Calls(
@@ -122,6 +122,30 @@ impl<'a> Threads<'a> {
         Calls(self.all.len(), request, |at, body: &[u8]| self.check_append(at, body))
     }
 
+    /// A question with the history, and then an answer. Each is one call.
+    pub fn exchanges(&self) -> impl Work {
+        let asks = |at: usize| role(self.all[at].last_seq.get()) == "user";
+        let request = move |at, into: &mut _| {
+            let key = format!("Idempotency-Key: {:032x}\r\n", fastrand::u128(..));
+            let turn = self.next(at);
+            let end = if asks(at) { r#","history":{}}"# } else { "}" };
+            let (line, body) = (
+                format_args!("POST /v1/threads/{}/turns", self.id(at)),
+                [&["{"][..], &turn, &[end]].concat(),
+            );
+            write_request(into, line, &[&self.site.headers, &key], &body);
+        };
+        let check = move |at: usize, body: &[u8]| {
+            self.check_append(at, body);
+            if asks(at) {
+                let question = &self.text.quoted[self.text.place(at, self.all[at].last_seq.get())];
+                assert!(body.len() > 49 << 10);
+                expect(&body[body.len() - 2_500..], &format!("{question}}}]"));
+            }
+        };
+        Calls(self.all.len(), request, check)
+    }
+
     pub fn tool_appends(&self) -> impl Work {
         let request = |at, into: &mut _| {
             let start = format!(
@@ -166,11 +190,11 @@ impl<'a> Threads<'a> {
         work
     }
 
-    pub fn listings(&self) -> impl Work {
-        let request = |_, into: &mut _| {
+    pub fn listings(&self, query: &'static str) -> impl Work {
+        let request = move |_, into: &mut _| {
             write_request(
                 into,
-                format_args!("GET /v1/threads?limit=20"),
+                format_args!("GET /v1/threads?limit=20{query}"),
                 &[&self.site.headers],
                 &[],
             )

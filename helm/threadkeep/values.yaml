@@ -150,7 +150,8 @@ probes:
   liveness: {}
   readiness: {}
 
-# `search-cache`, `max-in-flight` and `max-followers` follow the memory limit, unless `settings` has them.
+# The caches, `max-buffered-bytes`, `max-in-flight` and `max-followers` follow the memory limit,
+# unless `settings` has them.
 resources:
   requests: {cpu: 100m, memory: 256Mi}
   limits: {memory: 1Gi}

@@ -317,10 +317,7 @@ suite_node() {
     need_from_conda coredns "$CONDA_COREDNS"
     need openssl
     need git
-    if [[ -z ${THREADKEEP_VERSION_1_BIN:-} ]]; then
-        provide version-1 c95d524 install_release
-        export THREADKEEP_VERSION_1_BIN=$TOOLS/version-1/bin/threadkeep
-    fi
+    need_version_1
     run_in_guest test_node.py
 }
 

@@ -144,6 +144,13 @@ install_release() {
     cargo install --locked --root "$1" --git "file://$PWD" --rev "$2" threadkeep
 }
 
+need_version_1() {
+    if [[ -z ${THREADKEEP_VERSION_1_BIN:-} ]]; then
+        provide version-1 c95d524 install_release
+        export THREADKEEP_VERSION_1_BIN=$TOOLS/version-1/bin/threadkeep
+    fi
+}
+
 build_guest() {
     need mmdebstrap
     mkdir "$1" && as_root tests/deploy/guest/build "$1"

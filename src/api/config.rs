@@ -244,6 +244,12 @@ impl Config {
         self
     }
 
+    /// About how much memory this process may keep of the turns that it has read; 16 MiB by default.
+    pub fn history_cache(mut self, bytes: u64) -> Self {
+        self.policy.history_cache_bytes = bytes;
+        self
+    }
+
     /// About how much memory this process's search indexes may take; 256 MiB by default.
     #[cfg(feature = "search")]
     pub fn search_cache(mut self, bytes: u64) -> Self {

@@ -25,7 +25,7 @@ pub(crate) const MAX_TURNS: u32 = 1_000_000;
 pub(crate) const CAPTURED_TURNS: u32 = 10_000;
 /// Paths in one turn's `files`. The index of paths has room for 1,024.
 pub(crate) const TURN_FILES: usize = 1_000;
-/// Paths in one call, and in one history.
+/// Paths in one call.
 pub(crate) const FILES: usize = 10_000;
 /// Bytes of the id of an item of OpenAI's Conversations API.
 pub(crate) const ITEM_ID_BYTES: usize = 64;

@@ -1,5 +1,6 @@
 //! What every layer uses. It imports no other.
 
+pub(crate) mod buffers;
 pub(crate) mod caller;
 pub(crate) mod clock;
 pub(crate) mod cpu;
@@ -16,6 +17,7 @@ pub(crate) mod policy;
 pub(crate) mod progress;
 pub(crate) mod retention;
 pub(crate) mod retry;
+pub(crate) mod shares;
 pub(crate) mod text;
 pub(crate) mod time;
 pub(crate) mod tokens;

@@ -40,6 +40,7 @@ pub(crate) struct Policy {
     pub max_artifacts: u32,
     pub max_artifact_bytes: u64,
     pub max_workspace_bytes: u64,
+    pub history_cache_bytes: u64,
     pub search_cache_bytes: u64,
 }
 
@@ -60,6 +61,7 @@ impl Default for Policy {
             max_artifacts: 10_000,
             max_artifact_bytes: 5 << 30,
             max_workspace_bytes: 20 << 30,
+            history_cache_bytes: 16 << 20,
             search_cache_bytes: 256 << 20,
         }
     }

@@ -11,17 +11,19 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::caller::{Scope, Whose};
 use crate::base::error::excerpt;
-use crate::base::time;
+use crate::base::{limits, time};
 use crate::records::memory::{MemoryId, read_memory, shelves};
 use crate::records::sessions::{SessionId, peek_session};
 use crate::records::threads::{self, ThreadId, peek_thread};
 use crate::storage::backend::Backend;
-use crate::storage::index::{self, NameHash, kind};
+use crate::storage::index::{self, Facet, Listing, NameHash, Names, Spread, kind};
 use crate::{Caller, Error, ErrorCode, Page, Result};
 
 const DEFAULT_LIMIT: u32 = 100;
 /// Projects that are named at once.
 const READS: usize = 32;
+/// Pages of the newest records in which to look for one of projects.
+const PAGES: usize = 8;
 
 /// Lists the projects in which the caller sees any record.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -52,6 +54,8 @@ pub struct Project {
 
 /// A record that can say a project's name: its position, and the letter of the facet.
 type Witness = (Bytes, u8);
+/// The start of a position.
+type Time = [u8; 8];
 
 pub(crate) async fn list_projects(
     keep: &Backend,
@@ -71,12 +75,11 @@ async fn projects(
     limit: usize,
     below: Option<Vec<u8>>,
 ) -> Result<Page<Project>> {
-    let position = |(hash, witnesses): (NameHash, Vec<Witness>)| {
-        ([&witnesses[0].0[..8], &hash].concat(), witnesses)
-    };
-    let mut projects: Vec<_> = witnesses(keep, scope).await?.into_iter().map(position).collect();
-    projects.retain(|(position, _)| below.as_ref().is_none_or(|below| position < below));
-    projects.sort_unstable_by(|a, b| b.0.cmp(&a.0));
+    let (mut projects, mut horizon) = ranked(keep, scope, below.as_deref(), Some(limit)).await?;
+    if horizon.is_some() && projects.len() <= limit {
+        // A few busy projects have all the newest records.
+        (projects, horizon) = ranked(keep, scope, below.as_deref(), None).await?;
+    }
     let mut page = Page::empty();
     for chunk in projects.chunks(READS.min(limit + 1)) {
         let reads: Vec<_> =
@@ -89,35 +92,125 @@ async fn projects(
             }
         }
     }
-    Ok(page)
+    Ok(match horizon {
+        Some(time) => page.continued_at(&[time, [0xff; 8]].concat()),
+        None => page,
+    })
 }
 
-/// For each project at least one, newest first.
-async fn witnesses(keep: &Backend, scope: Scope<'_>) -> Result<BTreeMap<NameHash, Vec<Witness>>> {
+/// One kind of record that has projects.
+struct Source<'a> {
+    names: Names<'a>,
+    /// Its records by time, if the index has them so.
+    listing: Option<Listing<'a>>,
+}
+
+async fn sources<'a>(keep: &'a Backend, scope: Scope<'a>) -> Result<Vec<Source<'a>>> {
+    let (store, tenant) = (keep.store(), scope.tenant);
+    let source = |letter, owner: Option<Facet>, everyones: &[Facet], id_bytes| {
+        let any_of = owner.map_or(everyones.to_vec(), |owner| vec![owner]).into_iter();
+        let any_of = any_of.map(|facet| vec![facet]).collect();
+        let listing = Some(Listing { store, tenant, any_of, spread: Spread::Even, id_bytes });
+        Source { names: Names { store, tenant, start: vec![letter], owner }, listing }
+    };
     let of_sessions = (!scope.all_users)
         .then(|| index::facet(kind::SESSION_USER, scope.user.unwrap_or_default()));
     let of_threads = match scope.whose() {
         Whose::User(user) => Some(index::facet(kind::THREAD_USER, user)),
-        Whose::Nobody => Some(threads::unowned()),
+        Whose::Nobody => Some(threads::class(false)),
         Whose::Everybody => None,
     };
-    let mut kinds = vec![
-        (vec![kind::THREAD_PROJECT], of_threads),
-        (vec![kind::SESSION_PROJECT], of_sessions),
-        (vec![kind::SUMMARY_PROJECT], of_sessions),
+    let all_sessions = [index::facet(kind::SESSION_ANY, "")];
+    let mut sources = vec![
+        source(kind::THREAD_PROJECT, of_threads, &[false, true].map(threads::class), 16),
+        source(kind::SESSION_PROJECT, of_sessions, &all_sessions, 6),
+        source(kind::SUMMARY_PROJECT, of_sessions, &all_sessions, 6),
     ];
-    let shelves = shelves(keep, scope, keep.store().keyspace.partitions()).await?;
-    kinds.extend(shelves.into_iter().map(|shelf| (shelf, None)));
-    let mut witnesses = BTreeMap::<_, Vec<_>>::new();
-    for (start, owner) in kinds {
-        for (hash, position) in index::names(keep.store(), scope.tenant, &start, owner).await? {
-            if position.len() > 8 {
-                witnesses.entry(hash).or_default().push((position, start[0]));
+    for start in shelves(keep, scope, store.keyspace.partitions()).await? {
+        sources.push(Source { names: Names { store, tenant, start, owner: None }, listing: None });
+    }
+    Ok(sources)
+}
+
+/// The projects below a position, newest first, each with its position and its witnesses. Where there are
+/// many and only some are `wanted`, it goes by the newest records, and gives the time at which it stopped.
+async fn ranked(
+    keep: &Backend,
+    scope: Scope<'_>,
+    below: Option<&[u8]>,
+    wanted: Option<usize>,
+) -> Result<(Vec<(Vec<u8>, Vec<Witness>)>, Option<Time>)> {
+    let (mut witnesses, mut horizon, mut walked) =
+        (BTreeMap::<_, Vec<Witness>>::new(), None, Vec::new());
+    let add =
+        |witnesses: &mut BTreeMap<_, Vec<_>>, found: Vec<(NameHash, Bytes)>, names: &Names| {
+            for (hash, position) in found.into_iter().filter(|(_, position)| position.len() > 8) {
+                witnesses.entry(hash).or_default().push((position, names.start[0]));
             }
+        };
+    for Source { names, listing } in sources(keep, scope).await? {
+        match listing.zip(wanted) {
+            Some((listing, wanted)) if names.are_many().await? => {
+                let (found, time) =
+                    newest(keep, scope, &listing, names.start[0], below, wanted).await?;
+                add(&mut witnesses, found, &names);
+                horizon = horizon.max(time);
+                walked.push(names);
+            }
+            _ => add(&mut witnesses, names.find(None).await?, &names),
         }
     }
-    witnesses.values_mut().for_each(|list| list.sort_unstable_by(|a, b| b.cmp(a)));
-    Ok(witnesses)
+    let position = |hash: &NameHash, list: &mut Vec<Witness>| {
+        list.sort_unstable_by(|a, b| b.cmp(a));
+        let position = [&list[0].0[..8], hash].concat();
+        let is_known = horizon.is_none_or(|horizon| position[..8] > horizon[..]);
+        (is_known && below.is_none_or(|below| position[..] < *below)).then_some(position)
+    };
+    witnesses.retain(|hash, list| position(hash, list).is_some());
+    // A project that also has a newer record was on an earlier page.
+    for names in walked.iter().filter(|_| below.is_some()) {
+        let found = names.find(Some(&Vec::from_iter(witnesses.keys().copied()))).await?;
+        add(&mut witnesses, found, names);
+    }
+    let placed = |(hash, mut list)| Some((position(&hash, &mut list)?, list));
+    let mut projects = Vec::from_iter(witnesses.into_iter().filter_map(placed));
+    projects.sort_unstable_by(|a, b| b.0.cmp(&a.0));
+    Ok((projects, horizon))
+}
+
+/// The projects of the newest records up to a position's time, and the time of the last unless it is the end.
+async fn newest(
+    keep: &Backend,
+    scope: Scope<'_>,
+    listing: &Listing<'_>,
+    letter: u8,
+    below: Option<&[u8]>,
+    wanted: usize,
+) -> Result<(Vec<(NameHash, Bytes)>, Option<Time>)> {
+    let start = below.map(|below| [&below[..8], &vec![0xff; listing.id_bytes]].concat());
+    let (mut cursor, mut found) = (
+        start.and_then(|start| Page::<()>::empty().continued_at(&start).next_cursor),
+        BTreeMap::new(),
+    );
+    let position = |cursor: Option<&str>| Page::<()>::position(cursor, |_| true);
+    let limit = (wanted as u32 * 5 / 4 + 2).min(limits::PAGE_ITEMS);
+    for _ in 0..PAGES {
+        let peek = |id: Bytes| async move {
+            Ok(Some((project_of(keep, scope, letter, &id).boxed().await?, 0)))
+        };
+        let page = listing.page(Some(limit), cursor.as_deref(), peek).await?;
+        for (project, cursor) in page.items.iter().zip(&page.cursors) {
+            if let (Some(project), Some(position)) = (project, position(Some(cursor))?) {
+                found.entry(index::hash(project)).or_insert(position.into());
+            }
+        }
+        cursor = page.next_cursor;
+        if cursor.is_none() || found.len() > wanted * 9 / 8 + 1 {
+            break;
+        }
+    }
+    let horizon = position(cursor.as_deref())?.and_then(|position| position.first_chunk().copied());
+    Ok((found.into_iter().collect(), horizon))
 }
 
 /// `None` if all the witnesses have just ended.

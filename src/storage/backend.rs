@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicBool;
 use chrono::{DateTime, Utc};
 
 use crate::base::policy::{Policy, Quotas};
+use crate::storage::cache::Cache;
 use crate::storage::counts::{Census, Room};
 use crate::storage::hints::Hints;
 use crate::storage::index::NotedErasures;
@@ -23,6 +24,7 @@ struct Shared {
     store: Store,
     clock: Arc<dyn Clock>,
     policy: Policy,
+    cache: Cache,
     census: Census,
     hints: Hints,
     noted_erasures: NotedErasures,
@@ -38,6 +40,7 @@ impl Backend {
             store,
             clock,
             policy,
+            cache: Cache::new(policy.history_cache_bytes.try_into().unwrap_or(usize::MAX)),
             census: Census::new(quotas),
             hints: Hints::default(),
             noted_erasures: NotedErasures::default(),
@@ -70,6 +73,10 @@ impl Backend {
 
     pub fn noted_erasures(&self) -> &NotedErasures {
         &self.0.noted_erasures
+    }
+
+    pub fn cache(&self) -> &Cache {
+        &self.0.cache
     }
 
     pub fn census(&self) -> &Census {

@@ -1,6 +1,7 @@
 //! Runs scripts, applies a write once, lists, leases jobs and keeps objects. [`backend`] owns all that.
 
 pub(crate) mod backend;
+pub(crate) mod cache;
 pub(crate) mod counts;
 pub(crate) mod hints;
 pub(crate) mod index;

@@ -237,7 +237,9 @@ def test_embeddings_have_a_writable_folder_and_their_key_stays_in_its_secret():
 def test_memory_bounds_follow_the_limit_unless_they_are_set(limit, bounds):
     values = {"resources": {"limits": {"memory": limit}}}
     names = [f"THREADKEEP_{name}" for name in ("SEARCH_CACHE", "MAX_IN_FLIGHT", "MAX_FOLLOWERS")]
-    assert list(map(render(values).data("ConfigMap").get, names)) == bounds
+    variables = render(values).data("ConfigMap")
+    assert list(map(variables.get, names)) == bounds
+    assert variables.get("THREADKEEP_MAX_BUFFERED_BYTES") == bounds[0]
     own = render(values | {"settings": {"max-in-flight": 7}})
     assert own.data("ConfigMap")["THREADKEEP_MAX_IN_FLIGHT"] == "7"
 

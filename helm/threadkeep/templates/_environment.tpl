@@ -29,6 +29,8 @@ THREADKEEP_{{ . | upper | replace "-" "_" }}
 {{- $mebibytes := divf (mulf (trimSuffix $unit .) (get $units $unit)) 1048576 | int }}
 {{- if lt $mebibytes 256 }}{{ fail "resources.limits.memory must be at least 256Mi." }}{{ end -}}
 search-cache: {{ div $mebibytes 4 }}MiB
+history-cache: {{ div $mebibytes 64 }}MiB
+max-buffered-bytes: {{ div $mebibytes 4 }}MiB
 max-in-flight: {{ $mebibytes }}
 max-followers: {{ div (mul $mebibytes 10000) 1024 }}
 {{- end }}

@@ -18,7 +18,7 @@ use crate::app::server::auth::{Auth, Keyring};
 use crate::app::server::doors::http::{self, Policy, Site};
 use crate::app::server::doors::{Bounds, Toolset, Visit};
 use crate::app::server::telemetry::prometheus::Metrics;
-use crate::base::{time, tokens};
+use crate::base::time;
 use crate::records::threads::what_is_kept;
 use crate::{Caller, Config, Error, Threadkeep};
 
@@ -77,6 +77,7 @@ impl Serve {
                 rates: self.traffic.rates()?,
                 max_in_flight: self.traffic.max_in_flight()?,
                 max_followers: self.traffic.max_followers()?,
+                max_buffered_bytes: self.traffic.max_buffered_bytes()?,
             },
             caller: given(&self.project)
                 .into_iter()
@@ -98,11 +99,8 @@ impl Serve {
         })?;
         let address = listener.local_addr()?;
         let local = address.ip().is_loopback();
-        // Left to the first append, it would stall the probes of a pod that is already ready.
-        let tables = tokio::task::spawn_blocking(tokens::load);
         let (config, keep) = (plan.config.clone(), Threadkeep::open(plan.config).await?);
         keep.backend().store().check_not_refused()?;
-        let _ = tables.await;
         // A container's log has both streams.
         let as_json = self.reporting.is_json()? && !std::io::stdout().is_terminal();
         let (place, kept) = (keep.place(&config), what_is_kept(keep.backend()));

@@ -8,7 +8,9 @@ use crate::base::text::mark_length;
 use crate::{Error, ErrorCode, Result};
 
 /// A text of control characters takes six times its size as JSON.
-const LINE_BYTES: usize = 32 << 20;
+pub(crate) const LINE_BYTES: usize = 32 << 20;
+/// Between two values. A small file can unpack to gigabytes of that.
+pub(crate) const BLANK_BYTES: usize = 1 << 20;
 
 pub(crate) struct Lines<'a> {
     body: BoxStream<'a, Result<Bytes>>,
@@ -25,10 +27,18 @@ impl<'a> Lines<'a> {
 
     /// The next that is not blank, without a byte-order mark.
     pub async fn next(&mut self) -> Result<Option<Bytes>> {
+        let mut blank = 0;
         while let Some(line) = self.cut().await? {
             let text = line[mark_length(&line)..].trim_ascii();
             if !text.is_empty() {
                 return Ok(Some(line.slice_ref(text)));
+            }
+            blank += line.len();
+            if blank > BLANK_BYTES {
+                return Err(Error::new(
+                    ErrorCode::TooLarge,
+                    "It follows more than 1 MiB of blank lines.",
+                ));
             }
         }
         Ok(None)

@@ -15,10 +15,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-pub(crate) use self::lines::Lines;
+pub(crate) use self::lines::{BLANK_BYTES, LINE_BYTES, Lines};
 pub(crate) use self::object::{Object, merge_patch};
 pub(crate) use self::refusal::{complaint, explained, refuse};
-pub(crate) use self::scan::{is_deeper, mend_surrogates, pretty};
+pub(crate) use self::scan::{has_more_items, is_deeper, mend_surrogates, pretty};
 pub(crate) use self::version::check_version;
 use crate::{Error, ErrorCode, Result};
 

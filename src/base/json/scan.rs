@@ -57,6 +57,26 @@ pub(crate) fn is_deeper(text: &str, levels: usize) -> bool {
     minify(text, levels).is_err()
 }
 
+/// Whether valid JSON is a list of more than `most` items.
+pub(crate) fn has_more_items(text: &str, most: usize) -> bool {
+    let (bytes, mut at, mut depth, mut commas) = (text.as_bytes(), 0, 0, 0);
+    while text.starts_with('[')
+        && text.len() > 2 * most
+        && commas < most
+        && let Some(byte) = bytes.get(at)
+    {
+        at += 1;
+        match byte {
+            b'"' => at = end_of_string(bytes, at),
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth -= 1,
+            b',' if depth == 1 => commas += 1,
+            _ => {}
+        }
+    }
+    commas >= most
+}
+
 /// The position after the quote that closes the string whose text starts at `at`.
 pub(super) fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
     while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {

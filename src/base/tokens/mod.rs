@@ -1,11 +1,11 @@
-//! Token counts in OpenAI's o200k encoding. The tables load on first use.
+//! Token counts in OpenAI's o200k encoding.
 
+mod merges;
 mod pieces;
+mod slots;
 
-/// Loads the tables now, which takes a core for a moment.
-pub(crate) fn load() {
-    bpe_openai::o200k_base();
-}
+/// In bytes. None is shorter than one.
+const LONGEST_TOKEN: usize = 128;
 
 /// Counts `text`. Special tokens such as `<|endoftext|>` count as the ordinary text they are.
 pub(crate) fn count(text: &str) -> usize {
@@ -14,8 +14,6 @@ pub(crate) fn count(text: &str) -> usize {
 
 /// Whether `text` counts at most `budget` tokens, without reading far past that.
 pub(crate) fn fits(text: &str, budget: usize) -> bool {
-    // No token is shorter than a byte, or longer than this.
-    const LONGEST_TOKEN: usize = 128;
     text.len() <= budget
         || (text.len() <= budget.saturating_mul(LONGEST_TOKEN) && count(text) <= budget)
 }

@@ -1,9 +1,21 @@
-//! Counts as the tokenizer does, several times faster: ASCII is split into pieces without its regular
-//! expression, and each thread remembers the counts of short pieces.
+//! Cuts text into the pieces that no token crosses. ASCII needs no regular expression for that, and each
+//! thread remembers the counts of short pieces.
 
 use std::cell::RefCell;
+use std::sync::LazyLock;
 
-use bpe_openai::o200k_base;
+use regex::Regex;
+
+use super::merges;
+
+/// o200k's pattern, but for its rule that the last of several spaces goes with what follows.
+static PIECE: LazyLock<Regex> = LazyLock::new(|| {
+    let (upper, lower) = (r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]");
+    let (lead, end) = (r"[^\r\n\p{L}\p{N}]?", "(?i:'s|'t|'re|'ve|'m|'ll|'d)?");
+    let words = format!("{lead}{upper}*{lower}+{end}|{lead}{upper}+{lower}*{end}");
+    let others = r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+";
+    Regex::new(&format!("^(?:{words}|{others})")).expect("the pattern is valid")
+});
 
 /// 512 KiB for each thread that counts.
 const SLOT_BITS: u32 = 15;
@@ -17,8 +29,7 @@ pub(super) fn count(text: &str) -> usize {
     COUNTS.with_borrow_mut(|counts| {
         let (mut rest, mut total) = (text, 0);
         while !rest.is_empty() {
-            let by_the_library = || o200k_base().split(rest).next().map_or(rest.len(), str::len);
-            let length = ascii_piece(rest.as_bytes()).unwrap_or_else(by_the_library);
+            let length = ascii_piece(rest.as_bytes()).unwrap_or_else(|| any_piece(rest));
             total += count_piece(rest.as_bytes(), length, counts);
             rest = &rest[length..];
         }
@@ -28,7 +39,7 @@ pub(super) fn count(text: &str) -> usize {
 
 /// For the first `length` bytes.
 fn count_piece(text: &[u8], length: usize, counts: &mut [u128]) -> usize {
-    let encode = || o200k_base().bpe.count(&text[..length]);
+    let encode = || merges::count(&text[..length]);
     let bytes = match (length, text.first_chunk()) {
         (1, _) => return 1,
         (16.., _) => return encode(),
@@ -42,6 +53,15 @@ fn count_piece(text: &[u8], length: usize, counts: &mut [u128]) -> usize {
         *slot = key << 4 | encode() as u128;
     }
     (*slot & 15) as usize
+}
+
+fn any_piece(text: &str) -> usize {
+    let piece = PIECE.find(text).map_or(text, |found| found.as_str());
+    let is_spaces = piece.trim().is_empty() && !piece.ends_with(['\r', '\n']);
+    match piece.char_indices().next_back() {
+        Some((last @ 1.., _)) if is_spaces && piece.len() < text.len() => last,
+        _ => piece.len(),
+    }
 }
 
 fn is_space(byte: &u8) -> bool {
@@ -97,7 +117,9 @@ fn contraction(text: &[u8]) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
-    use super::{ascii_piece, count, o200k_base};
+    use bpe_openai::o200k_base;
+
+    use super::{any_piece, ascii_piece, count};
 
     #[test]
     fn pieces_and_counts_are_the_tokenizers_own() {
@@ -116,6 +138,7 @@ mod tests {
                 ascii_piece(text.as_bytes()).map_or(!text.is_ascii(), |own| own == piece),
                 "{text:?}"
             );
+            assert_eq!(any_piece(&text), piece, "{text:?}");
             assert_eq!(count(&text), o200k_base().count(text.as_str()), "{text:?}");
         }
         let prose = include_str!("../../../LICENSE-APACHE");

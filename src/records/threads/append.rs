@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::batch::{self, Batch, Given};
-use super::history::{self, Plan, Window};
+use super::history::{Fetched, Plan, Reading};
 use super::place::{Place, accepted};
 use super::{Dialect, History, HistoryOptions, RunId, ThreadId};
 use crate::base::cpu;
@@ -181,12 +181,17 @@ pub(crate) async fn add_turn_within(
         .value("run_id", request.run_id);
     let (batch, fingerprint) = prepare(keep, turns, given, request.dialect, fingerprint).await?;
     let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
-    let appending = Appending { place, operation: &operation, batch: &batch, expected_seq, plan };
+    let reading = plan.map(|plan| Reading::new(place, plan));
+    let reading = reading.as_ref();
+    let appending =
+        Appending { place, operation: &operation, batch: &batch, expected_seq, reading };
     let answer = match request.run_id {
         Some(run_id) => appending.within_run(run_id).boxed().await?,
         None => {
-            let call = appending.call(if plan.is_some() { &APPEND_AND_READ } else { &APPEND });
-            let call = plan.into_iter().fold(call, |call, plan| Window::ask(call, plan.budget));
+            let call = match reading {
+                Some(_) => Reading::ask(reading, appending.call(&APPEND_AND_READ)),
+                None => appending.call(&APPEND),
+            };
             place.write(batch.add_to(call), &operation).await?
         }
     };
@@ -215,13 +220,13 @@ pub(super) struct Appending<'a> {
     pub operation: &'a Operation,
     pub batch: &'a Batch,
     pub expected_seq: Option<u64>,
-    pub plan: Option<Plan>,
+    pub reading: Option<&'a Reading>,
 }
 
 impl<'a> Appending<'a> {
     /// With no condition, and no history.
     pub fn plain(place: Place<'a>, operation: &'a Operation, batch: &'a Batch) -> Self {
-        Self { place, operation, batch, expected_seq: None, plan: None }
+        Self { place, operation, batch, expected_seq: None, reading: None }
     }
 
     /// With the arguments that both scripts start with.
@@ -230,7 +235,7 @@ impl<'a> Appending<'a> {
             .call(script)
             .arg(self.operation.stamp())
             .optional(self.expected_seq)
-            .flag(self.plan.is_some())
+            .flag(self.reading.is_some())
     }
 
     /// Also returns the rest of the script's reply.
@@ -246,11 +251,11 @@ impl<'a> Appending<'a> {
             replayed: answer.word == Word::Replayed && self.operation.named_by_caller,
             history: None,
         };
-        match self.plan {
-            Some(plan) => {
-                let window = Window::read(&mut answer.values)?;
+        match self.reading {
+            Some(reading) => {
+                let fetched = Fetched::read(&mut answer.values)?;
                 // The turns have been added, which an error would deny.
-                added.history = history::complete(place, window, plan).await.ok();
+                added.history = reading.clone().complete(place, fetched).boxed().await.ok();
             }
             None => drop(answer.values.optional()?),
         }

@@ -127,7 +127,8 @@ impl Batch {
     }
 
     pub fn add_to(&self, call: Call) -> Call {
-        call.arg(self.preview.encode())
+        call.number(fastrand::u64(..1 << 52))
+            .arg(self.preview.encode())
             .number(self.records.len())
             .args(self.records.iter().cloned())
             .args(path_arguments(&self.paths))

@@ -7,6 +7,7 @@ use super::archive::{self, Cold, Folder, Manifest};
 use super::context::Description;
 use super::place::{Place, ROUNDS, accepted, contended};
 use super::record::{self, Record};
+use crate::base::buffers::{LIGHT_BYTES, before_large_read};
 use crate::base::limits;
 use crate::storage::store::{Call, Reader, Word, codec, reader};
 use crate::{Error, Result};
@@ -36,12 +37,32 @@ pub(super) async fn fetch(
     limit: u32,
     purpose: Purpose,
 ) -> Result<Stored> {
+    if !matches!(purpose, Purpose::Copy) {
+        let page = within(place, after, limit, purpose, LIGHT_BYTES).await?;
+        let ends = page.turns.last().is_none_or(|turn| turn.seq == page.description.state.last);
+        if ends || page.turns.len() == limit as usize {
+            return Ok(page);
+        }
+        drop(page);
+        before_large_read().await?;
+    }
+    within(place, after, limit, purpose, limits::BODY_BYTES).boxed().await
+}
+
+/// At least one turn, and then `room` bytes.
+async fn within(
+    place: Place<'_>,
+    after: u64,
+    limit: u32,
+    purpose: Purpose,
+    room: usize,
+) -> Result<Stored> {
     let read = || async move {
         for _ in 0..ROUNDS {
-            if let Some((page, manifest)) = hot(place, after, limit, purpose).await? {
+            if let Some((page, manifest)) = hot(place, after, limit, purpose, room).await? {
                 let Some(manifest) = manifest else { return Ok(page) };
                 let folder = Folder::open(place, page.description.state.incarnation()).await?;
-                return page.completed(folder, &manifest, after, limit).await;
+                return page.completed(folder, &manifest, after, limit, room).await;
             }
             if let Some(cold) = Cold::open(place).await? {
                 let summary = cold.head.summary.as_ref().map(|summary| codec::pack(summary).into());
@@ -51,7 +72,7 @@ pub(super) async fn fetch(
                     pins: cold.head.pins()?,
                     turns: Vec::new(),
                 };
-                return page.completed(cold.folder, &cold.head.manifest, after, limit).await;
+                return page.completed(cold.folder, &cold.head.manifest, after, limit, room).await;
             }
         }
         Err(contended())
@@ -67,10 +88,11 @@ pub(super) async fn hot(
     after: u64,
     limit: u32,
     purpose: Purpose,
+    room: usize,
 ) -> Result<Option<(Stored, Option<Manifest>)>> {
     let arguments = |call: Call| {
-        let call = call.number(after).number(limit).number(limits::BODY_BYTES);
-        if matches!(purpose, Purpose::Copy) { call.bulk() } else { call }
+        let call = call.number(after).number(limit).number(room);
+        if room > LIGHT_BYTES { call.bulk() } else { call }
     };
     let answer = place.read(&GET, matches!(purpose, Purpose::Use), arguments).await?;
     if answer.word == Word::Cold {
@@ -99,16 +121,14 @@ impl Stored {
         manifest: &Manifest,
         after: u64,
         limit: u32,
+        room: usize,
     ) -> Result<Self> {
         let state = &self.description.state;
         let from = after.saturating_add(1).max(state.oldest);
         let wanted = from..=from.saturating_add(u64::from(limit) - 1).min(state.first - 1);
-        let mut turns = manifest.oldest(folder, wanted, limits::BODY_BYTES).await?;
+        let mut turns = manifest.oldest(folder, wanted, room).await?;
         let joins = turns.last().is_some_and(|turn| turn.seq + 1 == state.first);
-        if joins
-            && record::total_length(&turns) + record::total_length(&self.turns)
-                <= limits::BODY_BYTES
-        {
+        if joins && record::total_length(&turns) + record::total_length(&self.turns) <= room {
             turns.append(&mut self.turns);
         }
         Ok(Self { turns, ..self })

@@ -48,9 +48,9 @@ pub struct ListedThread {
     pub preview: String,
 }
 
-/// The facet of the threads that have no user.
-pub(crate) fn unowned() -> index::Facet {
-    Context::class(false)
+/// The facet of the threads that have a user, or of those that have none.
+pub(crate) fn class(has_user: bool) -> index::Facet {
+    Context::class(has_user)
 }
 
 pub(crate) async fn list_threads(

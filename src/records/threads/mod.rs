@@ -75,7 +75,7 @@ pub(crate) use self::history::{
 pub use self::id::ThreadId;
 pub(crate) use self::line::TurnLine;
 pub use self::list::{ListThreads, ListedThread};
-pub(crate) use self::list::{list_threads, unowned};
+pub(crate) use self::list::{class, list_threads};
 pub(crate) use self::page::get_thread;
 pub use self::page::{GetThread, ThreadPage};
 pub(crate) use self::peek::peek_thread;

@@ -102,7 +102,7 @@ impl ArtifactLine {
                 note(parts.get_or_init(|| Parts { path: path.to_string(), id }.encode()).clone())
             };
             let metered = pin!(held.inspect_ok(|chunk| meter.add(chunk)));
-            objects.write(&path, Some(self.size), metered, record).await
+            objects.write(place.scope.tenant, &path, Some(self.size), metered, record).await
         };
         match (&written, parts.get()) {
             (Ok(()), Some(_)) => note(Bytes::new()).await?,

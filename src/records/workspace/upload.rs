@@ -188,7 +188,7 @@ impl<'a> Upload<'a> {
                 metered.try_for_each(|_| std::future::ready(Ok(()))).await?;
             } else {
                 tokio::select! {
-                    written = self.objects.write(&path, self.request.size, metered, record) => written?,
+                    written = self.objects.write(self.place.scope.tenant, &path, self.request.size, metered, record) => written?,
                     refusal = self.keep_holding() => return Err(refusal),
                 }
             }

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use futures_util::future::join_all;
 
 use super::{Facet, Page};
+use crate::base::buffers::{LIGHT_BYTES, before_large_read};
 use crate::base::limits;
 use crate::storage::store::{Script, Store, script};
 use crate::{Caller, ErrorCode, Result, TenantId};
@@ -63,15 +64,27 @@ impl Listing<'_> {
     where
         Peek: Future<Output = Result<Option<(T, usize)>>>,
     {
+        self.store.in_turn(self.read(limit, cursor, peek)).await
+    }
+
+    async fn read<T, Peek>(
+        &self,
+        limit: Option<u32>,
+        cursor: Option<&str>,
+        peek: impl Fn(Bytes) -> Peek,
+    ) -> Result<Page<T>>
+    where
+        Peek: Future<Output = Result<Option<(T, usize)>>>,
+    {
         let limit = Page::<T>::limit(limit, DEFAULT_LIMIT)?;
         let whole = |position: &[u8]| position.len() == TIME_BYTES + self.id_bytes;
         let mut below =
             Bytes::from(Page::<T>::position(cursor, whole)?.unwrap_or_else(|| vec![0xff]));
         let (mut page, mut bytes) = (Page::empty(), 0);
-        for _ in 0..ROUNDS {
+        for round in 0..ROUNDS {
             // One more than the page holds shows whether there is a next page.
             let wanted = limit + 1 - page.items.len();
-            let (mut positions, horizon) = self.scan(&below, wanted).await?;
+            let (mut positions, horizon) = self.scan(&below, wanted, round).await?;
             positions.retain(|position| whole(position));
             for chunk in positions.chunks(wanted.clamp(8, PEEKS)) {
                 let peeks: Vec<_> =
@@ -92,6 +105,9 @@ impl Listing<'_> {
                         return Ok(page.continued());
                     }
                     bytes += size;
+                    if bytes > LIGHT_BYTES {
+                        before_large_read().await?;
+                    }
                     page.push(item, position);
                 }
             }
@@ -104,30 +120,46 @@ impl Listing<'_> {
     }
 
     /// All matching positions, newest first, from `below` down to a horizon if there is one.
-    async fn scan(&self, below: &Bytes, wanted: usize) -> Result<(Vec<Bytes>, Option<Bytes>)> {
+    async fn scan(
+        &self,
+        below: &Bytes,
+        wanted: usize,
+        round: usize,
+    ) -> Result<(Vec<Bytes>, Option<Bytes>)> {
         let partitions = self.store.keyspace.partitions();
-        // Asking for a few more also steps over records that have expired but are still indexed.
-        let share = 6 + match self.spread {
-            Spread::Even => 2 * wanted.div_ceil(partitions.len()),
-            Spread::ByOwner => wanted.min(250),
-        };
-        let mut calls = Vec::new();
-        for (partition, facets) in
-            partitions.iter().flat_map(|one| self.any_of.iter().map(move |facets| (one, facets)))
-        {
-            let call = SCAN.on(partition).key(partition.index(self.tenant)).arg(below.clone());
-            calls.push(call.number(share).args(facets.iter().copied().map(Bytes::from_owner)));
+        // A later round has met records that have expired but are still indexed, and so asks for more.
+        let mut share = 1
+            + 6 * round.min(1)
+            + match self.spread {
+                Spread::Even => wanted.div_ceil(partitions.len()),
+                Spread::ByOwner => wanted.min(250),
+            };
+        let with_facets = |one| self.any_of.iter().map(move |facets| (one, facets, below.clone()));
+        // The scans that may find more, each with how far down it has looked.
+        let mut open = Vec::from_iter(partitions.iter().flat_map(with_facets));
+        let (mut positions, mut enough) = (Vec::new(), None);
+        // Most partitions have none of the page. Those that have more than their share are asked again.
+        for _ in 0..2 {
+            let due = Vec::from_iter(
+                open.extract_if(.., |(.., horizon)| enough.as_ref() < Some(horizon)),
+            );
+            let calls = Vec::from_iter(due.iter().map(|(partition, facets, horizon)| {
+                let call =
+                    SCAN.on(partition).key(partition.index(self.tenant)).arg(horizon.clone());
+                call.number(share).args(facets.iter().copied().map(Bytes::from_owner))
+            }));
+            let scans: Vec<_> = calls.iter().map(|call| self.store.run(call)).collect();
+            for ((partition, facets, _), answer) in due.into_iter().zip(join_all(scans).await) {
+                let mut values = answer?.values;
+                positions.extend(values.strings()?);
+                open.extend(values.optional()?.map(|horizon| (partition, facets, horizon)));
+            }
+            positions.sort_unstable_by(|a, b| b.cmp(a));
+            positions.dedup();
+            (enough, share) = (positions.get(wanted - 1).cloned(), share + 4);
         }
-        let scans: Vec<_> = calls.iter().map(|call| self.store.run(call)).collect();
-        let (mut positions, mut horizon) = (Vec::new(), None);
-        for answer in join_all(scans).await {
-            let mut values = answer?.values;
-            positions.extend(values.strings()?);
-            horizon = horizon.max(values.optional()?);
-        }
+        let horizon = open.into_iter().map(|(.., horizon)| horizon).max();
         positions.retain(|position| horizon.as_ref().is_none_or(|horizon| position >= horizon));
-        positions.sort_unstable_by(|a, b| b.cmp(a));
-        positions.dedup();
         Ok((positions, horizon))
     }
 }

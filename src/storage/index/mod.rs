@@ -26,7 +26,7 @@ use bytes::Bytes;
 
 pub(crate) use self::fence::{Fence, NotedErasures, erasures};
 pub(crate) use self::listing::{Listing, Spread, project_filter};
-pub(crate) use self::names::names;
+pub(crate) use self::names::Names;
 pub use self::page::Page;
 pub(crate) use self::range::{Direction, Range};
 pub(crate) use self::walk::Walk;

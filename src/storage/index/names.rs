@@ -6,35 +6,65 @@ use bytes::Bytes;
 use futures_util::future::try_join_all;
 
 use super::{Facet, NameHash};
-use crate::storage::store::{Script, Store, script};
+use crate::storage::store::{Partition, Script, Store, script};
 use crate::{Result, TenantId};
 
 static NAMES: LazyLock<Script> = script!("names", Reads, "storage/index": "names");
 
-/// Scripts for one partition. Each looks at up to 500 names.
-const ROUNDS: usize = 20;
+/// The look-ups of one script.
+const STEPS: usize = 500;
 
-/// Each name's hash, with the position of its newest record, once for each partition that has one.
-/// `start` is what comes before the hash. With `owner`, only records with that facet too count.
-pub(crate) async fn names(
-    store: &Store,
-    tenant: &TenantId,
-    start: &[u8],
-    owner: Option<Facet>,
-) -> Result<Vec<(NameHash, Bytes)>> {
-    let read = |partition| async move {
-        let (mut found, mut after) = (Vec::new(), Bytes::new());
-        for _ in 0..ROUNDS {
-            let call = NAMES.on(partition).key(partition.index(tenant)).arg(start.to_vec());
-            let call = call.arg(after).arg(owner.map(Vec::from).unwrap_or_default());
-            let mut values = store.run(&call).await?.values;
-            let split = |entry: Bytes| Some((*entry.first_chunk()?, entry.slice(8..)));
-            found.extend(values.strings()?.into_iter().filter_map(split));
-            let Some(hash) = values.optional()? else { break };
-            after = hash;
-        }
-        Ok::<_, crate::Error>(found)
-    };
-    let reads: Vec<_> = store.keyspace.partitions().iter().map(read).collect();
-    Ok(try_join_all(reads).await?.concat())
+pub(crate) struct Names<'a> {
+    pub store: &'a Store,
+    pub tenant: &'a TenantId,
+    /// What comes before a name's hash.
+    pub start: Vec<u8>,
+    /// Only records with this facet too count.
+    pub owner: Option<Facet>,
+}
+
+/// Names' hashes, each with the position of its newest record, once for each partition that has one.
+type Found = Vec<(NameHash, Bytes)>;
+
+impl Names<'_> {
+    /// Also gives the hash to go on after.
+    async fn step(
+        &self,
+        partition: &Partition,
+        after: Bytes,
+        steps: usize,
+        only: &[NameHash],
+    ) -> Result<(Found, Option<Bytes>)> {
+        let call = NAMES.on(partition).key(partition.index(self.tenant)).arg(self.start.clone());
+        let call = call.arg(after).arg(self.owner.map(Vec::from).unwrap_or_default());
+        let mut values = self.store.run(&call.number(steps).arg(only.concat())).await?.values;
+        let split = |entry: Bytes| Some((*entry.first_chunk()?, entry.slice(8..)));
+        Ok((values.strings()?.into_iter().filter_map(split).collect(), values.optional()?))
+    }
+
+    /// Whether it takes long to find them all, to judge by one partition.
+    pub async fn are_many(&self) -> Result<bool> {
+        let first = &self.store.keyspace.partitions()[0];
+        Ok(self.step(first, Bytes::new(), STEPS / 5, &[]).await?.1.is_some())
+    }
+
+    /// All of them, or those among `only`.
+    pub async fn find(&self, only: Option<&[NameHash]>) -> Result<Found> {
+        let read = |partition| async move {
+            let (mut found, mut after) = (Vec::new(), only.is_none().then(Bytes::new));
+            while let Some(hash) = after {
+                let (more, next) = self.step(partition, hash, STEPS, &[]).await?;
+                found.extend(more);
+                after = next;
+            }
+            for hashes in only.unwrap_or_default().chunks(STEPS) {
+                found.extend(self.step(partition, Bytes::new(), STEPS, hashes).await?.0);
+            }
+            Ok::<_, crate::Error>(found)
+        };
+        let reading = async {
+            try_join_all(Vec::from_iter(self.store.keyspace.partitions().iter().map(read))).await
+        };
+        Ok(self.store.in_turn(reading).await?.concat())
+    }
 }

@@ -26,6 +26,7 @@ use tracing::Instrument;
 
 pub(crate) use self::marker::{Marker, Others, Owner, Survey};
 pub(crate) use self::packed::Packed;
+pub(crate) use self::upload::UNQUEUED_BYTES;
 pub(crate) use self::whole::READ_PATIENCE;
 use crate::base::hash::digest;
 use crate::{Error, ErrorCode, Result, TenantId};

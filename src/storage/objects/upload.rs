@@ -1,39 +1,42 @@
 //! Writes an object from a stream, in bounded memory.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
 use object_store::{Attribute, Attributes, ObjectStoreExt, PutPayload};
-use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::{Cloud, Objects, Path, Place, failed};
-use crate::{Error, ErrorCode, Result};
+use crate::base::shares::{Share, Shares};
+use crate::{Error, ErrorCode, Result, TenantId};
 
 /// Some S3 servers need all parts but the last to be of one size.
 const PART_BYTES: usize = 8 << 20;
 /// An upload past this size waits for memory.
-const SMALL_BYTES: usize = 256 << 10;
+pub(crate) const UNQUEUED_BYTES: usize = 256 << 10;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// The bytes that uploads may hold at once. Those of a known size under one part have their own
-/// share, so that they never wait for long ones.
+/// share, so that they never wait for long ones. One tenant has at most seven eighths of each.
 pub(super) struct Memory {
-    short: Semaphore,
-    long: Semaphore,
+    short: Arc<Shares>,
+    long: Arc<Shares>,
 }
 
 impl Memory {
     pub fn new() -> Self {
-        Self { short: Semaphore::new(6 * PART_BYTES), long: Semaphore::new(16 * PART_BYTES) }
+        Self {
+            short: Shares::new(6 * PART_BYTES, Some(7)),
+            long: Shares::new(16 * PART_BYTES, Some(7)),
+        }
     }
 
-    async fn reserve(&self, size: Option<u64>) -> Result<SemaphorePermit<'_>> {
-        let reserving = match size.filter(|size| *size < PART_BYTES as u64) {
-            Some(size) => self.short.acquire_many(size as u32),
-            None => self.long.acquire_many(2 * PART_BYTES as u32),
+    async fn reserve(&self, tenant: &TenantId, size: Option<u64>) -> Result<Share> {
+        let permit = match size.filter(|size| *size < PART_BYTES as u64) {
+            Some(size) => self.short.take_within(tenant, size as usize, PATIENCE).await,
+            None => self.long.take_within(tenant, 2 * PART_BYTES, PATIENCE).await,
         };
-        let permit = tokio::time::timeout(PATIENCE, reserving).await.ok().and_then(Result::ok);
         let message = "Too many large uploads are running. Try again shortly.";
         permit.ok_or_else(|| Error::new(ErrorCode::Unavailable, message))
     }
@@ -81,26 +84,28 @@ impl Objects {
     /// id, without which the parts of an interrupted upload could never be freed.
     pub async fn write<Recording: Future<Output = Result<()>>>(
         &self,
+        tenant: &TenantId,
         path: &Path,
         size: Option<u64>,
         body: impl Stream<Item = Result<Bytes>> + Unpin,
         record: impl FnOnce(String) -> Recording,
     ) -> Result<()> {
-        super::observed("write", self.put(path, size, body, record)).await
+        super::observed("write", self.put(tenant, path, size, body, record)).await
     }
 
     async fn put<Recording: Future<Output = Result<()>>>(
         &self,
+        tenant: &TenantId,
         path: &Path,
         size: Option<u64>,
         body: impl Stream<Item = Result<Bytes>> + Unpin,
         record: impl FnOnce(String) -> Recording,
     ) -> Result<()> {
         let mut parts = Parts { body: body.fuse(), rest: Bytes::new() };
-        let mut first = parts.fill(Vec::new(), SMALL_BYTES).await?;
+        let mut first = parts.fill(Vec::new(), UNQUEUED_BYTES).await?;
         let mut _memory = None;
-        if first.len() == SMALL_BYTES {
-            _memory = Some(self.memory.reserve(size).await?);
+        if first.len() == UNQUEUED_BYTES {
+            _memory = Some(self.memory.reserve(tenant, size).await?);
             first = parts.fill(first, PART_BYTES).await?;
         }
         match &self.place {

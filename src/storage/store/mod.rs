@@ -59,6 +59,7 @@ pub(crate) struct Store {
     marking: tokio::sync::Mutex<Option<(Instant, Fault)>>,
     bucket: Option<Bucket>,
     pub wakes: Wakes,
+    turns: tokio::sync::Semaphore,
 }
 
 /// Object storage, and what this process knows of how the store stands to it.
@@ -99,7 +100,16 @@ impl Store {
         let (verified, marked, marking) = Default::default();
         let is_sharded = matches!(&engine, Engine::Redis(redis) if redis.is_cluster());
         let wakes = Wakes::new(if is_sharded { keyspace.partitions().len() } else { 1 });
-        Self { engine, keyspace, verified, marked, marking, bucket: None, wakes }
+        Self {
+            engine,
+            keyspace,
+            verified,
+            marked,
+            marking,
+            bucket: None,
+            wakes,
+            turns: tokio::sync::Semaphore::new(16),
+        }
     }
 
     /// `is_beside` says that the objects are in the store's own folder, where no other store is.
@@ -245,6 +255,19 @@ impl Store {
         };
         // A later format's answer has no value.
         outcome.map_err(Fault::harmless)?.values.optional().map_err(|_| format::mismatch())
+    }
+
+    /// Runs work that asks every partition at once. Few do at a time, which bounds their memory and what
+    /// other calls wait behind. One that is slow gives up its turn, and goes on.
+    pub async fn in_turn<T>(&self, work: impl Future<Output = T>) -> T {
+        let (turn, mut work) = (self.turns.acquire().await, std::pin::pin!(work));
+        if let Ok(outcome) =
+            tokio::time::timeout(std::time::Duration::from_secs(1), &mut work).await
+        {
+            return outcome;
+        }
+        drop(turn);
+        work.await
     }
 
     /// Reads, and renews if asked and possible: where Redis refuses writes, the read still answers.

@@ -30,7 +30,11 @@ pub(crate) struct Script {
 impl Script {
     /// Joins `parts`, which are shared helpers and then the action, behind the prelude.
     pub fn new(name: &'static str, effect: Effect, parts: &[&str]) -> Self {
-        Self::bare(name, effect, &[include_str!("lua/prelude.lua"), &parts.concat()].concat())
+        Self::bare(
+            name,
+            effect,
+            &without_unused([include_str!("lua/prelude.lua"), &parts.concat()].concat()),
+        )
     }
 
     /// For one that is about the server, and not about a partition.
@@ -70,6 +74,22 @@ impl Script {
             promise: if self.effect == Effect::Grows { Promise::ToCaller } else { Promise::None },
         }
     }
+}
+
+/// Drops comments, and the helpers that nothing calls. Redis would make each of those anew for every call.
+fn without_unused(source: String) -> String {
+    let mut lines =
+        Vec::from_iter(source.lines().filter(|line| !line.trim_start().starts_with("--")));
+    for start in (0..lines.len()).rev() {
+        let heading = lines[start].strip_prefix("local function ");
+        let Some((name, _)) = heading.and_then(|heading| heading.split_once('(')) else { continue };
+        let end = start + 1 + lines[start..].iter().take_while(|line| **line != "end").count();
+        let is_apart = |letter: char| !letter.is_ascii_alphanumeric() && letter != '_';
+        if !lines[end..].iter().any(|line| line.split(is_apart).any(|word| word == name)) {
+            lines.drain(start..end);
+        }
+    }
+    lines.join("\n")
 }
 
 /// The same script twice: as it renews a record, and as it only looks. Its last argument says which.

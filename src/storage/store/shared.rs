@@ -19,6 +19,8 @@ shared! {
     MOST_LEADING: u64 = 100;
     /// The scores that each turn has for its paths.
     FILE_PLACES: u64 = 1_024;
+    /// The paths in one history.
+    HISTORY_FILES: usize = 10_000;
     /// The turns whose embeddings are kept together.
     BLOCK_TURNS: u64 = 128;
     /// The tombstones that take no room under a thread's cap.

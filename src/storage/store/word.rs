@@ -58,7 +58,7 @@ mod tests {
     /// The other words that scripts have in quotes: the names of fields, and arguments.
     const NO_REPLIES: &str = "about artifact_bytes artifacts calls close code context counters \
         created deadline default delegations deleted embedding expired finish floor followed headless \
-        history indexed input lead life live manifest message origin outcome owner patched preview question released result \
+        history indexed input lead life live manifest marks message origin outcome owner patched preview question released result \
         revision run start state status summarized summary top ttl uploaded used value_bytes values whole \
         wrote";
 

@@ -1,5 +1,6 @@
 //! The history builder.
 
+mod cache;
 pub mod conversations;
 mod examples;
 mod frameworks;

@@ -184,3 +184,38 @@ async fn a_tools_default_reply_is_short_and_says_how_to_get_the_rest() {
         .await;
     assert_eq!(whole["items"][0]["content"], long(3));
 }
+
+#[tokio::test]
+async fn among_many_projects_each_is_listed_once_by_its_newest_record() {
+    let rig = Rig::new(Backend::Embedded);
+    let (server, mut random) = (rig.replica(), fastrand::Rng::with_seed(2));
+    let mut newest_first = Vec::<(String, &str)>::new();
+    for step in 0..700 {
+        // At the end, one project has more of the newest records than a listing looks through.
+        let project = if step < 600 { format!("p{}", random.u32(..400)) } else { "busy".into() };
+        let user = if random.u8(..8) == 0 { "bob" } else { "ada" };
+        let labels = json!({"project_id": project, "user_id": user});
+        match random.u8(..10) {
+            0 => drop(server.remember(&step.to_string(), labels).await),
+            1..=4 if step < 600 => drop(server.start(labels).await),
+            _ => drop(server.create(labels).await),
+        }
+        newest_first.insert(0, (project, user));
+    }
+    for (whose, user, limit) in [
+        ("all_users=true", None, 30),
+        ("user_id=ada", Some("ada"), 7),
+        ("user_id=bob", Some("bob"), 30),
+    ] {
+        let own = newest_first.iter().filter(|record| user.is_none_or(|user| user == record.1));
+        let expected = indexmap::IndexSet::<_>::from_iter(own.map(|record| &record.0));
+        let (mut listed, mut cursor) = (Vec::new(), Some(String::new()));
+        while let Some(from) = cursor {
+            let page =
+                server.get(&format!("/v1/projects?{whose}&limit={limit}&cursor={from}")).await.ok();
+            listed.extend(each(&page["items"], "project_id").as_array().unwrap().clone());
+            cursor = page["next_cursor"].as_str().map(String::from);
+        }
+        assert_eq!(json!(listed), json!(expected), "{whose}");
+    }
+}

@@ -1,5 +1,6 @@
 //! What an operator sets and sees: limits, telemetry, shutdown and `doctor`.
 
+mod bounds;
 mod doctor;
 mod limits;
 mod quotas;

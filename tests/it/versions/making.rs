@@ -136,6 +136,8 @@ async fn sessions(server: &Client, own: &Client, ids: &mut Map<String, Value>) {
     for (key, value) in [("gone", json!(1)), ("twice", json!(1)), ("twice", json!(null))] {
         own.set(&live, key, value).await.ok();
     }
+    let computed = json!({"value": 1, "computed": true, "idempotency_key": "count"});
+    own.send(Method::PUT, &live, "/state/count", computed).await.ok();
     own.send(Method::DELETE, &live, "/state/gone", "").await.ok();
     for (name, bytes) in
         [("empty", vec![]), ("notes/é.md", "# Notes".into()), ("noise", noise(600))]

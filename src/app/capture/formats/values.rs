@@ -3,6 +3,8 @@
 
 use std::io::{self, BufRead};
 
+use crate::base::json::BLANK_BYTES;
+
 const INVALID: &str = "is not valid JSON";
 const CUT_SHORT: &str = "is cut short; if the file is still being written, import it again later";
 const TOO_LARGE: &str = "is one value of more than 64 MiB; save its parts one to a line";
@@ -88,7 +90,8 @@ impl<R: BufRead> Values<R> {
 
     /// Goes to the start of the next value. False at the end of the text, or of an array's line.
     fn seek(&mut self) -> io::Result<bool> {
-        while let Some(byte) = self.text.fill_buf()?.first() {
+        for _ in 0..BLANK_BYTES {
+            let Some(byte) = self.text.fill_buf()?.first() else { return Ok(false) };
             match byte {
                 b'\n' if self.in_array && self.by_lines => return Ok(false),
                 b'\n' => self.line += 1,
@@ -106,7 +109,10 @@ impl<R: BufRead> Values<R> {
             }
             self.text.consume(1);
         }
-        Ok(false)
+        Err(io::Error::other(format!(
+            "it has more than 1 MiB of blank space before line {}",
+            self.line
+        )))
     }
 
     /// An array that does not end. Unless it is one line of many, there is no telling what is lost.

@@ -38,6 +38,9 @@ pub(in crate::app::cli) struct Sizes {
     /// Tasks for each tenant, ended ones included, in the same form [default: 1000000]
     #[arg(long, env = "THREADKEEP_TASK_QUOTA", value_name = "COUNTS")]
     task_quota: Option<String>,
+    /// Memory for the turns that this replica has read, which it need not read again [default: 16MiB]
+    #[arg(long, env = "THREADKEEP_HISTORY_CACHE", value_name = "SIZE")]
+    history_cache: Option<String>,
 }
 
 #[derive(Args)]
@@ -52,6 +55,9 @@ pub(in crate::app::cli) struct Traffic {
     /// Event streams and waiting calls that this replica holds at once; more get 503 [default: 10000]
     #[arg(long, env = "THREADKEEP_MAX_FOLLOWERS", value_name = "COUNT")]
     max_followers: Option<String>,
+    /// Bodies and replies that this replica holds at once; more get 503 [default: 256MiB]
+    #[arg(long, env = "THREADKEEP_MAX_BUFFERED_BYTES", value_name = "SIZE")]
+    max_buffered_bytes: Option<String>,
     /// How long a client may take to send, to read or to stay idle [default: 75s]
     #[arg(long, env = "THREADKEEP_CLIENT_TIMEOUT", value_name = "DURATION")]
     client_timeout: Option<String>,
@@ -67,6 +73,7 @@ impl Sizes {
             count,
             Config::max_batch_turns,
         )?;
+        config = set(config, ("history_cache", &self.history_cache), size, Config::history_cache)?;
         for (tenant, quota) in per_tenant(("thread_quota", &self.thread_quota), count)? {
             config = config.thread_quota(tenant, quota.into());
         }
@@ -112,6 +119,13 @@ impl Traffic {
     pub fn max_followers(&self) -> Result<u32> {
         let most = read(("max_followers", &self.max_followers), count)?;
         limits::check_count("max_followers", most.unwrap_or(10_000), 1_000_000)
+    }
+
+    pub fn max_buffered_bytes(&self) -> Result<usize> {
+        let most =
+            read(("max_buffered_bytes", &self.max_buffered_bytes), size)?.unwrap_or(256 << 20);
+        let most = usize::try_from(most).ok().filter(|_| (1_000_000..=1 << 40).contains(&most));
+        most.ok_or_else(|| Error::invalid("max_buffered_bytes", "must be from 1MB to 1TiB"))
     }
 
     pub fn client_timeout(&self) -> Result<Duration> {

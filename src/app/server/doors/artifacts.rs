@@ -20,6 +20,7 @@ use super::visit::Visit;
 use super::{Failure, body, input};
 use crate::base::json::Object;
 use crate::records::workspace::{Artifact, DownloadArtifact, UploadArtifact};
+use crate::storage::objects::UNQUEUED_BYTES;
 use crate::{Error, RawJson, Result};
 
 /// A path on this host means nothing to a client elsewhere, and is none of its business.
@@ -48,9 +49,12 @@ pub(super) fn upload(visit: Visit, arguments: &Object<'_>, request: Request) -> 
         }
     }
     Ok(async move {
-        let mut incoming = body::Incoming::new(&parts.headers, body, visit.bounds);
-        let outcome = visit.keep.upload_artifact(&visit.caller, upload, incoming.chunks()).await;
-        let mut artifact = incoming.settle(outcome).await?;
+        let mut incoming = body::Incoming::new(&parts.headers, body, &visit);
+        let outcome = match incoming.expect(UNQUEUED_BYTES).await {
+            Ok(()) => visit.keep.upload_artifact(&visit.caller, upload, incoming.chunks()).await,
+            Err(refusal) => Err(refusal),
+        };
+        let mut artifact = incoming.settle(outcome)?;
         for_client(&mut artifact, &visit);
         Ok(([(header::ETAG, tag(&artifact))], json_response(RawJson::encode(&artifact)))
             .into_response())

@@ -1,22 +1,26 @@
 //! Reads a request's body, within limits of size and time.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::{Body, BodyDataStream};
+use axum::body::{Body, BodyDataStream, HttpBody};
 use axum::http::{HeaderMap, header};
 use bytes::Bytes;
+use futures_util::future::OptionFuture;
 use futures_util::{Stream, StreamExt, stream};
-use http_body_util::BodyExt;
 
+use super::visit::Visit;
+use crate::base::buffers::{Allowance, SMALL_BYTES};
 use crate::base::json::{self, Object};
 use crate::base::limits::{self, BODY_BYTES};
 use crate::base::text::mark_length;
 use crate::{Error, ErrorCode, Result};
 
-/// A body that is too large is still read this far, since a client that is cut off while it sends
-/// often reports a broken pipe and never sees the reason.
-const DRAIN_BYTES: usize = 4 * BODY_BYTES;
+/// A body that has been refused is still read for this long, unless it stalls. A client that is cut off
+/// while it sends often reports a broken pipe, and never sees the reason.
+const DRAIN: Duration = Duration::from_secs(60);
+const STALL: Duration = Duration::from_secs(2);
 
 /// The bounds on a request that are settings.
 #[derive(Debug, Clone, Copy)]
@@ -61,15 +65,15 @@ impl Bounds {
 }
 
 /// The body as text, with halves of surrogate pairs mended.
-pub(super) async fn read(headers: &HeaderMap, body: Body, bounds: Bounds) -> Result<String> {
-    let length = headers.get(header::CONTENT_LENGTH);
-    let length = length.and_then(|length| length.to_str().ok()?.parse::<usize>().ok()).unwrap_or(0);
-    if length > DRAIN_BYTES || (length > bounds.body_bytes && headers.contains_key(header::EXPECT))
-    {
-        return Err(bounds.too_large());
+pub(super) async fn read(headers: &HeaderMap, body: Body, visit: &Visit) -> Result<String> {
+    let (length, mut incoming) = (body.size_hint().exact(), Incoming::new(headers, body, visit));
+    let outcome =
+        tokio::time::timeout(visit.bounds.patience, collect(&mut incoming, length, visit)).await;
+    let bytes = incoming.settle(outcome.unwrap_or_else(|_| Err(incomplete())))?;
+    if let Some(allowance) = visit.allowance() {
+        allowance.received(bytes.len()).await;
     }
-    let bytes = tokio::time::timeout(bounds.patience, collect(body, bounds)).await;
-    text(bytes.unwrap_or_else(|_| Err(incomplete()))?)
+    text(bytes)
 }
 
 pub(super) fn text(bytes: Vec<u8>) -> Result<String> {
@@ -83,18 +87,23 @@ pub(super) fn text(bytes: Vec<u8>) -> Result<String> {
     })
 }
 
-async fn collect(mut body: Body, bounds: Bounds) -> Result<Vec<u8>> {
-    let (mut bytes, mut seen) = (Vec::new(), 0);
-    while seen <= DRAIN_BYTES
-        && let Some(frame) = body.frame().await
-    {
-        let data = frame.map_err(|_| incomplete())?.into_data().unwrap_or_default();
-        seen += data.len();
-        if seen <= bounds.body_bytes {
-            bytes.extend_from_slice(&data);
+async fn collect(incoming: &mut Incoming, length: Option<u64>, visit: &Visit) -> Result<Vec<u8>> {
+    let (most, length) = (visit.bounds.body_bytes, length.unwrap_or(0));
+    let length = usize::try_from(length).ok().filter(|length| *length <= most);
+    let length = length.ok_or_else(|| visit.bounds.too_large())?;
+    let (mut bytes, mut expected) = (Vec::with_capacity(length), length.max(SMALL_BYTES));
+    incoming.expect(length).await?;
+    incoming.flowing = true;
+    while let Some(chunk) = incoming.chunks.next().await {
+        bytes.extend_from_slice(&chunk.map_err(|_| incomplete())?);
+        if bytes.len() > most {
+            return Err(visit.bounds.too_large());
+        } else if bytes.len() > expected {
+            expected = most;
+            incoming.expect(most).await?;
         }
     }
-    if seen > bounds.body_bytes { Err(bounds.too_large()) } else { Ok(bytes) }
+    Ok(bytes)
 }
 
 /// A body of any size, to be read in pieces.
@@ -103,15 +112,27 @@ pub(super) struct Incoming {
     patience: Duration,
     /// A client that waits for leave to send has sent nothing, until it is asked to.
     flowing: bool,
+    allowance: Option<Arc<Allowance>>,
 }
 
 impl Incoming {
-    pub fn new(headers: &HeaderMap, body: Body, bounds: Bounds) -> Self {
+    pub fn new(headers: &HeaderMap, body: Body, visit: &Visit) -> Self {
         Self {
             chunks: body.into_data_stream(),
-            patience: bounds.patience,
+            patience: visit.bounds.patience,
+            allowance: visit.allowance(),
             flowing: !headers.contains_key(header::EXPECT),
         }
+    }
+
+    /// Makes room for so many of its bytes at once.
+    pub async fn expect(&mut self, size: usize) -> Result<()> {
+        let size = HttpBody::size_hint(&self.chunks)
+            .exact()
+            .map_or(size, |all| all.min(size as u64) as usize);
+        OptionFuture::from(self.allowance.as_ref().map(|allowance| allowance.expect_body(size)))
+            .await
+            .unwrap_or(Ok(()))
     }
 
     pub fn chunks(&mut self) -> impl Stream<Item = Result<Bytes, &'static str>> + Send {
@@ -127,9 +148,9 @@ impl Incoming {
     }
 
     /// Lets a client that is still sending hear of a failure.
-    pub async fn settle<T>(self, outcome: Result<T>) -> Result<T> {
+    pub fn settle<T>(self, outcome: Result<T>) -> Result<T> {
         if outcome.is_err() && self.flowing {
-            drain(self.chunks).await;
+            tokio::spawn(drain(self.chunks));
         }
         outcome
     }
@@ -145,15 +166,9 @@ pub(super) fn dismiss(headers: &HeaderMap, body: Body) {
 
 /// Reads on, for a while, in a body that has been refused.
 async fn drain(mut chunks: BodyDataStream) {
-    let reading = async {
-        let mut seen = 0;
-        while seen <= DRAIN_BYTES
-            && let Some(Ok(chunk)) = chunks.next().await
-        {
-            seen += chunk.len();
-        }
-    };
-    let _ = tokio::time::timeout(Duration::from_secs(2), reading).await;
+    let reading =
+        async { while let Ok(Some(Ok(_))) = tokio::time::timeout(STALL, chunks.next()).await {} };
+    let _ = tokio::time::timeout(DRAIN, reading).await;
 }
 
 fn incomplete() -> Error {

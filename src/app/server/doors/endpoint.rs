@@ -199,7 +199,15 @@ impl Endpoint {
     pub async fn call(&self, mut visit: Visit, mut arguments: Object<'_>) -> Result<String> {
         self.conform(&mut visit, &mut arguments)?;
         match &self.handler {
-            Handler::Json(handler) => as_one_write(handler(visit, &arguments)?).await,
+            Handler::Json(handler) => {
+                let allowance = visit.allowance().filter(|_| self.about.nature == Nature::Reads);
+                // A tool's reply is sent twice, as text and as JSON.
+                let copies = 1 + usize::from(visit.door == Door::Tool);
+                let reply = as_one_write(handler(visit, &arguments)?).await?;
+                allowance
+                    .map_or(Ok(()), |allowance| allowance.expect_reply(copies * reply.len()))?;
+                Ok(reply)
+            }
             Handler::Raw(_) => {
                 Err(Error::new(ErrorCode::Invalid, "This call takes or gives raw bytes; use REST."))
             }

@@ -10,6 +10,9 @@ use crate::base::error::excerpt;
 use crate::base::json::{self, Object};
 use crate::{Error, RawJson, Result};
 
+/// No call takes a longer list, and reading one would cost far more than its text.
+const MOST_ITEMS: usize = 10_000;
+
 /// What to do with an argument.
 enum Verdict {
     Keep,
@@ -70,6 +73,12 @@ fn judge(field: &str, value: &RawValue, property: &Value, door: Door) -> Result<
     }
     let coerced = coerce(value, declared, door);
     let value = coerced.as_ref().map_or(value, RawJson::raw);
+    if declared == "array" && json::has_more_items(value.get(), MOST_ITEMS) {
+        return Err(Error::too_large(
+            field,
+            "holds more than 10,000 items; send them in several calls",
+        ));
+    }
     let actual = type_of(value);
     let also_taken = also.is_some_and(|also| {
         also == "any" || also == actual || (also, actual) == ("number", "integer")

@@ -6,12 +6,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use axum::http::StatusCode;
-use tokio::sync::OwnedSemaphorePermit;
 use tracing::Span;
 
 use crate::app::server::auth::Identity;
 use crate::app::server::telemetry::{self, TraceContext};
+use crate::base::buffers::Allowance;
 use crate::base::error::Right;
+use crate::base::shares::Share;
 use crate::{Caller, Error, ErrorCode, TenantId};
 
 /// The door of requests that are logged only in detail.
@@ -36,7 +37,8 @@ struct Notes {
     /// `Some(None)` for success.
     ending: Option<Option<ErrorCode>>,
     span: Span,
-    place: Option<OwnedSemaphorePermit>,
+    place: Option<Share>,
+    allowance: Option<Arc<Allowance>>,
     /// It waits for others, so its duration says nothing of the server.
     waits: bool,
 }
@@ -57,6 +59,7 @@ impl Report {
             ending: None,
             span: Span::none(),
             place: None,
+            allowance: None,
             waits: false,
         };
         Arc::new(Self {
@@ -96,14 +99,20 @@ impl Report {
     }
 
     /// Keeps a place among the requests in flight.
-    pub fn hold(&self, place: OwnedSemaphorePermit) {
-        self.notes().place = Some(place);
+    pub fn hold(&self, place: Share, allowance: Arc<Allowance>) {
+        let mut notes = self.notes();
+        (notes.place, notes.allowance) = (Some(place), Some(allowance));
+    }
+
+    pub fn allowance(&self) -> Option<Arc<Allowance>> {
+        self.notes().allowance.clone()
     }
 
     /// Gives that place up.
     pub fn step_aside(&self) {
         let mut notes = self.notes();
         (notes.place, notes.waits) = (None, true);
+        notes.allowance.iter().for_each(|allowance| allowance.end_turn());
     }
 
     pub fn age(&self) -> std::time::Duration {

@@ -8,6 +8,7 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
 use axum::{Extension, Router};
+use indexmap::IndexMap;
 use tracing::Instrument;
 
 use super::catalog::ENDPOINTS;
@@ -16,6 +17,7 @@ use super::http::{Site, header_text, json_response, trace_context};
 use super::report::Report;
 use super::visit::{Door, Visit};
 use super::{Failure, body, openai};
+use crate::base::buffers;
 use crate::base::effects::as_one_write;
 use crate::base::error::excerpt;
 use crate::base::json::Object;
@@ -34,7 +36,7 @@ pub(super) fn routes() -> Router<Site> {
             let outcome = match site.admit(&parts, &report, Door::Rest).await {
                 Ok(visit) => {
                     let span = report.begin(trace_context(&parts).as_ref());
-                    serve(visit, endpoint, path, parts, body)
+                    buffers::scope(report.allowance(), serve(visit, endpoint, path, parts, body))
                         .instrument(span)
                         .await
                         .inspect_err(|error| report.refused(error))
@@ -73,7 +75,7 @@ async fn serve(
         endpoint.conform(&mut visit, &mut arguments)?;
         return as_one_write(handler(visit, &arguments, Request::from_parts(parts, body))?).await;
     }
-    let text = body::read(&parts.headers, body, visit.bounds).await?;
+    let text = body::read(&parts.headers, body, &visit).await?;
     let mut arguments = match text.trim_ascii() {
         "" => Object::default(),
         text => Object::parse(text).map_err(|error| not_an_object(&error))?,
@@ -156,6 +158,7 @@ fn not_an_object(error: &serde_json::Error) -> Error {
 }
 
 fn add_query(arguments: &mut Object<'_>, endpoint: &Endpoint, parts: &Parts) -> Result<()> {
+    let mut lists = IndexMap::<_, Vec<String>>::new();
     for pair in parts.uri.query().unwrap_or_default().split('&') {
         for (name, value) in form_urlencoded::parse(pair.as_bytes()) {
             if openai::is_its_route(parts.uri.path()) && openai::is_include(&name) {
@@ -163,7 +166,7 @@ fn add_query(arguments: &mut Object<'_>, endpoint: &Endpoint, parts: &Parts) -> 
             }
             let kind = &endpoint.arguments["properties"][&*name]["type"];
             if kind == "array" {
-                add_items(arguments, &name, &value);
+                lists.entry(name).or_default().extend(items(&value));
                 continue;
             }
             // A switch on its own, such as `?peek`, is on.
@@ -174,16 +177,17 @@ fn add_query(arguments: &mut Object<'_>, endpoint: &Endpoint, parts: &Parts) -> 
             )?;
         }
     }
+    for (name, items) in lists {
+        arguments.set(&name, &[arguments.strings(&name).unwrap_or_default(), items].concat());
+    }
     Ok(())
 }
 
 /// In a query, a list's name may be repeated, and its items are between commas or in JSON.
-fn add_items(arguments: &mut Object<'_>, name: &str, value: &str) {
-    let mut items = arguments.strings(name).unwrap_or_default();
+fn items(value: &str) -> Vec<String> {
     let between_commas =
         |_| value.split(',').filter(|item| !item.is_empty()).map(String::from).collect();
-    items.extend(serde_json::from_str::<Vec<String>>(value).unwrap_or_else(between_commas));
-    arguments.set(name, &items);
+    serde_json::from_str(value).unwrap_or_else(between_commas)
 }
 
 /// Adds an argument from the path, the query or a header.

@@ -6,6 +6,7 @@ use super::Bounds;
 use super::endpoint::About;
 use super::http::{Admission, Seat};
 use crate::app::repo::{Host, Roots};
+use crate::base::buffers::Allowance;
 use crate::{Caller, Error, Result, Threadkeep};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -97,6 +98,11 @@ impl Visit {
         self.admission
             .as_ref()
             .map_or(Ok(Seat::default()), |admission| admission.sit_down(self.caller.tenant()))
+    }
+
+    /// Only a request over HTTP has one.
+    pub(super) fn allowance(&self) -> Option<Arc<Allowance>> {
+        self.admission.as_ref()?.report.allowance()
     }
 
     pub(super) fn host(&self) -> Host<'_> {

@@ -37,6 +37,10 @@ impl Metrics {
             "threadkeep_followers",
             "Streams and waiting calls, which count against --max-followers."
         );
+        describe_gauge!(
+            "threadkeep_buffered_bytes",
+            "Bodies and replies, which count against --max-buffered-bytes."
+        );
         describe_counter!(
             "threadkeep_store_calls_total",
             "Scripts run on Redis or the embedded store."

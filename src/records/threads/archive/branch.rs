@@ -55,7 +55,9 @@ fn is_same(one: &Record, other: &Record) -> Result<bool> {
 
 /// At least one, from the one after `after` on.
 async fn hot_turns(place: Place<'_>, after: u64, limit: u32) -> Result<Vec<Record>> {
-    let turns = get::hot(place, after, limit, Purpose::Peek).await?.map(|(page, _)| page.turns);
+    let turns = get::hot(place, after, limit, Purpose::Peek, crate::base::limits::BODY_BYTES)
+        .await?
+        .map(|(page, _)| page.turns);
     turns
         .filter(|turns| turns.first().is_some_and(|turn| turn.seq == after + 1))
         .ok_or_else(contended)

@@ -86,7 +86,10 @@ impl Snapshot {
         writer.scrub(was.oldest).await?;
         while after < was.last {
             let limit = STEP_TURNS.min(was.last - after) as u32;
-            let Some((page, _)) = get::hot(place, after, limit, Purpose::Copy).await? else {
+            let Some((page, _)) =
+                get::hot(place, after, limit, Purpose::Copy, crate::base::limits::BODY_BYTES)
+                    .await?
+            else {
                 return Ok(false);
             };
             let ours = page.description.state.incarnation() == was.incarnation()

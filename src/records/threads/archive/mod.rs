@@ -22,7 +22,6 @@ mod writer;
 pub(super) use self::cold::{Cold, revive, revive_for};
 pub(super) use self::flush::catch_up;
 pub(super) use self::folder::{Folder, Incarnation};
-pub(super) use self::head::Head;
 pub(super) use self::manifest::Manifest;
 pub(super) use self::reconcile::fetch;
 pub(super) use self::removal::ABANDON_JOB;

@@ -39,7 +39,8 @@ fn convert(message: &mut Message, writer: &Writer) {
     let mut changed = name != message.name;
     message.name = name;
 
-    for mut part in std::mem::take(&mut message.parts) {
+    let room = Vec::with_capacity(message.parts.len());
+    for mut part in std::mem::replace(&mut message.parts, room) {
         match part {
             Part::Text(ref text, ref extra) if !(writer.takes_text)(text) && !extra.is_sealed() => {
             }

@@ -1,4 +1,6 @@
-//! Reads a window's turns, and makes of them the units that a history chooses from.
+//! Makes of a window's turns the units that a history chooses from.
+
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 
@@ -7,11 +9,9 @@ use super::message::{Link, Message, Role};
 use super::omitted::Bounds;
 use super::select::Candidates;
 use super::thinking::Past;
+use super::turn::Turn;
 use super::window::Window;
-use super::{Plan, Repair, RepairKind, call_ids, convert, parse};
-use crate::base::json::Object;
-use crate::records::threads::record::Record;
-use crate::{Error, Result};
+use super::{Plan, Repair, RepairKind, call_ids, convert};
 
 const SUMMARY_HEADING: &str = "Summary of the conversation so far:\n";
 
@@ -22,29 +22,11 @@ pub(super) struct Gathered {
     pub bounds: Bounds,
 }
 
-/// A turn's messages and its paths.
-pub(super) fn read_turn(record: &Record) -> Result<(Vec<Message>, Vec<String>)> {
-    if record.is_deleted() {
-        return Ok(Default::default());
-    }
-    let json = record.json()?;
-    let fields = Object::parse(&json).map_err(|_| Error::unreadable("turn"))?;
-    let header = record.header;
-    let mut messages =
-        parse::messages(&fields, header.dialect).map_err(|_| Error::unreadable("turn"))?;
-    if let [only] = &mut messages[..] {
-        let is_counted = !header.estimated && only.dialect == header.dialect && only.is_plain();
-        only.counted = is_counted.then_some(header.tokens);
-    }
-    messages.iter_mut().for_each(|message| message.seq = record.seq);
-    Ok((messages, fields.strings("files").unwrap_or_default()))
-}
-
 impl Window {
     /// Also adds to `files` the paths of the turns that the cap has passed.
-    pub(super) fn gather(&self, plan: Plan, files: &mut IndexSet<String>) -> Result<Gathered> {
+    pub(super) fn gather(&self, plan: Plan, files: &mut IndexSet<String>) -> Gathered {
         let (state, writer) = (&self.state, plan.format.writer());
-        let mut messages = self.messages(files)?;
+        let mut messages = self.messages(files);
         // Version 1 took a framework's human turn for something else.
         let human = messages
             .iter()
@@ -72,7 +54,7 @@ impl Window {
 
         // Output whose reasoning is out of reach goes with it.
         let is_cut_off =
-            |turn: &&Record| turn.follows_reasoning && writer.speaks(turn.header.dialect);
+            |turn: &&Arc<Turn>| turn.follows_reasoning && writer.speaks(turn.header.dialect);
         let within = &self.turns[self.turns.partition_point(|turn| turn.seq < floor)..];
         let cut_off = within.iter().take_while(is_cut_off);
         let mut left_out: Vec<_> = cut_off
@@ -116,29 +98,31 @@ impl Window {
             });
         }
         let candidates = self.arrange(pinned, grouped, human, past, plan);
-        Ok(Gathered { candidates, left_out, bounds })
+        Gathered { candidates, left_out, bounds }
     }
 
-    fn messages(&self, files: &mut IndexSet<String>) -> Result<Vec<Message>> {
+    fn messages(&self, files: &mut IndexSet<String>) -> Vec<Message> {
         let (mut messages, mut paths) = (Vec::with_capacity(self.turns.len() + 1), Vec::new());
         let (mut millis, mut asked_at) = (0, None);
         for turn in self.pins.iter().chain(&self.turns) {
-            let (own, its_paths) = read_turn(turn)?;
-            paths.extend((turn.seq < self.state.first).then_some(its_paths));
+            let own = &turn.messages;
+            paths.extend(
+                (turn.seq < self.state.first && !turn.paths.is_empty()).then_some(&turn.paths),
+            );
             // A framework that loops by itself adds all its steps at once, and read one history for them.
             let is_new = turn.header.millis != millis
                 || own.iter().any(|message| message.human || message.role.instructs());
             asked_at.take_if(|_| is_new);
             millis = turn.header.millis;
-            for mut message in own {
+            for mut message in own.iter().cloned() {
                 if message.role == Role::Assistant {
                     message.asked_at = *asked_at.get_or_insert(turn.seq - 1);
                 }
                 messages.push(message);
             }
         }
-        files.extend(paths.into_iter().rev().flatten());
-        Ok(messages)
+        files.extend(paths.into_iter().rev().flatten().cloned());
+        messages
     }
 
     /// The thread's last turn when a summary, a deletion or a new cap last changed its earlier ones.

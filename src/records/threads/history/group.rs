@@ -19,9 +19,8 @@ pub(super) struct Unit {
 
 impl Unit {
     pub fn of(message: Message) -> Self {
-        let mut unit = Self::default();
-        unit.add(message);
-        unit
+        let seqs = Vec::from_iter((message.seq > 0).then_some(message.seq));
+        Self { messages: vec![message], seqs, ..Self::default() }
     }
 
     pub fn add(&mut self, message: Message) {
@@ -98,7 +97,7 @@ pub(super) fn in_order(units: &[Unit]) -> Vec<&Message> {
 
 /// Joins reasoning to the output that follows it, and drops reasoning that nothing follows.
 fn steps(messages: Vec<Message>, left_out: &mut Vec<Repair>) -> Vec<Unit> {
-    let mut steps: Vec<Unit> = Vec::new();
+    let mut steps: Vec<Unit> = Vec::with_capacity(messages.len());
     for message in messages {
         let joins = |step: &Unit| {
             let Some(last) = step.messages.last() else { return false };

@@ -1,6 +1,6 @@
 //! Says why each turn that a history does not show is missing.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use super::Omitted;
 use super::select::Choice;
@@ -26,9 +26,9 @@ impl Omitted {
             let count = &mut counts[usize::from(seq > summarised) + usize::from(seq > by_either)];
             *count = count.saturating_sub(1);
         };
-        let shown: HashSet<u64> =
+        let shown: BTreeSet<u64> =
             choice.units.iter().flat_map(|unit| &unit.seqs).copied().collect();
-        let passed: HashSet<u64> =
+        let passed: BTreeSet<u64> =
             choice.passed.iter().copied().filter(|seq| *seq >= since).collect();
         shown.iter().copied().for_each(&mut strike);
         let (mut unseen_removals, mut unconvertible) = (window.state.removals, 0);

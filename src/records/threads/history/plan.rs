@@ -39,18 +39,18 @@ impl Plan {
         })
     }
 
-    pub(super) fn build(mut self, window: &Window) -> Result<Built> {
+    pub(super) fn build(mut self, window: &Window) -> Built {
         loop {
-            let mut built = window.build(self)?;
+            let mut built = window.build(self);
             let Some(limit) = self.reply_limit else {
-                return Ok(built);
+                return built;
             };
             trim(&mut built.history, limit / 8);
             // JSON's own quotes, names and escapes count here too, so the budget has to give way.
             let size = tokens::count(RawJson::encode(&built.history).as_str()) as u64;
             let smaller = built.history.tokens * (limit as u64 * 19 / 20) / size.max(1);
             if size <= limit as u64 || self.budget <= Some(SMALLEST_BUDGET) {
-                return Ok(built);
+                return built;
             }
             self.keeps_thinking = false;
             self.budget = Some(smaller.max(SMALLEST_BUDGET));

@@ -57,6 +57,7 @@ impl Candidates {
             from_seq: self.units.get(first).map(Unit::start),
             is_whole: fit.start == self.tail,
             wants_more: (fit.is_provisional || kept.wants_more) && self.past.edge_since.is_none(),
+            units: Vec::with_capacity(self.units.len()),
             ..Choice::default()
         };
         let ahead: Vec<usize> =

@@ -1,7 +1,7 @@
 //! A message's text. Most is written out as it was stored, so its escapes are read only on demand.
 
 use std::ops::Deref;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
@@ -11,7 +11,7 @@ use crate::base::json;
 #[derive(Debug, Clone)]
 pub(super) struct Text {
     /// As a JSON string, just as we would write it.
-    quoted: Option<Box<RawValue>>,
+    quoted: Option<Arc<RawValue>>,
     plain: OnceLock<String>,
 }
 
@@ -24,7 +24,7 @@ impl Text {
         if bytes.first() != Some(&b'"') || memchr::memchr_iter(b'\\', bytes).any(is_needless) {
             return json::string(raw).map(Self::from);
         }
-        Some(Self { quoted: Some(raw.to_owned()), plain: OnceLock::new() })
+        Some(Self { quoted: Some(raw.to_owned().into()), plain: OnceLock::new() })
     }
 
     pub fn is_blank(&self) -> bool {
@@ -62,7 +62,7 @@ impl Deref for Text {
 impl Serialize for Text {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         match &self.quoted {
-            Some(quoted) => quoted.serialize(to),
+            Some(quoted) => (**quoted).serialize(to),
             None => to.serialize_str(self),
         }
     }

@@ -1,31 +1,26 @@
-//! The turns that a script read for a history, and the way from them to the result.
+//! The turns that were read for a history, and the way from them to the result.
+
+use std::sync::Arc;
 
 use super::gather::Gathered;
+use super::turn::Turn;
 use super::{History, Omitted, Plan, Repair, RepairKind, group};
-use crate::Result;
-use crate::base::limits;
-use crate::records::threads::archive::Manifest;
-use crate::records::threads::get::read_summary;
-use crate::records::threads::record::{self, Record};
 use crate::records::threads::state::State;
-use crate::storage::store::{Call, Values};
+use crate::storage::store::shared::HISTORY_FILES;
 
-/// What `window` in `lua/read.lua` returns.
 #[derive(Debug)]
-pub(in crate::records::threads) struct Window {
-    pub(super) state: State,
+pub(super) struct Window {
+    pub state: State,
     /// A larger budget would read no more.
-    pub(super) exhausted: bool,
-    pub(super) summary: Option<String>,
-    pub(super) files: Vec<String>,
+    pub exhausted: bool,
+    pub summary: Option<String>,
+    pub files: Vec<String>,
     /// The pinned turns before `turns`.
-    pub(super) pins: Vec<Record>,
+    pub pins: Vec<Arc<Turn>>,
     /// The newest turns, oldest first.
-    pub(super) turns: Vec<Record>,
-    /// If older turns are wanted, and are in the archive.
-    pub(super) manifest: Option<Manifest>,
-    /// Those could not be read.
-    pub(super) cut_short: bool,
+    pub turns: Vec<Arc<Turn>>,
+    /// Older turns are in the archive, and could not be read.
+    pub cut_short: bool,
 }
 
 pub(super) struct Built {
@@ -35,40 +30,31 @@ pub(super) struct Built {
 }
 
 impl Window {
-    /// Adds the arguments of the script's `window`.
-    pub fn ask(call: Call, budget: Option<u64>) -> Call {
-        call.optional(budget).number(limits::HISTORY_BYTES).number(limits::FILES)
+    /// Those that are pinned stay as pins.
+    pub fn drop_first(&mut self, count: usize) {
+        self.pins.extend(self.turns.drain(..count).filter(|turn| self.state.is_pinned(turn.seq)));
     }
 
-    pub fn read(values: &mut Values) -> Result<Self> {
-        let mut values = values.list()?;
-        let text = |path: bytes::Bytes| String::from_utf8_lossy(&path).into_owned();
-        let mut window = Self {
-            state: State::decode(values.bytes()?)?,
-            exhausted: values.int()? == 1,
-            summary: read_summary(values.optional()?)?,
-            files: values.strings()?.into_iter().map(text).collect(),
-            pins: Record::decode_all(values.strings()?)?,
-            turns: Record::decode_all(values.strings()?)?,
-            manifest: Manifest::read(&mut values)?,
-            cut_short: false,
-        };
-        window.turns.reverse();
-        Ok(window)
+    /// For a read with no budget, which goes further back by as many turns as were ever deleted.
+    pub fn keep_to_cap(&mut self) {
+        let mut live = self.turns.iter().enumerate().rev().filter(|(_, turn)| !turn.is_deleted());
+        if let Some((excess, _)) = live.nth(self.state.cap as usize) {
+            self.drop_first(excess + 1);
+        }
     }
 
-    pub(super) fn length(&self) -> usize {
-        let summary = self.summary.as_ref().map_or(0, String::len);
-        record::total_length(&self.pins) + record::total_length(&self.turns) + summary
+    pub fn length(&self) -> usize {
+        let turns = self.pins.iter().chain(&self.turns).map(|turn| turn.measure.length);
+        turns.sum::<usize>() + self.summary.as_ref().map_or(0, String::len)
     }
 
-    pub(super) fn tokens(&self) -> u64 {
-        self.turns.iter().map(|turn| turn.header.tokens as u64).sum()
+    pub fn tokens(&self) -> u64 {
+        self.turns.iter().map(|turn| turn.measure.tokens).sum()
     }
 
-    pub(super) fn build(&self, plan: Plan) -> Result<Built> {
+    pub fn build(&self, plan: Plan) -> Built {
         let mut files = self.files.iter().cloned().collect();
-        let Gathered { candidates, left_out, bounds } = self.gather(plan, &mut files)?;
+        let Gathered { candidates, left_out, bounds } = self.gather(plan, &mut files);
         let budget = plan.budget.and_then(|budget| budget.try_into().ok());
         let choice = candidates.choose(budget.unwrap_or(usize::MAX), plan.from_seq);
 
@@ -97,12 +83,12 @@ impl Window {
             last_seq: self.state.last,
             omitted_turns: omitted.total(),
             omitted,
-            files: files.into_iter().take(limits::FILES).collect(),
+            files: files.into_iter().take(HISTORY_FILES).collect(),
             repairs,
             pending_tool_calls: choice.units.iter().flat_map(|unit| unit.pending.clone()).collect(),
             ..History::default()
         };
         (plan.format.writer().write)(&group::in_order(&choice.units), &mut history);
-        Ok(Built { history, wants_more: choice.wants_more })
+        Built { history, wants_more: choice.wants_more }
     }
 }

@@ -36,8 +36,8 @@ end
 if VIEWER ~= '' then
   put(fields, 'owner', '\0' .. VIEWER)
 end
-if t.last > 0 and ARGV[batch] ~= '' then
-  put(fields, 'preview', ARGV[batch])
+if t.last > 0 and ARGV[batch + 1] ~= '' then
+  put(fields, 'preview', ARGV[batch + 1])
 end
 push(t, fields, batch)
 t.saved = t.revision - 1

@@ -94,17 +94,22 @@ local function no_room(t, at, whole, more)
   if t.incarnation then
     return (t.last - t.archived >= 10000 or t.backlog >= 33554432) and { 'backlog' }
   end
-  return whole and counted(t) + tonumber(ARGV[at + 1]) + (more or 0) > t.cap and { 'full' }
+  return whole and counted(t) + tonumber(ARGV[at + 2]) + (more or 0) > t.cap and { 'full' }
 end
 
--- Takes the batch that starts at ARGV[at]: a preview, the number of turns, the turns, and then
--- pairs of a rank and a path. Returns how many turns are lost.
+-- Takes the batch that starts at ARGV[at]: a random number, a preview, the number of turns, the turns,
+-- and then pairs of a rank and a path. Returns how many turns are lost.
 local function push(t, fields, at)
-  local preview, count = ARGV[at], tonumber(ARGV[at + 1])
+  local preview, count = ARGV[at + 1], tonumber(ARGV[at + 2])
+  -- A mark builds on the one before, since a call may be sent again to a store that has gone back.
+  local marks = t.marks or '\0'
+  local mark = (ARGV[at] + (#marks > 1 and struct.unpack('>d', marks, 2) or t.indexed)) % 2 ^ 52
+  t.marks = struct.pack('>Bd', 0, mark) .. string.sub(marks, 2, 121)
+  put(fields, 'marks', t.marks)
   local before, question, records = t.last, t.human, {}
   local edited = t.past == SHARED.PAST_EDITED or t.past ~= SHARED.PAST_INTACT and t.summary + t.removals > 0
   for i = 1, count do
-    local turn, seq = ARGV[at + 1 + i], before + i
+    local turn, seq = ARGV[at + 2 + i], before + i
     local kind = string.byte(turn, 2)
     if kind == HUMAN then
       t.human = seq
@@ -121,7 +126,7 @@ local function push(t, fields, at)
     call('RPUSH', TURNS, unpack(records))
     t.last, t.past = before + count, SHARED.PAST_INTACT
   end
-  for i = at + 2 + count, #ARGV, 2 do
+  for i = at + 3 + count, #ARGV, 2 do
     call('ZADD', FILES, int(before * SHARED.FILE_PLACES + tonumber(ARGV[i])), ARGV[i + 1])
     t.files = 1
   end

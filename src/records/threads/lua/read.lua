@@ -5,8 +5,8 @@ local RESULT = SHARED.TURN_RESULT
 local MEASURES, MEASURES_AT = '>I4I4', 4
 
 -- How many turns one LRANGE may take, if all were as large as the largest.
-local function stride(t, wanted)
-  return math.min(wanted, 256, math.max(4, math.floor(8388608 / (t.largest + 1))))
+local function stride(t, wanted, room)
+  return math.min(wanted, 256, math.floor(math.min(room, 8388608) / (t.largest + 1)) + 1)
 end
 
 local function range(t, from, to)
@@ -36,7 +36,7 @@ local function page(t, after, count, room)
   -- The archive fills the start of the page.
   local to = math.min(t.last, (t.incarnation and math.max(t.oldest, after + 1) or from) + count - 1)
   while from <= to do
-    local step = stride(t, to - from + 1)
+    local step = stride(t, to - from + 1, math.max(room, 0))
     for _, turn in ipairs(range(t, from, from + step - 1)) do
       room = room - struct.unpack('>I4', turn, MEASURES_AT + 4)
       if room < 0 and #turns > 0 then
@@ -58,7 +58,7 @@ local function tail(t, floor, budget, room)
     if budget and count > 0 then
       wanted = math.max(3, math.ceil((budget - spent) * count / (spent + 1)) + 2)
     end
-    local step = stride(t, math.min(wanted, to - floor + 1))
+    local step = stride(t, math.min(wanted, to - floor + 1), room)
     local read = range(t, to - step + 1, to)
     for i = step, 1, -1 do
       local tokens, size = struct.unpack(MEASURES, read[i], MEASURES_AT)
@@ -68,12 +68,12 @@ local function tail(t, floor, budget, room)
         past = past + 1
       end
       if past == 2 or room < 0 then
-        return turns, room < 0
+        return turns
       end
     end
     to = to - step
   end
-  return turns, true
+  return turns
 end
 
 -- The list of segments and what has changed in them, if turns from `seq` on are to be had only there.
@@ -82,24 +82,30 @@ local function manifest_for(t, seq)
     and call('HMGET', HASH, 'manifest', 'deleted', 'patched')
 end
 
--- What a history is built from. ARGV[at] is the budget or empty, then come the bounds on bytes and
--- on paths. The read goes a little way under the summary, to find the calls of later results.
+-- What a history is built from. ARGV[at] is the budget or empty. Then come the bound on bytes, and the
+-- turns that the reader has (history/known.rs): a mark, the first and the last; or empty.
+-- The read goes a little way under the summary, to find the calls of later results.
 local function window(t, at)
-  local budget = tonumber(ARGV[at])
+  local budget, known = tonumber(ARGV[at]), ARGV[at + 2]
   local wanted = math.max(t.summary - 31, budget and 1 or t.last - t.cap - t.removals + 1)
-  local floor = math.max(t.first, wanted)
-  local turns, exhausted = tail(t, floor, budget, tonumber(ARGV[at + 1]))
-  local at_floor = #turns == t.last - floor + 1
+  local floor, from, through = math.max(t.first, wanted), nil, -1
+  if known ~= '' and t.marks and string.find(t.marks, string.sub(known, 1, 8), 2, true) then
+    from, through = struct.unpack('>dd', known, 9)
+  end
+  local turns = tail(t, math.max(floor, through + 1), budget, tonumber(ARGV[at + 1]))
+  local start = t.last - #turns + 1
+  local follows = start == through + 1
   return {
     encode(t),
-    (exhausted or at_floor) and 1 or 0,
+    string.sub(t.marks or '', 2, 9),
+    follows and 1 or 0,
     t.summary > 0 and call('HGET', HASH, 'summary'),
     t.files == 1
-        and call('ZRANGE', FILES, '+inf', '-inf', 'BYSCORE', 'REV', 'LIMIT', '0', ARGV[at + 2])
+        and call('ZRANGE', FILES, '+inf', '-inf', 'BYSCORE', 'REV', 'LIMIT', '0', 'SHARED.HISTORY_FILES')
       or {},
-    pins(t, t.last - #turns + 1),
+    pins(t, follows and from or start),
     turns,
-    at_floor and manifest_for(t, wanted),
+    start == floor and not follows and manifest_for(t, wanted),
   }
 end
 

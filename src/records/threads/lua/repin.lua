@@ -10,7 +10,7 @@ elseif tonumber(ARGV[4]) ~= t.edits or tonumber(ARGV[5]) ~= t.removals then
   return { 'stale' }
 end
 
-local fields = {}
+local fields = { 'marks', '\0' }
 for i = 7, #ARGV do
   local turn, field = ARGV[i], nil
   local seq, asks = struct.unpack('>d', turn, #turn - 8), string.byte(turn, 2) == SHARED.TURN_HUMAN

@@ -19,7 +19,7 @@ end
 call('ZREM', INDEX, ARGV[4])
 -- It is not known whether a cold thread has followers.
 t.unlisted, t.followed = true, true
-save(t, { unpack(ARGV, 8, turns_at - 1) })
+save(t, { 'marks', '\0', unpack(ARGV, 8, turns_at - 1) })
 -- The archive must soon learn of the new deadline, but whoever revived it is about to use it.
 schedule('A', t.incarnation, math.max(math.min(t.ttl, LAG), 1000))
 return { 'ok' }

@@ -102,7 +102,7 @@ end
 -- Returns the thread and the value of one more field, or nil and a word for the caller: missing,
 -- damaged or cold. Someone else's thread is as missing as one that never was.
 local function open(field)
-  local found = call('HMGET', HASH, 'state', 'owner', field, 'run', 'followed')
+  local found = call('HMGET', HASH, 'state', 'owner', field, 'run', 'followed', 'marks')
   if not found[1] then
     return nil, without_state()
   end
@@ -110,7 +110,7 @@ local function open(field)
     return nil, 'missing'
   end
   local t = decode(found[1])
-  t.run, t.followed = found[4], found[5]
+  t.run, t.followed, t.marks = found[4], found[5], found[6]
   return t, found[3]
 end
 
@@ -126,14 +126,15 @@ end
 
 -- The thread's row and its entry under each facet. With `scored`, as ZADD takes them.
 local function entries(time, names, scored)
-  local list, step = { '0' }, scored and 2 or 1
-  list[step] = 'i' .. ID .. time .. names
+  -- It has room for most threads, since growing a table is dear.
+  local list, step, position = { '0', '0', '0', '0', '0', '0', '0', '0' }, scored and 2 or 1, time .. ID
+  local size = step
+  list[size] = 'i' .. ID .. time .. names
   for at = 17, #names - 8, 9 do
-    local size = #list
-    list[size + 1] = '0'
-    list[size + step] = string.sub(names, at, at + 8) .. time .. ID
+    list[size + 1], size = '0', size + step
+    list[size] = string.sub(names, at, at + 8) .. position
   end
-  return unpack(list)
+  return unpack(list, 1, size)
 end
 
 -- Writes the state and `fields`, records the activity and gives all keys one new deadline. An

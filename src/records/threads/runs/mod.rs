@@ -23,7 +23,7 @@ pub use self::record::{RunId, RunStatus};
 pub(crate) use self::start::start_run;
 pub use self::start::{OnBusy, StartRun, StartedRun};
 use super::append::Appending;
-use super::history::Window;
+use super::history::Reading;
 use crate::storage::backend::Backend;
 use crate::storage::store::{Answer, Script, Word, script};
 use crate::{Error, ErrorCode, Result};
@@ -39,7 +39,7 @@ impl Appending<'_> {
         run_id: RunId,
         number: Option<u64>,
     ) -> Result<Answer> {
-        let call = Window::ask(self.call(script), self.plan.and_then(|plan| plan.budget));
+        let call = Reading::ask(self.reading, self.call(script));
         let call = call.arg(action).arg(run_id.as_bytes().to_vec()).optional(number);
         as_holder(self.place.write(self.batch.add_to(call), self.operation).await?)
     }

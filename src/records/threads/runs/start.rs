@@ -11,7 +11,7 @@ use super::{APPEND, Wanted, busy, look, settle, wait_until};
 use crate::base::time;
 use crate::records::threads::append::{Appending, prepare, unexpected};
 use crate::records::threads::batch::Given;
-use crate::records::threads::history::Plan;
+use crate::records::threads::history::{Plan, Reading};
 use crate::records::threads::place::Place;
 use crate::records::threads::{Dialect, History, HistoryOptions, ThreadId};
 use crate::storage::backend::Backend;
@@ -114,8 +114,14 @@ pub(crate) async fn start_run(
     let (batch, fingerprint) =
         prepare(keep, request.turns, Given::InTurns, request.dialect, fingerprint).await?;
     let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
-    let mut appending =
-        Appending { place, operation: &operation, batch: &batch, expected_seq, plan };
+    let reading = plan.map(|plan| Reading::new(place, plan));
+    let mut appending = Appending {
+        place,
+        operation: &operation,
+        batch: &batch,
+        expected_seq,
+        reading: reading.as_ref(),
+    };
 
     let (run_id, deadline) = (RunId::draw(), Instant::now() + Duration::from_millis(lease_millis));
     loop {

@@ -28,9 +28,8 @@ for _ = 1, wanted + STEPS do
   candidate = below(ARGV[3], bracket, bound, '1')[1]
   bracket, bound = '(', candidate
   for i = 4, candidate and #ARGV or 0 do
-    local nearest = below(ARGV[i], '[', candidate, '1')[1]
-    if nearest ~= candidate then
-      bracket, bound = '[', nearest
+    if not call('ZSCORE', INDEX, ARGV[i] .. candidate) then
+      bracket, bound = '[', below(ARGV[i], '[', candidate, '1')[1]
       break
     end
   end

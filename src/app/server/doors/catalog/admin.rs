@@ -13,6 +13,7 @@ use crate::app::server::doors::http::json_response;
 use crate::app::server::doors::report::Report;
 use crate::app::server::doors::visit::Visit;
 use crate::app::server::doors::{body, input};
+use crate::base::json::LINE_BYTES;
 use crate::base::json::Object;
 use crate::services::erasure::{EraseUser, Erased};
 use crate::services::transfer::{Export, Imported};
@@ -75,9 +76,12 @@ fn export(visit: Visit, arguments: &Object<'_>, request: Request) -> Result<Resp
 fn import(visit: Visit, _: &Object<'_>, request: Request) -> Result<Responding> {
     Ok(async move {
         let (parts, body) = request.into_parts();
-        let mut incoming = body::Incoming::new(&parts.headers, body, visit.bounds);
-        let outcome = visit.keep.import(&visit.caller, incoming.chunks()).await;
-        Ok(json_response(RawJson::encode(&incoming.settle(outcome).await?)))
+        let mut incoming = body::Incoming::new(&parts.headers, body, &visit);
+        let outcome = match incoming.expect(LINE_BYTES).await {
+            Ok(()) => visit.keep.import(&visit.caller, incoming.chunks()).await,
+            Err(refusal) => Err(refusal),
+        };
+        Ok(json_response(RawJson::encode(&incoming.settle(outcome)?)))
     }
     .boxed())
 }

@@ -16,6 +16,7 @@ use crate::app::server::doors::http::json_response;
 use crate::app::server::doors::visit::Toolset::Docs;
 use crate::app::server::doors::visit::Visit;
 use crate::app::server::doors::{body, input};
+use crate::base::json::LINE_BYTES;
 use crate::base::json::Object;
 use crate::{Page, RawJson, Result};
 
@@ -144,9 +145,12 @@ fn upload_analysis(visit: Visit, arguments: &Object<'_>, request: Request) -> Re
     let upload = input::decode(arguments)?;
     Ok(async move {
         let (parts, body) = request.into_parts();
-        let mut incoming = body::Incoming::new(&parts.headers, body, visit.bounds);
-        let outcome = visit.host().upload_analysis(upload, incoming.chunks()).await;
-        Ok(json_response(RawJson::encode(&incoming.settle(outcome).await?)))
+        let mut incoming = body::Incoming::new(&parts.headers, body, &visit);
+        let outcome = match incoming.expect(LINE_BYTES).await {
+            Ok(()) => visit.host().upload_analysis(upload, incoming.chunks()).await,
+            Err(refusal) => Err(refusal),
+        };
+        Ok(json_response(RawJson::encode(&incoming.settle(outcome)?)))
     }
     .boxed())
 }

@@ -19,6 +19,8 @@ use super::Site;
 const DRAIN: Duration = Duration::from_secs(20);
 /// Beside those of followers. More wait in the system's queue.
 const CONNECTIONS: usize = 16_384;
+/// For a request's head, and for what is read of its body at once.
+const BUFFER_BYTES: usize = 128 << 10;
 
 /// Serves until `stop` completes, and then until the requests in flight have their replies.
 pub(crate) async fn serve(mut listener: TcpListener, site: &Site, stop: impl Future<Output = ()>) {
@@ -27,6 +29,8 @@ pub(crate) async fn serve(mut listener: TcpListener, site: &Site, stop: impl Fut
     let mut protocol = http1::Builder::new();
     // This also ends a connection that stays idle.
     protocol.timer(TokioTimer::new()).header_read_timeout(patience);
+    // Otherwise a reply would be copied into a buffer that no budget counts, and that the connection keeps.
+    protocol.writev(true).max_buf_size(BUFFER_BYTES);
     let (graceful, room, mut stop) = (
         GracefulShutdown::new(),
         Arc::new(Semaphore::new(CONNECTIONS + site.policy.max_followers as usize)),

@@ -1,8 +1,7 @@
 //! The places of those who wait for a record. They have a limit of their own, apart from requests at work.
 
-use std::collections::HashMap;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -10,31 +9,18 @@ use tokio::time::Instant;
 
 use super::Site;
 use crate::app::server::doors::report::Report;
+use crate::base::shares::Share;
 use crate::{Error, ErrorCode, Result, TenantId};
 
 /// How often the credential of a silent stream is checked, and at most that of a busy one.
 const CHECK_IDLE: Duration = Duration::from_secs(5);
 const CHECK_BUSY: Duration = Duration::from_secs(1);
 
-/// How many each tenant has.
-#[derive(Default)]
-pub(super) struct Followers(Mutex<HashMap<TenantId, u32>>);
-
-impl Followers {
-    fn counts(&self) -> MutexGuard<'_, HashMap<TenantId, u32>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn total(&self) -> u32 {
-        self.counts().values().sum()
-    }
-}
-
 /// A request's way in over HTTP.
 #[derive(Clone)]
 pub(in crate::app::server::doors) struct Admission {
     pub(super) site: Site,
-    pub(super) report: Arc<Report>,
+    pub report: Arc<Report>,
     pub(super) credential: Option<Arc<str>>,
 }
 
@@ -44,29 +30,24 @@ pub(in crate::app::server::doors) struct Seat(Option<Taken>);
 
 struct Taken {
     site: Site,
-    tenant: TenantId,
+    _seat: Share,
     credential: Option<Arc<str>>,
     checked: Instant,
 }
 
 impl Admission {
-    /// Gives up the request's place among those in flight. Where there are tenants, none can have more
-    /// places than it leaves free.
+    /// Gives up the request's place among those in flight.
     pub fn sit_down(&self, tenant: &TenantId) -> Result<Seat> {
-        let (policy, mut counts) = (&self.site.policy, self.site.followers.counts());
-        let free = policy.max_followers.saturating_sub(counts.values().sum());
-        let own = counts.get(tenant).copied().filter(|_| policy.auth.is_on()).unwrap_or(0);
-        if own >= free {
-            return Err(Error::unchanged(
+        let _seat = self.site.followers.take(tenant, 1).ok_or_else(|| {
+            Error::unchanged(
                 ErrorCode::Unavailable,
                 "This replica has too many followers.",
                 "try again shortly",
-            ));
-        }
-        *counts.entry(tenant.clone()).or_default() += 1;
+            )
+        })?;
         self.report.step_aside();
         let (site, credential) = (self.site.clone(), self.credential.clone());
-        Ok(Seat(Some(Taken { site, tenant: tenant.clone(), credential, checked: Instant::now() })))
+        Ok(Seat(Some(Taken { site, _seat, credential, checked: Instant::now() })))
     }
 }
 
@@ -86,16 +67,6 @@ impl Seat {
             if let Ok(outcome) = outcome {
                 return Some(outcome);
             }
-        }
-    }
-}
-
-impl Drop for Taken {
-    fn drop(&mut self) {
-        let mut counts = self.site.followers.counts();
-        match counts.get_mut(&self.tenant) {
-            Some(count @ 2..) => *count -= 1,
-            _ => drop(counts.remove(&self.tenant)),
         }
     }
 }

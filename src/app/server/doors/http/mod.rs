@@ -9,6 +9,7 @@ mod site;
 
 use std::sync::{Arc, LazyLock};
 
+use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
@@ -16,6 +17,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use axum::{Extension, Router};
+use http_body_util::BodyExt;
 
 pub(crate) use self::connections::serve;
 pub(crate) use self::discovery::PublicUrl;
@@ -26,6 +28,7 @@ use super::report::Report;
 use super::visit::Door;
 use super::{Failure, console, mcp_server, openapi, rest};
 use crate::app::server::telemetry::TraceContext;
+use crate::base::buffers::{Allowance, SMALL_BYTES};
 use crate::{Error, ErrorCode, RawJson, Result};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
@@ -70,7 +73,24 @@ async fn observe(State(site): State<Site>, mut request: Request, next: Next) -> 
     if site.is_stopping() {
         response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
-    response
+    match report.allowance() {
+        Some(allowance) => counted(response, allowance).await,
+        None => response,
+    }
+}
+
+/// Has a reply's bytes count until they have been sent.
+async fn counted(response: Response, allowance: Arc<Allowance>) -> Response {
+    let (parts, body) = response.into_parts();
+    let body = match body.size_hint().exact() {
+        Some(size) if size <= SMALL_BYTES as u64 => body,
+        // It is all there, and so keeps its length.
+        Some(_) => allowance.sending(body.collect().await.unwrap_or_default().to_bytes()).into(),
+        None => {
+            Body::new(body.map_frame(move |frame| frame.map_data(|data| allowance.sending(data))))
+        }
+    };
+    Response::from_parts(parts, body)
 }
 
 async fn describe(

@@ -61,7 +61,8 @@ async fn scrape(
         return Err(Error::new(ErrorCode::Forbidden, message).into());
     }
     metrics::gauge!("threadkeep_requests_in_flight").set(site.in_flight());
-    metrics::gauge!("threadkeep_followers").set(site.followers.total());
+    metrics::gauge!("threadkeep_followers").set(site.followers.total() as f64);
+    metrics::gauge!("threadkeep_buffered_bytes").set(site.buffers.bytes.total() as f64);
     let text = site.metrics.render(site.keep()).await;
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response())
 }

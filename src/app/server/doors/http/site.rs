@@ -5,9 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::http::request::Parts;
-use tokio::sync::Semaphore;
 
-use super::followers::{Admission, Followers};
+use super::followers::Admission;
 use super::{Guard, PublicUrl, discovery, guard, header_text};
 use crate::app::server::auth::Auth;
 use crate::app::server::doors::Failure;
@@ -15,8 +14,10 @@ use crate::app::server::doors::report::Report;
 use crate::app::server::doors::visit::{Door, Visit};
 use crate::app::server::rates::{Rate, Throttle};
 use crate::app::server::telemetry::prometheus::Metrics;
+use crate::base::buffers::Buffers;
 use crate::base::caller::no_user;
 use crate::base::policy::PerTenant;
+use crate::base::shares::Shares;
 use crate::{Caller, Error, ErrorCode, Threadkeep};
 
 const USER_HEADER: &str = "X-User-Id";
@@ -29,6 +30,7 @@ pub(crate) struct Policy {
     pub rates: PerTenant<Rate>,
     pub max_in_flight: u32,
     pub max_followers: u32,
+    pub max_buffered_bytes: usize,
 }
 
 /// What every route shares.
@@ -40,8 +42,9 @@ pub(crate) struct Shared {
     pub metrics: Metrics,
     visit: Visit,
     throttle: Arc<Throttle>,
-    places: Arc<Semaphore>,
-    pub(super) followers: Followers,
+    places: Arc<Shares>,
+    pub(super) followers: Arc<Shares>,
+    pub(super) buffers: Arc<Buffers>,
     stopping: AtomicBool,
 }
 
@@ -56,10 +59,13 @@ impl Deref for Site {
 impl Site {
     /// Of the visit's caller, only the project is used.
     pub fn new(visit: Visit, policy: Policy, metrics: Metrics) -> Self {
+        // A tenant leaves an eighth of the places and the bytes to the others, and half of the followers' seats.
+        let greed = |times| policy.auth.is_on().then_some(times);
         Self(Arc::new(Shared {
             throttle: Throttle::new(visit.keep.clone(), policy.rates.clone()),
-            places: Arc::new(Semaphore::new(policy.max_in_flight as usize)),
-            followers: Followers::default(),
+            places: Shares::new(policy.max_in_flight as usize, greed(7)),
+            followers: Shares::new(policy.max_followers as usize, greed(1)),
+            buffers: Buffers::new(policy.max_buffered_bytes, greed(7)),
             stopping: AtomicBool::new(false),
             policy,
             metrics,
@@ -76,16 +82,17 @@ impl Site {
     ) -> Result<Visit, Failure> {
         self.policy.guard.check(request)?;
         let mut caller = self.identify(request, report).await?;
-        let place = self.places.clone().try_acquire_owned().map_err(|_| {
+        let place = self.places.take(caller.tenant(), 1).ok_or_else(|| {
             let message = "The server has too many requests in flight. Nothing was changed; try again shortly.";
             Error::new(ErrorCode::Unavailable, message)
         })?;
+        let allowance = self.buffers.admit(caller.tenant())?;
         self.throttle.admit(caller.tenant()).map_err(|(rate, wait)| {
             let seconds = wait.as_secs() + 1;
             let message = format!("This tenant is past its rate limit of {rate}. Nothing was changed; try again in {seconds} s.");
             Failure::from(Error::new(ErrorCode::RateLimited, message)).advising(seconds)
         })?;
-        report.hold(place);
+        report.hold(place, allowance);
         if let Some(project) = header_text(request, "X-Project-Id")?.or(self.visit.caller.project())
         {
             caller = caller.with_project(project)?;
@@ -147,7 +154,7 @@ impl Site {
     }
 
     pub(super) fn in_flight(&self) -> u32 {
-        self.policy.max_in_flight - self.places.available_permits() as u32
+        self.places.total() as u32
     }
 
     /// From now on the server is not ready, although it still serves.

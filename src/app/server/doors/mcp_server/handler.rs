@@ -22,6 +22,7 @@ use super::{prompts, resources, subscriptions, tasks};
 use crate::app::server::doors::catalog::ENDPOINTS;
 use crate::app::server::doors::endpoint::{Endpoint, Nature};
 use crate::app::server::doors::schema;
+use crate::base::buffers;
 use crate::base::error::excerpt;
 use crate::base::json::Object;
 use crate::base::progress;
@@ -265,7 +266,7 @@ fn envelope(context: &Context) -> Answer<Envelope> {
 
 /// rmcp runs a handler in a task of its own, outside the request's span.
 async fn observed<T>(envelope: &Envelope, work: impl Future<Output = Result<T>>) -> Result<T> {
-    let outcome = work
+    let outcome = buffers::scope(envelope.report.allowance(), work)
         .instrument(envelope.report.span())
         .await
         .inspect_err(|error| envelope.report.refused(error));

@@ -16,6 +16,7 @@ use crate::app::server::doors::http::{Site, trace_context};
 use crate::app::server::doors::report::Report;
 use crate::app::server::doors::visit::{Door, Toolset};
 use crate::app::server::doors::{Failure, body};
+use crate::base::buffers::LIGHT_BYTES;
 use crate::{Error, ErrorCode};
 
 type Service = Arc<StreamableHttpService<Handler, NeverSessionManager>>;
@@ -56,8 +57,13 @@ pub(in crate::app::server::doors) async fn serve(
             Toolset::parse_list(&percent_encoding::percent_decode_str(names).decode_utf8_lossy())?;
         visit.toolsets = visit.toolsets.iter().copied().filter(|set| named.contains(set)).collect();
     }
-    let inbound = wire::inbound(body::read(&parts.headers, body, visit.bounds).await?);
+    let inbound = wire::inbound(body::read(&parts.headers, body, &visit).await?);
     report.name("mcp", inbound.operation);
+    // rmcp reads it into values, which may take fifty times its size.
+    if inbound.message.len() > LIGHT_BYTES {
+        let message = "Apart from a tool's arguments, a message may have 1 MiB.";
+        return Err(Error::new(ErrorCode::TooLarge, message).into());
+    }
     // The message's context is that of the call; the header's may be only that of its transport.
     report.begin(inbound.trace.or_else(|| trace_context(&parts)).as_ref());
     parts.headers.remove(header::CONTENT_LENGTH);

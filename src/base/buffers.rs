@@ -1,0 +1,164 @@
+//! Bounds the memory that a server's requests take.
+//!
+//! Bodies and replies count against one budget. Work on a large one needs several times its size, and
+//! so also waits for a turn.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::limits::BODY_BYTES;
+use super::shares::{Share, Shares};
+use crate::{Error, ErrorCode, Result, TenantId};
+
+/// Up to this size, the count of requests in flight is bound enough.
+pub(crate) const SMALL_BYTES: usize = 64 << 10;
+/// A read that finds more than this calls [`before_large_read`], and starts again.
+pub(crate) const LIGHT_BYTES: usize = 1 << 20;
+const PATIENCE: Duration = Duration::from_secs(2);
+
+tokio::task_local! {
+    static ALLOWANCE: Option<Arc<Allowance>>;
+}
+
+pub(crate) struct Buffers {
+    pub bytes: Arc<Shares>,
+    /// In KiB of what is worked on.
+    turns: Arc<Semaphore>,
+    all_turns: usize,
+    /// What a read of unknown size is taken for.
+    large_read: usize,
+}
+
+impl Buffers {
+    pub fn new(limit: usize, greed: Option<usize>) -> Arc<Self> {
+        let (bytes, all_turns) = (Shares::new(limit, greed), (limit / 16).div_ceil(1 << 10));
+        let (turns, large_read) = (Arc::new(Semaphore::new(all_turns)), BODY_BYTES.min(limit / 2));
+        Arc::new(Self { bytes, turns, all_turns, large_read })
+    }
+
+    pub fn admit(self: &Arc<Self>, tenant: &TenantId) -> Result<Arc<Allowance>> {
+        if self.bytes.is_overdrawn_by(tenant) {
+            return Err(full());
+        }
+        Ok(Arc::new(Allowance {
+            buffers: self.clone(),
+            tenant: tenant.clone(),
+            held: Mutex::default(),
+        }))
+    }
+}
+
+/// What one request has taken.
+pub(crate) struct Allowance {
+    buffers: Arc<Buffers>,
+    tenant: TenantId,
+    held: Mutex<Held>,
+}
+
+#[derive(Default)]
+struct Held {
+    body: Option<Share>,
+    reply: Option<Share>,
+    turn: Option<OwnedSemaphorePermit>,
+}
+
+impl Allowance {
+    fn held(&self) -> MutexGuard<'_, Held> {
+        self.held.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn reserve(&self, size: usize) -> Result<Share> {
+        self.buffers.bytes.take_within(&self.tenant, size, PATIENCE).await.ok_or_else(full)
+    }
+
+    /// Comes before a body is read.
+    pub async fn expect_body(&self, size: usize) -> Result<()> {
+        if size > SMALL_BYTES {
+            let share = self.reserve(size).await?;
+            self.held().body = Some(share);
+        }
+        Ok(())
+    }
+
+    /// Comes before the work on a body, which may be smaller than was expected.
+    pub async fn received(&self, size: usize) {
+        if size > SMALL_BYTES {
+            self.held().body = Some(self.buffers.bytes.count(&self.tenant, size));
+            self.take_turn(size).await;
+        }
+    }
+
+    async fn take_turn(&self, size: usize) {
+        if size > LIGHT_BYTES / 4 && self.held().turn.is_none() {
+            let Buffers { turns, all_turns, .. } = &*self.buffers;
+            let turn = turns.clone().acquire_many_owned((size >> 10).min(*all_turns) as u32).await;
+            self.held().turn = turn.ok();
+        }
+    }
+
+    /// For a request that is about to wait.
+    pub fn end_turn(&self) {
+        self.held().turn = None;
+    }
+
+    /// Refuses the reply to a read if there is no room to hold it.
+    pub fn expect_reply(&self, size: usize) -> Result<()> {
+        let mut held = self.held();
+        // A large read has made its room, and it would be a waste to drop it now.
+        if size > SMALL_BYTES && held.reply.is_none() {
+            held.body = None;
+            held.reply = Some(self.buffers.bytes.take(&self.tenant, size).ok_or_else(full)?);
+        }
+        Ok(())
+    }
+
+    /// The same bytes, which count in place of all that the request had until they have been sent.
+    pub fn sending(&self, bytes: Bytes) -> Bytes {
+        struct Counted {
+            bytes: Bytes,
+            _share: Share,
+        }
+        impl AsRef<[u8]> for Counted {
+            fn as_ref(&self) -> &[u8] {
+                &self.bytes
+            }
+        }
+        if bytes.len() <= SMALL_BYTES {
+            return bytes;
+        }
+        let _share = self.buffers.bytes.count(&self.tenant, bytes.len());
+        *self.held() = Held::default();
+        Bytes::from_owner(Counted { bytes, _share })
+    }
+}
+
+/// Runs a request's work, so that its large reads are known.
+pub(crate) fn scope<T>(
+    allowance: Option<Arc<Allowance>>,
+    work: impl Future<Output = T>,
+) -> impl Future<Output = T> {
+    ALLOWANCE.scope(allowance, work)
+}
+
+/// Waits for room, or fails. Outside a server's request there is always room.
+pub(crate) async fn before_large_read() -> Result<()> {
+    let Ok(Some(allowance)) = ALLOWANCE.try_with(Option::clone) else { return Ok(()) };
+    let size = allowance.buffers.large_read;
+    if allowance.held().reply.is_none() {
+        let share = allowance.reserve(size).await?;
+        allowance.held().reply = Some(share);
+    }
+    allowance.take_turn(size / 2).await;
+    Ok(())
+}
+
+fn full() -> Error {
+    Error::unchanged(
+        ErrorCode::Unavailable,
+        "This replica holds too many large requests and replies.",
+        "try again shortly",
+    )
+}

@@ -1,0 +1,112 @@
+//! The budget for bodies and replies, a tenant's share of it, and refusals that come before the cost.
+
+use futures_util::future::join_all;
+use reqwest::Method;
+use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpSocket, TcpStream};
+
+use super::{admitted, rest_of};
+use crate::support::{Backend, Client, Keys, Reply, Rig, eventually, user};
+
+const BUFFERED: &str = "buffered_bytes";
+
+/// Sends all of a request before it reads, and then reads only the status.
+async fn status_of(server: &Client, line: &str, body: &str) -> (u16, TcpStream) {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.set_recv_buffer_size(4_096).unwrap();
+    let address = server.connect().await.unwrap().peer_addr().unwrap();
+    let (mut stream, mut start) = (socket.connect(address).await.unwrap(), [0; 12]);
+    let head = format!(
+        "{line} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
+        body.len()
+    );
+    stream.write_all((head + body).as_bytes()).await.unwrap();
+    stream.read_exact(&mut start).await.unwrap();
+    (str::from_utf8(&start[9..]).unwrap().parse().unwrap(), stream)
+}
+
+#[tokio::test]
+async fn a_body_counts_from_its_head_on_and_small_calls_go_on() {
+    let rig = Rig::new(Backend::Embedded);
+    let server = rig.replica_with(&["--max-buffered-bytes", "1MB"]);
+    let large = json!({"turns": [user("a ".repeat(300_000))]});
+    let held = admitted(&server, "/v1/threads", 600_000).await;
+    assert_eq!(server.metric(BUFFERED).await, 600_000.0);
+    let pieces = futures_util::stream::iter([Ok::<_, std::io::Error>(large.to_string())]);
+    let chunked =
+        server.request(Method::POST, "/v1/threads").body(reqwest::Body::wrap_stream(pieces));
+    let refusals = tokio::join!(
+        server.post("/v1/threads", &large),
+        server.call("create_thread", &large),
+        Reply::of(chunked)
+    );
+    for reply in <[Reply; 3]>::from(refusals) {
+        reply.error(503, "unavailable");
+        assert_eq!(reply.header("Retry-After"), "1");
+    }
+    server.create(json!({})).await;
+    drop(held);
+    // Alone, one may be larger than the budget.
+    server.create(json!({"turns": [user("a ".repeat(600_000))]})).await;
+    assert_eq!(server.list("").await.ok()["items"].as_array().unwrap().len(), 2);
+    eventually("all is given back", async || server.metric(BUFFERED).await == 0.0).await;
+}
+
+#[tokio::test]
+async fn a_reply_counts_until_its_last_byte_is_sent() {
+    let rig = Rig::new(Backend::Redis);
+    let server = rig.replica_with(&["--max-buffered-bytes", "40MB"]);
+    let id = server.create(json!({"turns": vec![user("=".repeat(3_000_000)); 4]})).await;
+    for line in [format!("GET /v1/threads/{id}/history"), format!("GET /v1/threads/{id}")] {
+        let replies = join_all((0..6).map(|_| status_of(&server, &line, ""))).await;
+        let (served, refused): (Vec<_>, Vec<_>) =
+            replies.into_iter().partition(|reply| reply.0 == 200);
+        assert!(
+            !served.is_empty() && !refused.is_empty() && refused.iter().all(|reply| reply.0 == 503)
+        );
+        assert!((12e6 * served.len() as f64..=40e6).contains(&server.metric(BUFFERED).await));
+        let added = server.create(json!({"turns": [user("small")]})).await;
+        server.history(&added, "").await.ok();
+        for (_, stream) in served {
+            assert!(rest_of(stream).await.len() > 12_000_000);
+        }
+        eventually("all is given back", async || server.metric(BUFFERED).await == 0.0).await;
+    }
+}
+
+#[tokio::test]
+async fn one_tenant_cannot_take_all_places_or_bytes() {
+    let (rig, keys) = (Rig::new(Backend::Embedded), Keys::new());
+    let [greedy, other] = ["greedy", "other"].map(|tenant| keys.add(tenant, &[]));
+    let flags = ["--keys-file", &keys.path, "--max-in-flight", "32", "--max-buffered-bytes", "8MB"];
+    let server = rig.replica_with(&flags);
+    let mut held = Vec::new();
+    for length in [1_000_000; 10].into_iter().chain([10; 40]) {
+        let head = format!(
+            "POST /v1/threads HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {greedy}\r\nContent-Length: {length}\r\n\r\n{{"
+        );
+        held.push(server.connect().await.unwrap());
+        held.last_mut().unwrap().write_all(head.as_bytes()).await.unwrap();
+    }
+    let (greedy, other) = (server.with(&greedy), server.with(&other));
+    eventually("it has its share", async || greedy.list("").await.status == 503).await;
+    other.create(json!({"turns": [user("a ".repeat(400_000))]})).await;
+}
+
+#[tokio::test]
+async fn what_is_far_too_large_is_told_so() {
+    let rig = Rig::new(Backend::Embedded);
+    let server = rig.replica();
+    let huge = " ".repeat(100_000_000);
+    assert_eq!(status_of(&server, "POST /v1/threads", &huge).await.0, 413);
+    assert_eq!(status_of(&server, "POST /mcp", &huge).await.0, 413);
+    let zeros = vec![0; 10_001];
+    for (field, body) in [("turns", json!({"turns": zeros})), ("files", json!({"files": zeros}))] {
+        let reply = server.append("00000000-0000-4000-8000-000000000000", body).await;
+        assert_eq!(reply.error(413, "too_large")["field"], field);
+    }
+    server.rpc("ping", json!({"_meta": {"a": vec![0; 600_000]}})).await.error(413, "too_large");
+    let blank = server.post("/v1/import", "\n".repeat(2 << 20)).await;
+    assert!(blank.error(413, "too_large")["message"].as_str().unwrap().contains("blank lines"));
+}
