@@ -191,6 +191,8 @@ async fn main() {
     for (name, count, stored, line) in [
         ("101 slow readers of a 10 MB history", 101, turns(10, 1_000_000), "GET THREAD/history"),
         ("101 of a 10 MB page", 101, turns(10, 1_000_000), "GET THREAD"),
+        ("101 of one 4 MB turn", 101, turns(1, 4_000_000), "GET THREAD"),
+        ("101 forks of 10 MB", 101, turns(10, 1_000_000), "POST THREAD/fork"),
         ("2,000 of a 1 MB history", 2_000, turns(10, 100_000), "GET THREAD/history"),
         ("2,000 connections listing", 2_000, turns(1, 10), "GET /v1/threads"),
     ] {

@@ -18,6 +18,8 @@ pub(crate) const SMALL_BYTES: usize = 64 << 10;
 /// A read that finds more than this calls [`before_large_read`], and starts again.
 pub(crate) const LIGHT_BYTES: usize = 1 << 20;
 const PATIENCE: Duration = Duration::from_secs(2);
+/// Those that wait for a turn have their room already, and so are few.
+const TURN_PATIENCE: Duration = Duration::from_secs(20);
 
 tokio::task_local! {
     static ALLOWANCE: Option<Arc<Allowance>>;
@@ -84,24 +86,21 @@ impl Allowance {
     }
 
     /// Comes before the work on a body, which may be smaller than was expected.
-    pub async fn received(&self, size: usize) {
+    pub async fn received(&self, size: usize) -> Result<()> {
         if size > SMALL_BYTES {
             self.held().body = Some(self.buffers.bytes.count(&self.tenant, size));
-            self.take_turn(size).await;
         }
+        self.take_turn(size).await
     }
 
-    async fn take_turn(&self, size: usize) {
+    async fn take_turn(&self, size: usize) -> Result<()> {
         if size > LIGHT_BYTES / 4 && self.held().turn.is_none() {
             let Buffers { turns, all_turns, .. } = &*self.buffers;
-            let turn = turns.clone().acquire_many_owned((size >> 10).min(*all_turns) as u32).await;
+            let turn = turns.clone().acquire_many_owned((size >> 10).min(*all_turns) as u32);
+            let turn = tokio::time::timeout(TURN_PATIENCE, turn).await.map_err(|_| full())?;
             self.held().turn = turn.ok();
         }
-    }
-
-    /// For a request that is about to wait.
-    pub fn end_turn(&self) {
-        self.held().turn = None;
+        Ok(())
     }
 
     /// Refuses the reply to a read if there is no room to hold it.
@@ -151,8 +150,16 @@ pub(crate) async fn before_large_read() -> Result<()> {
         let share = allowance.reserve(size).await?;
         allowance.held().reply = Some(share);
     }
-    allowance.take_turn(size / 2).await;
-    Ok(())
+    allowance.take_turn(size / 2).await
+}
+
+/// Gives back the turn, and a large read's room. It comes before a wait, and between the steps of long work.
+pub(crate) fn make_way() {
+    let _ = ALLOWANCE.try_with(|allowance| {
+        if let Some(mut held) = allowance.as_ref().map(|allowance| allowance.held()) {
+            (held.turn, held.reply) = (None, None);
+        }
+    });
 }
 
 fn full() -> Error {

@@ -10,7 +10,7 @@ use crate::TenantId;
 
 pub(crate) struct Shares {
     limit: usize,
-    greed: usize,
+    greed: Option<usize>,
     held: Mutex<Held>,
     freed: Notify,
 }
@@ -29,10 +29,10 @@ pub(crate) struct Share {
 }
 
 impl Shares {
-    /// A tenant gets no more once it has `greed` times what is free. `None` is for where there is only one.
+    /// Beyond its first share, a tenant has at most `greed` times what it leaves free.
+    /// `None` is for where there is only one.
     pub fn new(limit: usize, greed: Option<usize>) -> Arc<Self> {
-        let (greed, held) = (greed.unwrap_or(usize::MAX), Mutex::default());
-        Arc::new(Self { limit, greed, held, freed: Notify::new() })
+        Arc::new(Self { limit, greed, held: Mutex::default(), freed: Notify::new() })
     }
 
     fn held(&self) -> MutexGuard<'_, Held> {
@@ -53,7 +53,8 @@ impl Shares {
     pub fn take(self: &Arc<Self>, tenant: &TenantId, amount: usize) -> Option<Share> {
         let held = self.held();
         let (own, free) = (held.by_tenant.get(tenant), self.limit.saturating_sub(held.total));
-        let fits = amount <= free && own.is_none_or(|own| *own < free.saturating_mul(self.greed));
+        let is_fair = |(own, greed): (&usize, usize)| own + amount <= greed * (free - amount);
+        let fits = amount <= free && own.zip(self.greed).is_none_or(is_fair);
         (fits || held.total == 0).then(|| self.add(held, tenant, amount))
     }
 
@@ -102,5 +103,23 @@ impl Drop for Share {
         }
         drop(held);
         self.shares.freed.notify_waiters();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Shares;
+
+    #[test]
+    fn whatever_the_sizes_one_tenant_leaves_an_eighth() {
+        let (tenant, mut random) = ("a".parse().unwrap(), fastrand::Rng::with_seed(1));
+        for _ in 0..200 {
+            let shares = Shares::new(64, Some(7));
+            let held =
+                Vec::from_iter((0..40).filter_map(|_| shares.take(&tenant, random.usize(1..=16))));
+            assert!((40..=56).contains(&shares.total()));
+            drop(held);
+            assert_eq!(shares.total(), 0);
+        }
     }
 }

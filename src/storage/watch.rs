@@ -32,6 +32,7 @@ impl Watch {
 
     /// Returns when it is time to read again. False if the process is stopping.
     pub async fn rest(&mut self, most: Duration) -> bool {
+        crate::base::buffers::make_way();
         let wakes = &self.keep.store().wakes;
         if let Some(hints) = self.hints.as_mut().filter(|_| !most.is_zero() && !wakes.is_closed()) {
             // The jitter keeps followers that came together from reading together.

@@ -7,7 +7,7 @@ use super::archive::{self, Cold, Folder, Manifest};
 use super::context::Description;
 use super::place::{Place, ROUNDS, accepted, contended};
 use super::record::{self, Record};
-use crate::base::buffers::{LIGHT_BYTES, before_large_read};
+use crate::base::buffers::{LIGHT_BYTES, before_large_read, make_way};
 use crate::base::limits;
 use crate::storage::store::{Call, Reader, Word, codec, reader};
 use crate::{Error, Result};
@@ -37,15 +37,19 @@ pub(super) async fn fetch(
     limit: u32,
     purpose: Purpose,
 ) -> Result<Stored> {
-    if !matches!(purpose, Purpose::Copy) {
-        let page = within(place, after, limit, purpose, LIGHT_BYTES).await?;
-        let ends = page.turns.last().is_none_or(|turn| turn.seq == page.description.state.last);
-        if ends || page.turns.len() == limit as usize {
-            return Ok(page);
-        }
-        drop(page);
-        before_large_read().await?;
+    if matches!(purpose, Purpose::Copy) {
+        make_way();
     }
+    let page = within(place, after, limit, purpose, LIGHT_BYTES).await?;
+    let ends = page.turns.last().is_none_or(|turn| turn.seq == page.description.state.last);
+    let besides = record::total_length(&page.pins) + page.summary.as_ref().map_or(0, Bytes::len);
+    if (ends || page.turns.len() == limit as usize)
+        && record::total_length(&page.turns) + besides <= LIGHT_BYTES
+    {
+        return Ok(page);
+    }
+    drop(page);
+    before_large_read().await?;
     within(place, after, limit, purpose, limits::BODY_BYTES).boxed().await
 }
 
@@ -92,7 +96,7 @@ pub(super) async fn hot(
 ) -> Result<Option<(Stored, Option<Manifest>)>> {
     let arguments = |call: Call| {
         let call = call.number(after).number(limit).number(room);
-        if room > LIGHT_BYTES { call.bulk() } else { call }
+        if room > LIGHT_BYTES || matches!(purpose, Purpose::Copy) { call.bulk() } else { call }
     };
     let answer = place.read(&GET, matches!(purpose, Purpose::Use), arguments).await?;
     if answer.word == Word::Cold {

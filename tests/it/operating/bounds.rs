@@ -110,3 +110,25 @@ async fn what_is_far_too_large_is_told_so() {
     let blank = server.post("/v1/import", "\n".repeat(2 << 20)).await;
     assert!(blank.error(413, "too_large")["message"].as_str().unwrap().contains("blank lines"));
 }
+
+#[tokio::test]
+async fn a_call_that_waits_or_trickles_holds_no_more_than_it_has_sent() {
+    let rig = Rig::new(Backend::Redis);
+    let server = rig.replica();
+    let id = server.create(json!({"turns": vec![user("=".repeat(1_000_000)); 2]})).await;
+    let mut trickling = server.connect().await.unwrap();
+    let head = "POST /v1/threads HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n11000\r\n";
+    trickling.write_all((head.to_owned() + &" ".repeat(0x11000)).as_bytes()).await.unwrap();
+    let polls = join_all((0..3).map(|_| server.thread(&id, "order=desc&after_seq=2&wait=60s")));
+    let appending = async {
+        let is_settled = async || {
+            server.metric("followers").await == 3.0
+                && (65e3..2e5).contains(&server.metric(BUFFERED).await)
+        };
+        eventually("all wait, and hold little", is_settled).await;
+        server.append(&id, user("=".repeat(300_000))).await.ok();
+    };
+    for poll in tokio::join!(polls, appending).0 {
+        assert_eq!(poll.ok()["turns"][0]["seq"], 3);
+    }
+}

@@ -71,7 +71,7 @@ pub(super) async fn read(headers: &HeaderMap, body: Body, visit: &Visit) -> Resu
         tokio::time::timeout(visit.bounds.patience, collect(&mut incoming, length, visit)).await;
     let bytes = incoming.settle(outcome.unwrap_or_else(|_| Err(incomplete())))?;
     if let Some(allowance) = visit.allowance() {
-        allowance.received(bytes.len()).await;
+        allowance.received(bytes.len()).await?;
     }
     text(bytes)
 }
@@ -99,8 +99,8 @@ async fn collect(incoming: &mut Incoming, length: Option<u64>, visit: &Visit) ->
         if bytes.len() > most {
             return Err(visit.bounds.too_large());
         } else if bytes.len() > expected {
-            expected = most;
-            incoming.expect(most).await?;
+            expected = most.min(2 * bytes.len());
+            incoming.expect(expected).await?;
         }
     }
     Ok(bytes)

@@ -112,7 +112,6 @@ impl Report {
     pub fn step_aside(&self) {
         let mut notes = self.notes();
         (notes.place, notes.waits) = (None, true);
-        notes.allowance.iter().for_each(|allowance| allowance.end_turn());
     }
 
     pub fn age(&self) -> std::time::Duration {

@@ -142,6 +142,7 @@ pub(super) fn assemble(
         message.unaddress();
     }
     if !message.parts.is_empty() || results.is_empty() {
+        results.reserve_exact(1);
         results.push(message);
     }
     results

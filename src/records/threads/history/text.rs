@@ -3,16 +3,45 @@
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
+use serde::ser::Error;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
+use super::message::Role;
+use crate::RawJson;
 use crate::base::json;
 
 #[derive(Debug, Clone)]
 pub(super) struct Text {
-    /// As a JSON string, just as we would write it.
-    quoted: Option<Arc<RawValue>>,
+    quoted: Option<Arc<Quoted>>,
     plain: OnceLock<String>,
+}
+
+/// The text as a JSON string, just as we would write it.
+#[derive(Debug)]
+enum Quoted {
+    Alone(Box<RawValue>),
+    /// As the last field of a whole message of OpenAI Chat.
+    InMessage(Role, RawJson),
+}
+
+#[derive(Serialize)]
+struct Said<'a> {
+    role: &'static str,
+    content: &'a Text,
+}
+
+impl Quoted {
+    fn get(&self) -> &str {
+        match self {
+            Self::Alone(raw) => raw.get(),
+            Self::InMessage(role, message) => {
+                let (start, message) =
+                    (r#"{"role":"","content":"#.len() + role.as_str().len(), message.as_str());
+                &message[start..message.len() - 1]
+            }
+        }
+    }
 }
 
 impl Text {
@@ -24,7 +53,21 @@ impl Text {
         if bytes.first() != Some(&b'"') || memchr::memchr_iter(b'\\', bytes).any(is_needless) {
             return json::string(raw).map(Self::from);
         }
-        Some(Self { quoted: Some(raw.to_owned().into()), plain: OnceLock::new() })
+        Some(Self { quoted: Some(Quoted::Alone(raw.to_owned()).into()), plain: OnceLock::new() })
+    }
+
+    /// Keeps it within the message that most histories show, which then need not be written each time.
+    pub fn put_in_message(&mut self, role: Role) {
+        let message = RawJson::encode(&Said { role: role.as_str(), content: self });
+        *self =
+            Self { quoted: Some(Quoted::InMessage(role, message).into()), plain: OnceLock::new() };
+    }
+
+    pub fn as_message(&self, role: Role) -> Option<&RawJson> {
+        match self.quoted.as_deref()? {
+            Quoted::InMessage(own, message) if *own == role => Some(message),
+            _ => None,
+        }
     }
 
     pub fn is_blank(&self) -> bool {
@@ -41,7 +84,10 @@ impl Text {
     }
 
     fn unquote(&self) -> String {
-        self.quoted.as_deref().and_then(json::string).unwrap_or_default()
+        self.quoted
+            .as_ref()
+            .and_then(|quoted| serde_json::from_str(quoted.get()).ok())
+            .unwrap_or_default()
     }
 }
 
@@ -61,8 +107,11 @@ impl Deref for Text {
 
 impl Serialize for Text {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        match &self.quoted {
-            Some(quoted) => (**quoted).serialize(to),
+        match self.quoted.as_deref() {
+            Some(Quoted::Alone(raw)) => raw.serialize(to),
+            Some(quoted) => serde_json::from_str::<&RawValue>(quoted.get())
+                .map_err(S::Error::custom)?
+                .serialize(to),
             None => to.serialize_str(self),
         }
     }
@@ -70,7 +119,7 @@ impl Serialize for Text {
 
 #[cfg(test)]
 mod tests {
-    use super::Text;
+    use super::{Role, Text};
     use crate::RawJson;
 
     #[test]
@@ -83,7 +132,11 @@ mod tests {
             let inside: String =
                 (0..random.usize(..5)).map(|_| random.choice(pieces).unwrap()).collect();
             let json: RawJson = format!("\"{inside}\"").parse().unwrap();
-            let (text, plain) = (Text::of(json.raw()).unwrap(), json.decode::<String>().unwrap());
+            let (mut text, plain) =
+                (Text::of(json.raw()).unwrap(), json.decode::<String>().unwrap());
+            if random.bool() {
+                text.put_in_message(random.choice([Role::User, Role::Assistant]).unwrap());
+            }
             assert_eq!(text.is_blank(), plain.trim().is_empty(), "{json}");
             assert_eq!((RawJson::encode(&text), &*text), (RawJson::encode(&plain), &*plain));
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::message::{Message, Part};
+use super::message::{Message, Part, Role};
 use super::parse;
 use crate::base::json::Object;
 use crate::records::threads::record::{Header, Kind, Record};
@@ -84,6 +84,10 @@ fn contents(record: &Record) -> Result<(Vec<Message>, Vec<String>)> {
     for message in &mut messages {
         message.seq = record.seq;
         message.parts.shrink_to_fit();
+        if let ([Part::Text(text, _)], false) = (&mut message.parts[..], message.role == Role::Tool)
+        {
+            text.put_in_message(message.role);
+        }
     }
     Ok((messages, fields.strings("files").unwrap_or_default()))
 }

@@ -99,15 +99,24 @@ local function without_state()
   return ours and standing(row) or 'missing'
 end
 
--- Returns the thread and the value of one more field, or nil and a word for the caller: missing,
--- damaged or cold. Someone else's thread is as missing as one that never was.
-local function open(field)
+-- Returns the packed state, the owner, one more field, the run and what else `open` needs; or nil and a word
+-- for the caller: missing, damaged or cold. Someone else's thread is as missing as one that never was.
+local function fetch(field)
   local found = call('HMGET', HASH, 'state', 'owner', field, 'run', 'followed', 'marks')
   if not found[1] then
     return nil, without_state()
   end
   if VIEWER ~= '' and found[2] ~= '\0' .. VIEWER then
     return nil, 'missing'
+  end
+  return found
+end
+
+-- Returns the thread and the value of one more field, or nil and that word.
+local function open(field)
+  local found, word = fetch(field)
+  if not found then
+    return nil, word
   end
   local t = decode(found[1])
   t.run, t.followed, t.marks = found[4], found[5], found[6]
@@ -174,7 +183,11 @@ local function save(t, fields, used)
   end
 end
 
+local function description(state, run)
+  return { state, call('PEXPIRETIME', HASH), call('HGET', HASH, 'context'), run or false }
+end
+
 local function describe(t)
-  return { encode(t), call('PEXPIRETIME', HASH), call('HGET', HASH, 'context'), t.run or false }
+  return description(encode(t), t.run)
 end
 

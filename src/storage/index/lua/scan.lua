@@ -18,26 +18,32 @@ local function below(facet, bracket, position, count)
   return found
 end
 
-if #ARGV == 3 then
-  local found = below(ARGV[3], '(', ARGV[1], ARGV[2])
-  return { 'ok', found, found[wanted] or false }
-end
-
-local found, bracket, bound, candidate = {}, '(', ARGV[1], nil
-for _ = 1, wanted + STEPS do
-  candidate = below(ARGV[3], bracket, bound, '1')[1]
-  bracket, bound = '(', candidate
-  for i = 4, candidate and #ARGV or 0 do
-    if not call('ZSCORE', INDEX, ARGV[i] .. candidate) then
-      bracket, bound = '[', below(ARGV[i], '[', candidate, '1')[1]
-      break
+-- The first of the other facets that a position lacks.
+local function lacked(position)
+  for i = 4, #ARGV do
+    if not call('ZSCORE', INDEX, ARGV[i] .. position) then
+      return ARGV[i]
     end
   end
-  if not bound then
+end
+
+-- Mostly the newest under the first facet have the others too.
+local found, candidates = {}, below(ARGV[3], '(', ARGV[1], ARGV[2])
+local at, asked, candidate = 1, wanted, nil
+for _ = 1, wanted + STEPS do
+  if at > asked then
+    at, asked, candidates = 1, 1, below(ARGV[3], '(', candidate, '1')
+  end
+  candidate = candidates[at]
+  if not candidate then
     return { 'ok', found, false }
   end
-  if bound == candidate then
-    found[#found + 1] = candidate
+  local facet = lacked(candidate)
+  if facet then
+    local nearest = below(facet, '[', candidate, '1')[1]
+    at, asked, candidates = 1, 1, nearest and below(ARGV[3], '[', nearest, '1') or {}
+  else
+    at, found[#found + 1] = at + 1, candidate
     if #found == wanted then
       break
     end

@@ -40,7 +40,7 @@ pub(super) fn spoken(turn: &Object<'_>, dialect: Dialect) -> Parsed<Vec<Message>
     let mut message = Message::new(role(turn)?, dialect, Vec::new());
     let mut results = Vec::new();
     match turn.get("content").map(|content| (Text::of(content), content.get())) {
-        Some((Some(text), _)) => message.parts.push(Part::Text(text, Extra::default())),
+        Some((Some(text), _)) => message.parts = vec![Part::Text(text, Extra::default())],
         Some((None, list)) if list.starts_with('[') => {
             message.listed = true;
             parse::each_object(turn, "content", |block| read(block, &mut message, &mut results))?;

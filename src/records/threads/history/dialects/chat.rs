@@ -158,6 +158,12 @@ struct Written<'a> {
 }
 
 fn write(message: &Message) -> RawJson {
+    if let ([Part::Text(text, _)], false, None) =
+        (&message.parts[..], message.listed, &message.name)
+        && let Some(written) = text.as_message(message.role)
+    {
+        return written.clone();
+    }
     let is_result = message.role == Role::Tool;
     let written = RawJson::encode(&Written {
         role: message.role.as_str(),
