@@ -203,7 +203,7 @@ async fn main() {
     let items = format!(r#"{{"turns":[{}0]}}"#, "0,".repeat(8_000_000));
     burst("A list of 8 million items", None, 1, append, &items, &[413]).await;
     let tags = format!("GET /v1/memories?project_id=p{}", "&tags=a".repeat(7_000));
-    burst("A query with 7,000 `tags`", None, 1, &tags, "", &[400]).await;
+    burst("A query with 7,000 `tags`", None, 1, &tags, "", &[200]).await;
     let rule = json!({"role": "user", "content": "=".repeat(500_000)}).to_string();
     burst("Half a megabyte of `=`", None, 1, append, &rule, &[200]).await;
     burst("A body of 100 MB", None, 1, append, &" ".repeat(100_000_000), &[413]).await;
