@@ -9,7 +9,7 @@ use crate::storage::leases::{DEFAULT_LEASE, keep_renewing};
 use crate::{RawJson, Result};
 
 /// A run that renews its own lease. If it is dropped before its [`finish`](Self::finish), it is
-/// cancelled, and what it has said stays in the thread.
+/// cancelled before the tool replies, and what it has said stays in the thread.
 #[derive(Debug)]
 pub struct Answering<'a> {
     conversation: &'a mut Conversation,
@@ -28,6 +28,7 @@ impl Conversation {
     ) -> Result<Answering<'_>> {
         let (session, id) = (self.session.clone(), self.thread().thread_id);
         let request = StartRun::new(id, encoded(turns)?);
+        session.settle().await;
         let run_id = session.threadkeep().start_run(session.caller(), request).await?.run_id;
         let renewing = tokio::spawn(async move {
             let (keep, caller) = (session.threadkeep(), session.caller());
@@ -99,8 +100,9 @@ impl Drop for Answering<'_> {
         );
         // Without a runtime, or if this fails, the run lapses.
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            runtime
-                .spawn(async move { session.threadkeep().cancel_run(session.caller(), run).await });
+            self.conversation.session.await_later(runtime.spawn(async move {
+                drop(session.threadkeep().cancel_run(session.caller(), run).await);
+            }));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 use futures_util::{TryStreamExt, stream};
@@ -10,6 +10,7 @@ use rmcp::RoleServer;
 use rmcp::service::RequestContext;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::task::JoinHandle;
 
 use super::find::Found;
 use super::progress::Progress;
@@ -46,6 +47,8 @@ struct Inner {
     tool_name: String,
     progress: Option<Progress>,
     task: Option<TaskContext>,
+    /// The cancelling of runs that were dropped.
+    endings: Mutex<Vec<JoinHandle<()>>>,
 }
 
 impl SessionContext {
@@ -57,7 +60,19 @@ impl SessionContext {
         request: &RequestContext<RoleServer>,
     ) -> Self {
         let (progress, task) = (Progress::of(request), request.extensions.get().cloned());
-        Self(Arc::new(Inner { keep, caller, found, tool_name, progress, task }))
+        let endings = Mutex::default();
+        Self(Arc::new(Inner { keep, caller, found, tool_name, progress, task, endings }))
+    }
+
+    pub(super) fn await_later(&self, ending: JoinHandle<()>) {
+        self.0.endings.lock().unwrap_or_else(PoisonError::into_inner).push(ending);
+    }
+
+    /// Waits until the runs that were dropped hold their threads no longer.
+    pub(super) async fn settle(&self) {
+        let endings =
+            std::mem::take(&mut *self.0.endings.lock().unwrap_or_else(PoisonError::into_inner));
+        futures_util::future::join_all(endings).await;
     }
 
     /// The session's id, with which a client can go on from anywhere.

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
 use rmcp::ErrorData;
 use rmcp::handler::server::tool::{
     DynCallToolHandler, IntoCallToolResult, ToolCallContext, ToolRoute,
@@ -62,7 +63,11 @@ async fn call<S: SessionHost>(
         Ok(started) => started,
         Err(error) => return error.into_call_tool_result(),
     };
-    let mut response = inner(context).await?;
+    let session = context.request_context.extensions.get::<SessionContext>().cloned();
+    let response = inner(context).await;
+    // The client may call again, or end this process, as soon as it has the reply.
+    OptionFuture::from(session.as_ref().map(SessionContext::settle)).await;
+    let mut response = response?;
     if let (Some(id), CallToolResponse::Complete(result)) = (started, &mut response) {
         announce(id, result);
     }

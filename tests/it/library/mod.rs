@@ -217,3 +217,15 @@ async fn a_conversation_runs_and_follows() {
         "turn run chunk turn run run chunk turn run"
     );
 }
+
+#[tokio::test]
+async fn a_dropped_run_has_ended_before_the_next_and_before_the_reply() {
+    let rig = Rig::new(Backend::Redis);
+    let keep = rig.library().await;
+    let mut client = connect(&keep, "ada", None).await;
+    for _ in 0..20 {
+        let id = text(&client.call("give_up", json!({})).await).parse().unwrap();
+        let page = keep.get_thread(&Caller::new("acme".parse().unwrap()), GetThread::new(id)).await;
+        assert_eq!(page.map(|page| (page.thread.run_id, page.turns.len())).unwrap(), (None, 2));
+    }
+}

@@ -116,6 +116,16 @@ impl Server {
         let names = events.take(9).map_ok(|event| <&str>::from(&event.data));
         Ok(names.try_collect::<Vec<_>>().await?.join(" "))
     }
+
+    /// Drops one run for another, and that one too. Returns the thread's id.
+    #[tool]
+    async fn give_up(&self, session: SessionContext) -> Result<String> {
+        let mut conversation = session.conversation(None).await?;
+        for _ in 0..2 {
+            conversation.run(None::<Value>).await?.say("half").await?;
+        }
+        Ok(conversation.thread().thread_id.to_string())
+    }
 }
 
 /// Keeps a page.
@@ -148,7 +158,7 @@ impl SessionTool for Reset {
     }
 }
 
-#[tool_handler(router = (Self::tool_router() + tools![count, ping, peek, echo, spoil, say, stream])
+#[tool_handler(router = (Self::tool_router() + tools![count, ping, peek, echo, spoil, say, stream, give_up])
     .with_route(SaveHTTPPage::route)
     .with_route(Reset::route))]
 impl ServerHandler for Server {}
