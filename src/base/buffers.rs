@@ -153,6 +153,14 @@ pub(crate) async fn before_large_read() -> Result<()> {
     allowance.take_turn(size / 2).await
 }
 
+/// Waits for room for what an upload keeps of its body, which then counts in the body's place.
+pub(crate) async fn before_upload(size: usize, patience: Duration) -> Result<Option<Share>> {
+    let Ok(Some(allowance)) = ALLOWANCE.try_with(Option::clone) else { return Ok(None) };
+    allowance.held().body = None;
+    let share = allowance.buffers.bytes.take_within(&allowance.tenant, size, patience).await;
+    share.map(Some).ok_or_else(full)
+}
+
 /// Gives back the turn, and a large read's room. It comes before a wait, and between the steps of long work.
 pub(crate) fn make_way() {
     let _ = ALLOWANCE.try_with(|allowance| {

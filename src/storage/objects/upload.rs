@@ -8,6 +8,7 @@ use futures_util::{Stream, StreamExt};
 use object_store::{Attribute, Attributes, ObjectStoreExt, PutPayload};
 
 use super::{Cloud, Objects, Path, Place, failed};
+use crate::base::buffers::before_upload;
 use crate::base::shares::{Share, Shares};
 use crate::{Error, ErrorCode, Result, TenantId};
 
@@ -32,13 +33,20 @@ impl Memory {
         }
     }
 
-    async fn reserve(&self, tenant: &TenantId, size: Option<u64>) -> Result<Share> {
-        let permit = match size.filter(|size| *size < PART_BYTES as u64) {
-            Some(size) => self.short.take_within(tenant, size as usize, PATIENCE).await,
-            None => self.long.take_within(tenant, 2 * PART_BYTES, PATIENCE).await,
+    /// In a server they also count against its budget for all requests.
+    async fn reserve(
+        &self,
+        tenant: &TenantId,
+        size: Option<u64>,
+    ) -> Result<(Share, Option<Share>)> {
+        let (shares, bytes) = match size.filter(|size| *size < PART_BYTES as u64) {
+            Some(size) => (&self.short, size as usize),
+            None => (&self.long, 2 * PART_BYTES),
         };
         let message = "Too many large uploads are running. Try again shortly.";
-        permit.ok_or_else(|| Error::new(ErrorCode::Unavailable, message))
+        let own = shares.take_within(tenant, bytes, PATIENCE).await;
+        let own = own.ok_or_else(|| Error::new(ErrorCode::Unavailable, message))?;
+        Ok((own, before_upload(bytes, PATIENCE).await?))
     }
 }
 

@@ -132,3 +132,24 @@ async fn a_call_that_waits_or_trickles_holds_no_more_than_it_has_sent() {
         assert_eq!(poll.ok()["turns"][0]["seq"], 3);
     }
 }
+
+#[tokio::test]
+async fn an_upload_counts_and_waits_for_room() {
+    let rig = Rig::new(Backend::Embedded);
+    let server = rig.replica_with(&["--max-buffered-bytes", "20MB"]);
+    let path = format!("/v1/sessions/{}/artifacts", server.start(json!({})).await);
+    let mut slow = server.connect().await.unwrap();
+    let head =
+        format!("PUT {path}/a HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99000000\r\n\r\n");
+    slow.write_all((head + &"a".repeat(300_000)).as_bytes()).await.unwrap();
+    let holds = async |bytes: u32| server.metric(BUFFERED).await == f64::from(bytes);
+    eventually("two parts count", async || holds(16 << 20).await).await;
+    let second = server.request(Method::PUT, &format!("{path}/b")).body(vec![0; 9 << 20]);
+    let mut second = std::pin::pin!(Reply::of(second));
+    assert!(
+        tokio::time::timeout(std::time::Duration::from_millis(500), &mut second).await.is_err()
+    );
+    drop(slow);
+    assert_eq!(second.await.ok()["size"], 9 << 20);
+    eventually("all is given back", async || holds(0).await).await;
+}
