@@ -1,4 +1,4 @@
-//! How much of a question's evidence search finds, on conversations in LoCoMo's format.
+//! How much of a question's evidence search finds, on conversations in LoCoMo's or BEAM's format.
 //!
 //! `cargo bench --bench recall -- FILE [EMBEDDINGS]` starts its own servers and prints a table of
 //! `docs/performance.md`. `EMBEDDINGS` is a value of `--embeddings`; `local` by default.
@@ -14,12 +14,21 @@ use serde_json::{Value, json};
 
 use crate::server::{RedisServer, Server};
 
-/// Makes a thread of each session. Returns each utterance's label, by the id of its hit.
-async fn load(server: &Server, project: &str, conversation: &Value) -> HashMap<String, String> {
-    let mut labels = HashMap::new();
-    for (name, session) in conversation.as_object().unwrap() {
-        let Some(utterances) = session.as_array() else { continue };
-        let date = conversation[format!("{name}_date_time")].as_str().unwrap();
+/// Threads of turns that each have a label, and questions with the labels of their evidence.
+struct Conversation {
+    threads: Vec<Vec<(String, Value)>>,
+    questions: Vec<(Value, HashSet<String>)>,
+}
+
+fn list(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+/// Each session is a thread.
+fn locomo(sample: &Value) -> Conversation {
+    let conversation = &sample["conversation"];
+    let thread = |(name, session): (&String, &Value)| {
+        let date = conversation[format!("{name}_date_time")].as_str()?;
         let date = NaiveDateTime::parse_from_str(date, "%I:%M %p on %d %B, %Y")
             .unwrap()
             .and_utc()
@@ -29,18 +38,56 @@ async fn load(server: &Server, project: &str, conversation: &Value) -> HashMap<S
                 ["text", "blip_caption"].iter().filter_map(|part| said[part].as_str()).collect();
             let role =
                 if said["speaker"] == conversation["speaker_a"] { "user" } else { "assistant" };
-            json!({"role": role, "name": said["speaker"], "content": parts.join(" "), "timestamp": date})
+            let turn = json!({"role": role, "name": said["speaker"], "content": parts.join(" "), "timestamp": date});
+            (said["dia_id"].as_str().unwrap().into(), turn)
         };
-        let turns: Vec<_> = utterances.iter().map(turn).collect();
-        let thread = server
+        Some(list(session).map(turn).collect())
+    };
+    let question = |asked: &Value| {
+        let cited = list(&asked["evidence"]).filter_map(Value::as_str);
+        let labels = cited
+            .flat_map(|labels| labels.split([';', ',', ' ']))
+            .filter(|label| !label.is_empty());
+        (asked["question"].clone(), labels.map(String::from).collect())
+    };
+    // Those of category 5 have no answer.
+    let questions =
+        list(&sample["qa"]).filter(|asked| asked["category"] != 5).map(question).collect();
+    Conversation {
+        threads: conversation.as_object().unwrap().iter().filter_map(thread).collect(),
+        questions,
+    }
+}
+
+fn beam(chat: &Value) -> Conversation {
+    let turn = |said: &Value| {
+        (said["id"].to_string(), json!({"role": said["role"], "content": said["content"]}))
+    };
+    let question = |asked: &Value| {
+        (asked["question"].clone(), list(&asked["evidence"]).map(Value::to_string).collect())
+    };
+    Conversation {
+        threads: list(&chat["threads"]).map(|thread| list(thread).map(turn).collect()).collect(),
+        questions: list(&chat["questions"]).map(question).collect(),
+    }
+}
+
+/// Returns each turn's label, by the id of its hit.
+async fn load(
+    server: &Server,
+    project: &str,
+    conversation: &Conversation,
+) -> HashMap<String, String> {
+    let mut labels = HashMap::new();
+    for thread in &conversation.threads {
+        let turns = Vec::from_iter(thread.iter().map(|(_, turn)| turn));
+        let made = server
             .post("/v1/threads", json!({"project_id": project, "max_turns": 1_000, "turns": turns}))
             .await;
-        for (seq, said) in (1..).zip(utterances) {
-            labels.insert(
-                format!("{}:{seq}", thread["thread_id"].as_str().unwrap()),
-                said["dia_id"].as_str().unwrap().into(),
-            );
-        }
+        let id = made["thread_id"].as_str().unwrap();
+        labels.extend(
+            (1..).zip(thread).map(|(seq, (label, _))| (format!("{id}:{seq}"), label.clone())),
+        );
     }
     labels
 }
@@ -54,26 +101,15 @@ async fn measure(samples: &[Value], embeddings: &str) {
     let (mut shares, mut turns, mut loading, mut asking) = (Vec::new(), 0, 0.0, 0.0);
     for (number, sample) in samples.iter().enumerate() {
         let (project, start) = (format!("conversation-{number}"), Instant::now());
-        let labels = load(&server, &project, &sample["conversation"]).await;
+        let conversation = if sample["qa"].is_null() { beam(sample) } else { locomo(sample) };
+        let labels = load(&server, &project, &conversation).await;
         server.settle(&project).await;
         (turns, loading) = (turns + labels.len(), loading + start.elapsed().as_secs_f64());
-        // Those of category 5 have no answer.
-        for question in
-            sample["qa"].as_array().unwrap().iter().filter(|question| question["category"] != 5)
+        for (question, evidence) in
+            conversation.questions.iter().filter(|asked| !asked.1.is_empty())
         {
-            let cited =
-                question["evidence"].as_array().into_iter().flatten().filter_map(Value::as_str);
-            let evidence: HashSet<_> = cited
-                .flat_map(|labels| labels.split([';', ',', ' ']))
-                .filter(|label| !label.is_empty())
-                .collect();
-            if evidence.is_empty() {
-                continue;
-            }
-            let (search, start) = (
-                json!({"project_id": project, "query": question["question"], "limit": 10}),
-                Instant::now(),
-            );
+            let (search, start) =
+                (json!({"project_id": project, "query": question, "limit": 10}), Instant::now());
             let reply = server.post("/v1/search", search).await;
             asking += start.elapsed().as_secs_f64();
             assert_eq!(reply["mode"], mode);

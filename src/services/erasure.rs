@@ -156,7 +156,7 @@ async fn erase(keep: &Services, fence: Fence<'_>, mut lease: Lease<'_>) -> Resul
         }
     }
     #[cfg(feature = "search")]
-    keep.searcher.search_cache().forget(fence.tenant);
+    keep.searcher.search_cache().forget(fence);
     for records in Records::ALL {
         keep.census().note_removal(fence.tenant, records);
     }

@@ -1451,7 +1451,7 @@ export type StoreMemoryRequest = {
   /** The project; the session's or the current one if omitted. */
   project_id?: string;
   /** What kind it is; context if omitted. */
-  memory_type?: "code" | "decision" | "context" | "error" | "summary" | "execution" | "quality_gate";
+  memory_type?: "code" | "decision" | "context" | "error" | "summary" | "execution" | "quality_gate" | "fact" | "preference";
   /** Labels to filter by. */
   tags?: ReadonlyArray<string>;
   /** Let every user of the tenant see it. */
@@ -1462,6 +1462,8 @@ export type StoreMemoryRequest = {
   origin?: OriginOptions;
   /** How long to keep it, such as 30d; for good if omitted. */
   ttl?: string | number;
+  /** The id of a memory that this one makes obsolete. */
+  replaces?: string;
   /** The user to act for. */
   user_id?: string;
   /** A unique string that makes a retry apply once. */
@@ -1484,7 +1486,7 @@ export type GetMemoriesRequest = {
   /** Only those with all of these tags. */
   tags?: ReadonlyArray<string>;
   /** Only those of these types. */
-  memory_types?: ReadonlyArray<"code" | "decision" | "context" | "error" | "summary" | "execution" | "quality_gate">;
+  memory_types?: ReadonlyArray<"code" | "decision" | "context" | "error" | "summary" | "execution" | "quality_gate" | "fact" | "preference">;
   /** Only this session's. */
   session_id?: string;
   /** Only those from this time on, such as 2030-01-31T09:00:00Z. */
@@ -1499,7 +1501,7 @@ export type GetMemoriesRequest = {
   cursor?: string;
 };
 
-export type MemoryType = "code" | "decision" | "context" | "error" | "summary" | "execution" | "quality_gate";
+export type MemoryType = "code" | "decision" | "context" | "error" | "summary" | "execution" | "quality_gate" | "fact" | "preference";
 
 /** One observation. */
 export type Memory = {
@@ -1523,23 +1525,31 @@ export type Memory = {
   created_at: string;
   /** When it ends, or null if it does not. */
   expires_at: string | null;
+  /** The memory that was stored in its place, if one was. */
+  replaced_by?: string | null;
 };
 
 export type SearchMemoryRequest = {
   /** A question or some words, as plain text. */
   query: string;
-  /** The project; the current one if omitted. */
+  /** The project, or * for all; the current one if omitted. */
   project_id?: string;
   /** Only these kinds. */
-  kinds?: ReadonlyArray<"memory" | "summary" | "turn" | "code">;
+  kinds?: ReadonlyArray<"memory" | "summary" | "turn" | "code" | "thread">;
   /** Only memories with all of these tags. */
   tags?: ReadonlyArray<string>;
   /** Only memories of these types. */
-  memory_types?: ReadonlyArray<"code" | "decision" | "context" | "error" | "summary" | "execution" | "quality_gate">;
+  memory_types?: ReadonlyArray<"code" | "decision" | "context" | "error" | "summary" | "execution" | "quality_gate" | "fact" | "preference">;
   /** Only this session's. */
   session_id?: string;
   /** Only from this time on, such as 2030-01-31T09:00:00Z. */
   since?: string;
+  /** Only before this time. */
+  until?: string;
+  /** Only this thread. */
+  continuation_id?: string;
+  /** The next_cursor of the page before. */
+  cursor?: string;
   /** At most this many: 10 if omitted, 100 at most. */
   limit?: number;
   /** The user to act for. */
@@ -1548,15 +1558,13 @@ export type SearchMemoryRequest = {
   all_users?: boolean;
 };
 
-export type Mode = "keyword" | "hybrid";
-
-export type Kind = "memory" | "summary" | "turn" | "code";
+export type Kind = "memory" | "summary" | "turn" | "code" | "thread";
 
 /** One thing that a search has found. */
 export type Hit = {
   /** What it is. */
   kind: Kind;
-  /** A `memory_id`, a summary's `session_id`, a component's id, or a turn's `continuation_id` and `seq` with a colon. */
+  /** A `memory_id`, a summary's `session_id`, a component's id, a `continuation_id`, or a turn's `continuation_id` and `seq` with a colon. */
   id: string;
   /** From 0 to 1. It compares only with others of the same search. */
   score: number;
@@ -1566,26 +1574,20 @@ export type Hit = {
   created_at: string;
   /** The user whose record it is of. */
   user_id?: string | null;
+  /** Its record's project. */
+  project_id?: string | null;
   /** A memory's type. */
   memory_type?: MemoryType | null;
   /** A turn's thread. */
   continuation_id?: string | null;
   /** A turn's place in it. */
   seq?: number | null;
+  /** A turn's: user, assistant, system, developer or tool. */
+  role?: string | null;
+  /** Its thread's title. */
+  title?: string | null;
   /** A component's first line in its file. */
   start_line?: number | null;
-};
-
-/** What a search has found. */
-export type SearchResults = {
-  /** How it searched. */
-  mode: Mode;
-  /** Turns that are not yet indexed, and texts that are not yet embedded. */
-  pending: number;
-  /** Best first. */
-  items: Array<Hit>;
-  /** Says why it may lack what you expect. */
-  hint?: string | null;
 };
 
 export type InjectContextRequest = {

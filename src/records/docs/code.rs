@@ -11,7 +11,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use super::book::BookId;
-use super::book::{self, About, Book, Over};
+use super::book::{self, Book, Over};
 use super::entry::{Entry, ObjectId};
 use crate::base::hash::digest;
 use crate::base::{cpu, json};
@@ -49,7 +49,6 @@ impl Excerpt {
 
 pub(crate) struct Code {
     pub edition: Edition,
-    pub about: About,
     pub entry: Entry,
     pub excerpts: Vec<Excerpt>,
 }
@@ -79,16 +78,24 @@ impl CodeWriter {
 pub(crate) async fn editions(
     keep: &Backend,
     tenant: &TenantId,
-    project: &str,
+    project: Option<&str>,
 ) -> Result<Vec<Edition>> {
-    let partition = keep.store().keyspace.numbered(book::partition_number(project));
-    let facet = index::facet(book::CODE, project);
-    let found = Range::new(keep.store(), partition, tenant)
-        .read(&facet, None, Direction::Up, EDITIONS)
-        .await?;
-    let edition =
-        |rest: &Bytes| Some(Edition { book: *rest.first_chunk()?, object: *rest.last_chunk()? });
-    Ok(found.iter().filter_map(edition).collect())
+    let (store, facet) = (keep.store(), project.map(|project| index::facet(book::CODE, project)));
+    let own = project.map(|project| store.keyspace.numbered(book::partition_number(project)));
+    let start = facet.as_ref().map_or(&[book::CODE][..], |facet| facet);
+    let partitions = own.map_or(store.keyspace.partitions(), std::slice::from_ref).iter();
+    let reads = partitions
+        .map(|one| Range::new(store, one, tenant).read(start, None, Direction::Up, EDITIONS));
+    let edition = |entry: &Bytes| {
+        let rest = entry.get(size_of::<index::Facet>() - start.len()..)?;
+        Some(Edition { book: *rest.first_chunk()?, object: *rest.last_chunk()? })
+    };
+    Ok(futures_util::future::try_join_all(Vec::from_iter(reads))
+        .await?
+        .iter()
+        .flatten()
+        .filter_map(edition)
+        .collect())
 }
 
 impl Book<'_> {
@@ -111,7 +118,7 @@ impl Book<'_> {
 
     pub async fn code(&self) -> Result<Option<Code>> {
         let (mut found, bytes) = self.load(FIELD, None).await?;
-        let Some((entry, about)) = found.entries.pop().flatten().zip(found.about) else {
+        let Some(entry) = found.entries.pop().flatten() else {
             return Ok(None);
         };
         let unpack = move || {
@@ -127,12 +134,7 @@ impl Book<'_> {
                 .ok_or_else(unreadable)
         };
         let excerpts = cpu::run(usize::MAX, unpack).await?;
-        Ok(Some(Code {
-            edition: Edition { book: self.id, object: entry.object },
-            about,
-            entry,
-            excerpts,
-        }))
+        Ok(Some(Code { edition: Edition { book: self.id, object: entry.object }, entry, excerpts }))
     }
 
     /// For each bucket, something that changes when it does.

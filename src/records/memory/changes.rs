@@ -21,27 +21,27 @@ pub(crate) struct Changes {
     pub ids: Option<Vec<MemoryId>>,
     /// From where to ask next.
     pub mark: Bytes,
-    pub more: bool,
+    /// The end of the log.
+    pub newest: Bytes,
 }
 
 pub(crate) async fn memory_changes(
     keep: &Backend,
     tenant: &TenantId,
-    project: &str,
+    project: index::NameHash,
     mark: Option<Bytes>,
 ) -> Result<Changes> {
-    let project = index::hash(project);
     let partition = keep.store().keyspace.numbered(project[0]);
     let call = CHANGES.on(partition).needs(Needs::Ledger).key(partition.changes(tenant, project));
     let mut answer = keep.store().run(&call.arg(mark.clone().unwrap_or_default())).await?;
     let newest = answer.values.bytes()?;
     let Some(mark) = mark.filter(|_| answer.word == Word::Ok) else {
-        return Ok(Changes { ids: None, mark: newest, more: false });
+        return Ok(Changes { ids: None, mark: newest.clone(), newest });
     };
     let entries = answer.values.strings()?;
     let ids = entries.iter().map(|entry| MemoryId::from_bytes(entry.get(17..).unwrap_or_default()));
     let mark = entries.last().cloned().unwrap_or(mark);
-    Ok(Changes { ids: Some(ids.collect::<Result<_>>()?), more: mark != newest, mark })
+    Ok(Changes { ids: Some(ids.collect::<Result<_>>()?), mark, newest })
 }
 
 pub(crate) async fn keep_memory_embedding(

@@ -44,6 +44,10 @@ pub enum MemoryType {
     Execution,
     /// The outcome of a check.
     QualityGate,
+    /// Something that is so, such as about a person.
+    Fact,
+    /// How someone likes things.
+    Preference,
 }
 
 /// One observation.
@@ -74,6 +78,9 @@ pub struct Memory {
     #[serde(serialize_with = "time::write_optional_time")]
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub expires_at: Option<DateTime<Utc>>,
+    /// The memory that was stored in its place, if one was.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaced_by: Option<MemoryId>,
 }
 
 impl Memory {
@@ -85,9 +92,13 @@ impl Memory {
     pub(crate) fn is_listed_for(&self, viewer: Scope<'_>) -> bool {
         self.shared || viewer.lists(self.user_id.as_deref())
     }
+
+    pub(crate) fn is_searched_by(&self, viewer: Scope<'_>) -> bool {
+        self.is_listed_for(viewer) && self.replaced_by.is_none()
+    }
 }
 
-/// What never changes, and scripts never look into. The origin holds the project.
+/// What scripts never look into. The origin holds the project.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Body {
     pub content: String,
@@ -95,6 +106,8 @@ pub(super) struct Body {
     pub origin: Origin,
     /// Its place may be later, if some replica's clock has been ahead.
     pub created_millis: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaced_by: Option<MemoryId>,
 }
 
 impl Body {
@@ -123,7 +136,7 @@ impl Stored {
         let (micros, ends, shared) = (head.get_f64() as i64, head.get_f64() as i64, head.get_u8());
         let mut part = || take(&mut bytes, head.get_u32() as usize);
         let (owner, mut packed_tags, embedding) = (part()?, part()?, part()?);
-        let Body { content, memory_type, origin, created_millis } =
+        let Body { content, memory_type, origin, created_millis, replaced_by } =
             codec::unpack_json(&bytes, "memory").ok()?;
         let mut tags = Vec::new();
         while !packed_tags.is_empty() {
@@ -141,6 +154,7 @@ impl Stored {
             origin,
             created_at: time::from_millis(created_millis),
             expires_at: (ends > 0).then(|| time::from_millis(ends)),
+            replaced_by,
         };
         Some(Self { memory, micros, embedding })
     }
@@ -183,6 +197,7 @@ mod layout {
             memory_type: MemoryType::default(),
             origin,
             created_millis: 3,
+            replaced_by: None,
         };
         let (tags, body) = (["a".to_owned(), "é".to_owned()], codec::pack_json(&body));
         let action =

@@ -1,5 +1,7 @@
 //! A project's memories in their order, as one viewer sees them.
 
+use std::collections::HashSet;
+
 use bytes::Bytes;
 use futures_util::future::try_join_all;
 
@@ -9,7 +11,7 @@ use super::{Memory, MemoryId};
 use crate::Result;
 use crate::base::caller::{Scope, Whose};
 use crate::storage::backend::Backend;
-use crate::storage::index::{self, Direction};
+use crate::storage::index::{self, Direction, NameHash, Names};
 use crate::storage::store::{Needs, Partition, Reader, reader};
 
 static SHELVE: Reader = reader!("shelve_memories", "records/memory": "shelve");
@@ -25,7 +27,10 @@ pub(super) const POSITION_BYTES: usize = 16;
 pub(crate) struct Shelves<'a> {
     keep: &'a Backend,
     viewer: Scope<'a>,
-    project: &'a str,
+    project: NameHash,
+    /// Two names may share that hash.
+    name: Option<&'a str>,
+    has_replaced: bool,
     direction: Direction,
     /// The last one that was looked at. `None` before the first.
     pub(super) position: Option<Bytes>,
@@ -37,8 +42,27 @@ pub(crate) struct Shelves<'a> {
 impl<'a> Shelves<'a> {
     /// From the newest down.
     pub fn new(keep: &'a Backend, viewer: Scope<'a>, project: &'a str) -> Self {
+        Self { name: Some(project), ..Self::by_hash(keep, viewer, index::hash(project)) }
+    }
+
+    pub fn by_hash(keep: &'a Backend, viewer: Scope<'a>, project: NameHash) -> Self {
         let (direction, shelves) = (Direction::Down, Vec::new());
-        Self { keep, viewer, project, direction, position: None, ended: false, shelves }
+        Self {
+            keep,
+            viewer,
+            project,
+            name: None,
+            has_replaced: true,
+            direction,
+            position: None,
+            ended: false,
+            shelves,
+        }
+    }
+
+    /// Without those that have been replaced.
+    pub fn current(self) -> Self {
+        Self { has_replaced: false, ..self }
     }
 
     pub(super) fn from(self, position: Option<Bytes>, direction: Direction) -> Self {
@@ -60,10 +84,19 @@ impl<'a> Shelves<'a> {
 
     /// Looks at up to `count` more, and gives those that are still there. `None` at the end.
     pub async fn next(&mut self, count: usize) -> Result<Option<Vec<Stored>>> {
+        self.next_among(count, |_| true).await
+    }
+
+    /// The same, reading only those whose ids are `wanted`.
+    pub async fn next_among(
+        &mut self,
+        count: usize,
+        wanted: impl Fn(&[u8]) -> bool,
+    ) -> Result<Option<Vec<Stored>>> {
         if self.ended {
             return Ok(None);
         }
-        let (project, count) = (index::hash(self.project), count.min(8 * BATCH));
+        let (project, count) = (self.project, count.min(8 * BATCH));
         let (store, tenant) = (self.keep.store(), self.viewer.tenant);
         let partition = store.keyspace.numbered(project[0]);
         if self.shelves.is_empty() {
@@ -85,15 +118,30 @@ impl<'a> Shelves<'a> {
         self.ended = positions.len() < count;
         self.position = positions.last().cloned().or(self.position.take());
 
+        positions.retain(|position| wanted(&position[8..]));
         let ids = positions.iter().map(|position| MemoryId::from_bytes(&position[8..]));
         let found =
             read_memories(self.keep, self.viewer.tenant, &ids.collect::<Result<Vec<_>>>()?).await?;
-        // Names enter the index as hashes, and two may share one.
-        let belongs = |stored: &Stored| {
-            stored.memory.project_id == self.project && stored.memory.is_listed_for(self.viewer)
+        let belongs = |Stored { memory, .. }: &Stored| {
+            self.name.is_none_or(|name| memory.project_id == name)
+                && memory.is_listed_for(self.viewer)
+                && (self.has_replaced || memory.replaced_by.is_none())
         };
         Ok(Some(found.into_iter().flatten().filter(belongs).collect()))
     }
+}
+
+/// Those in which the viewer finds a memory.
+pub(crate) async fn memory_projects(
+    keep: &Backend,
+    viewer: Scope<'_>,
+) -> Result<HashSet<NameHash>> {
+    let (store, mut projects) = (keep.store(), HashSet::new());
+    for start in shelves(keep, viewer, store.keyspace.partitions()).await? {
+        let names = Names { store, tenant: viewer.tenant, start, owner: None };
+        projects.extend(names.find(None).await?.into_iter().map(|(hash, _)| hash));
+    }
+    Ok(projects)
 }
 
 /// How the index entries of the viewer's memories in these partitions start, before the project.

@@ -4,11 +4,14 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::place::Place;
 use super::record::{Body, pack_tags, tidy_tags, too_many_tags};
+use super::replace::{replace, replaceable};
 use super::{MemoryId, MemoryType};
 use crate::base::caller::Scope;
 use crate::base::hash::digest;
@@ -53,6 +56,8 @@ pub struct StoreMemory {
     #[serde(default, deserialize_with = "time::read_duration")]
     #[schemars(with = "Option<String>", extend("x-also" = "number"))]
     pub ttl: Option<Duration>,
+    /// The id of a memory that this one makes obsolete.
+    pub replaces: Option<MemoryId>,
     /// The user to act for.
     pub user_id: Option<String>,
     /// A unique string that makes a retry apply once.
@@ -71,6 +76,7 @@ impl StoreMemory {
             session_id: None,
             origin: None,
             ttl: None,
+            replaces: None,
             user_id: None,
             idempotency_key: None,
         }
@@ -110,9 +116,14 @@ pub(crate) async fn store_memory(
         .text("content", Some(&content))
         .json("about", [&RawJson::encode(&(memory_type, &tags, &stated))])
         .value("shared", shared)
-        .value("ttl", ttl);
+        .value("ttl", ttl)
+        .value("replaces", request.replaces);
     let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
 
+    let replaced =
+        OptionFuture::from(request.replaces.map(|id| replaceable(keep, scope, id).boxed()))
+            .await
+            .transpose()?;
     let inherited = session_origin(keep, scope, stated.session_id.as_deref()).await?;
     let origin = stated.completed(inherited, caller)?;
     let Some(project) = origin.project_id.clone() else {
@@ -124,6 +135,7 @@ pub(crate) async fn store_memory(
         memory_type,
         origin,
         created_millis: keep.now().timestamp_millis(),
+        replaced_by: None,
     }));
     let room = keep.room(scope.tenant, Records::Memories).await?;
 
@@ -155,6 +167,13 @@ pub(crate) async fn store_memory(
                 let deduplicated = answer.values.int()? == 1;
                 room.into_iter().for_each(|room| room.settle(!deduplicated));
                 keep.hints().note(scope.tenant, Text::Memory, memory_id.as_bytes());
+                if let Some(old) = replaced.filter(|old| old.memory_id != memory_id) {
+                    // The new one is stored, and a repeat does the rest.
+                    replace(keep, scope, old, memory_id, &operation)
+                        .boxed()
+                        .await
+                        .map_err(|_| operation.unknown())?;
+                }
                 return Ok(StoredMemory { memory_id, deduplicated });
             }
             Word::Held => Some(MemoryId::from_bytes(&answer.values.bytes()?)?),

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::place::Place;
 use super::record::{Body, Stored, pack_tags, tidy_tags};
+use super::replace::own_claim;
 use super::shelves::{EVERYONES, OWN};
 use super::store::claim;
 use super::{Memory, MemoryId, MemoryType};
@@ -43,6 +44,8 @@ pub(crate) struct MemoryLine {
         deserialize_with = "time::read_optional_time"
     )]
     expires_at: Option<DateTime<Utc>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    replaced_by: Option<MemoryId>,
 }
 
 pub(crate) enum Admission {
@@ -85,6 +88,7 @@ impl MemoryLine {
             position: stored.micros as u64,
             created_at: stored.memory.created_at,
             expires_at: stored.memory.expires_at,
+            replaced_by: stored.memory.replaced_by,
         })
     }
 
@@ -115,7 +119,10 @@ impl MemoryLine {
             .call(&ADMIT)
             .key(Fence::around(tenant, scope.user).key(place.partition()))
             .flag(room.is_ok())
-            .arg(claim(scope, &project, &content))
+            .arg(
+                self.replaced_by
+                    .map_or_else(|| claim(scope, &project, &content), |_| own_claim(id)),
+            )
             .number(self.position)
             .number(ends.unwrap_or(0))
             .flag(self.shared)
@@ -125,6 +132,7 @@ impl MemoryLine {
                 memory_type,
                 origin,
                 created_millis: self.created_at.timestamp_millis(),
+                replaced_by: self.replaced_by,
             }));
         let answer = place.write(call, &Operation::new(None, Fingerprint::of("import"))?).await?;
         match answer.word {

@@ -42,7 +42,7 @@ pub(crate) use self::lines::{EventLine, SessionLine, StateLine};
 pub use self::list::ListSessions;
 pub(crate) use self::list::list_sessions;
 pub(crate) use self::place::{Place, accepted};
-pub(crate) use self::project::{NoProject, one_project};
+pub(crate) use self::project::{NoProject, any_project, one_project};
 pub(crate) use self::recall::{keep_summary_embedding, latest_summary, summary_embedding};
 pub use self::record::{Repository, Session, Status};
 pub(crate) use self::start::start_session;

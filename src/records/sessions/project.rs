@@ -21,12 +21,28 @@ pub(crate) async fn one_project(
     session_id: Option<&str>,
     no_project: NoProject,
 ) -> Result<String> {
+    match any_project(keep, caller, scope, named, session_id).await? {
+        Some(project) => Ok(project),
+        None => Err(no_project(keep, scope).await),
+    }
+}
+
+/// The same, with `None` for every project.
+pub(crate) async fn any_project(
+    keep: &Backend,
+    caller: &Caller,
+    scope: Scope<'_>,
+    named: Option<String>,
+    session_id: Option<&str>,
+) -> Result<Option<String>> {
     let project = match named.filter(|name| !name.trim().is_empty()) {
         Some(name) => Some(name),
         None => session_origin(keep, scope, session_id).await?.project_id,
     };
     match project.as_deref().or(caller.project()).map(str::trim) {
-        None | Some(EVERY_PROJECT) => Err(no_project(keep, scope).await),
-        Some(project) => limits::check_name("project_id", project).map(|()| project.to_owned()),
+        None | Some(EVERY_PROJECT) => Ok(None),
+        Some(project) => {
+            limits::check_name("project_id", project).map(|()| Some(project.to_owned()))
+        }
     }
 }

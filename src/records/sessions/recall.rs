@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::get::peek_session;
 use super::record::Context;
 use super::{Place, SessionId, Summary, accepted};
-use crate::base::caller::Scope;
+use crate::base::caller::{Scope, Whose};
 use crate::storage::backend::Backend;
 use crate::storage::index::{Listing, Spread};
 use crate::storage::store::{Script, script};
@@ -18,9 +18,6 @@ static EMBEDDING: LazyLock<Script> =
 static EMBED: LazyLock<Script> =
     script!("embed_summary", Grows, "records/sessions": "session" "embedding");
 
-/// A user's summaries are listed by the starts of their sessions, and this many are compared.
-const COMPARED: u32 = 20;
-
 pub(crate) async fn latest_summary(
     keep: &Backend,
     scope: Scope<'_>,
@@ -28,26 +25,38 @@ pub(crate) async fn latest_summary(
 ) -> Result<Option<Summary>> {
     let [by_start, by_writing] = Summary::facets(project);
     let (store, tenant) = (keep.store(), scope.tenant);
-    let newest = |facets, count| async move {
-        let any_of = vec![facets];
-        let listing = Listing { store, tenant, any_of, spread: Spread::ByOwner, id_bytes: 6 };
+    // The latest of the first page that has any, or of all pages.
+    let latest = |facets, limit: u32| async move {
+        let listing =
+            Listing { store, tenant, any_of: vec![facets], spread: Spread::ByOwner, id_bytes: 6 };
         let listed = |id: Bytes| async move {
             let session = peek_session(keep, scope, SessionId::from_bytes(&id)?).await?;
-            let summary = session.summary.filter(|summary| summary.project_id == project);
-            Ok(summary.map(|summary| ((summary, scope.lists(session.user_id.as_deref())), 0)))
+            let is_ours = |summary: &Summary| {
+                summary.project_id == project && scope.lists(session.user_id.as_deref())
+            };
+            Ok(session.summary.clone().filter(is_ours).map(|summary| (summary, 0)))
         };
-        listing.page(Some(count), None, listed).await.map(|page| page.items)
-    };
-    if scope.user.is_none() {
-        // Where there are no users, the project's latest is the one.
-        match newest(vec![by_writing], 1).await?.pop() {
-            Some((_, false)) => {}
-            found => return Ok(found.map(|(summary, _)| summary)),
+        let (mut found, mut cursor) = (None::<Summary>, None);
+        loop {
+            let page = listing.page(Some(limit), cursor.as_deref(), listed).await?;
+            found =
+                page.items.into_iter().rev().chain(found).max_by_key(|summary| summary.updated_at);
+            cursor = page.next_cursor.filter(|_| limit > 1 || found.is_none());
+            if cursor.is_none() {
+                return Ok::<_, crate::Error>(found);
+            }
         }
+    };
+    if scope.whose() == Whose::Everybody {
+        return latest(vec![by_writing], 1).await;
     }
-    let found = newest(vec![Context::owner(scope.user), by_start], COMPARED).await?;
-    let listed = found.into_iter().filter_map(|(summary, lists)| lists.then_some(summary));
-    Ok(listed.rev().max_by_key(|summary| summary.updated_at))
+    match latest(vec![Summary::of_owner(Some(scope.user.unwrap_or_default())), by_writing], 1)
+        .await?
+    {
+        // Those of format version 1 are listed only by the starts of their sessions.
+        None => latest(vec![Context::owner(scope.user), by_start], 100).await,
+        found => Ok(found),
+    }
 }
 
 pub(crate) async fn summary_embedding(

@@ -94,6 +94,12 @@ impl Summary {
     pub(crate) fn facets(project: &str) -> [Facet; 2] {
         [index::facet(kind::SUMMARY_PROJECT, project), index::facet(kind::SUMMARY_WRITTEN, project)]
     }
+
+    /// The facet of an owner's summaries, or of all, by when they were written. Nobody's name is empty.
+    pub(crate) fn of_owner(name: Option<&str>) -> Facet {
+        let all = std::array::from_fn(|at| if at == 0 { kind::SUMMARY_OWNER } else { 0xff });
+        name.map_or(all, |name| index::facet(kind::SUMMARY_OWNER, name))
+    }
 }
 
 impl Session {

@@ -23,12 +23,12 @@ pub(crate) struct Outline {
     pub project_id: Option<String>,
     pub session_id: Option<String>,
     pub user_id: Option<String>,
+    pub title: Option<String>,
     /// Where two outlines agree in this, they are of one thread, and not of an import in its place.
     pub identity: (i64, Option<Incarnation>),
     pub revision: u64,
     /// How many of its turns have been deleted.
     pub removals: u64,
-    pub active_millis: i64,
     /// Every turn from this one to `last` is kept.
     pub oldest: u64,
     pub last: u64,
@@ -47,19 +47,15 @@ impl Outline {
             project_id: context.project_id,
             session_id: context.session_id,
             user_id: context.user_id,
+            title: context.title,
             identity: (context.created_millis, state.incarnation()),
             revision: state.revision,
             removals: state.removals,
-            active_millis: (state.activity_micros / 1_000) as i64,
             oldest: state.oldest(),
             last: state.last,
             hot_from: state.first,
             pins: hot.then_some([state.lead, state.human]),
         }
-    }
-
-    pub fn is_in(&self, project: &str) -> bool {
-        self.project_id.as_deref() == Some(project)
     }
 
     pub fn holds(&self, seq: u64) -> bool {
@@ -74,7 +70,7 @@ pub(crate) struct Prose {
     pub seq: u64,
     /// Its `timestamp`.
     pub millis: i64,
-    pub stored_millis: i64,
+    pub role: &'static str,
     /// Its `name`.
     pub speaker: Option<String>,
     pub text: String,
@@ -92,7 +88,7 @@ impl Prose {
         Self {
             seq,
             millis: stated.map_or(record.header.millis, |time| time.timestamp_millis()),
-            stored_millis: record.header.millis,
+            role: messages.last().map_or("user", |message| message.role.as_str()),
             speaker: turn.string("name").filter(|_| turn.has("role")),
             text: messages.iter().flat_map(Message::words).collect::<Vec<_>>().join("\n"),
             files: turn.strings("files").unwrap_or_default(),

@@ -12,7 +12,8 @@ use std::time::{Duration, Instant};
 use self::endpoint::Endpoint;
 pub use self::setting::Embeddings;
 use self::setting::Source;
-pub(crate) use self::vector::{ModelId, Probe, TextHash, Vector, text_hash};
+use self::vector::TEXT_BYTES;
+pub(crate) use self::vector::{ModelId, Probe, TextHash, Vector, passages, text_hash};
 use crate::base::host::is_loopback;
 use crate::{Error, ErrorCode, Result};
 
@@ -23,8 +24,6 @@ const REST: Duration = Duration::from_secs(3);
 /// A download is not begun again so soon.
 #[cfg(feature = "semantic")]
 const DOWNLOAD_REST: Duration = Duration::from_secs(60);
-/// The start of a text that is embedded: about the 512 tokens that e5 reads.
-const TEXT_BYTES: usize = 2_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Role {
@@ -62,12 +61,13 @@ impl Model {
 
     /// An embedding as it is stored, for each text.
     pub async fn passages(&self, texts: &[&str]) -> Result<Vec<Vec<u8>>> {
-        let vectors = self.run(Role::Passage, texts).await?;
-        Ok(texts
-            .iter()
-            .zip(vectors)
-            .map(|(text, vector)| Vector::pack(self.id, text_hash(text), &vector))
-            .collect())
+        let all = Vec::from_iter(texts.iter().flat_map(|text| passages(text)));
+        let mut vectors = self.run(Role::Passage, &all).await?.into_iter();
+        let pack = |text: &&str| {
+            let own = vectors.by_ref().take(passages(text).count());
+            Vector::pack(self.id, text_hash(text), own, self.dimensions)
+        };
+        Ok(texts.iter().map(pack).collect())
     }
 
     /// A text that the model refuses gets an empty vector.

@@ -6,24 +6,23 @@ use futures_util::future::try_join_all;
 use indexmap::IndexSet;
 
 use super::Searcher;
+use super::extent::Extent;
 use super::passage::{Passage, Source};
 use super::rank::{Ask, Candidate};
-use crate::base::caller::Scope;
 use crate::records::docs::Book;
-use crate::records::memory::{MemoryType, Stored, read_memories};
+use crate::records::memory::{Stored, read_memories};
 use crate::records::sessions::peek_session;
-use crate::records::threads::{has_turn, outline};
+use crate::records::threads::{Outline, has_turn, outline};
 use crate::storage::store::codec;
 use crate::{ErrorCode, Result};
 
 pub(super) struct Confirmed {
-    pub source: Source,
-    pub score: f32,
-    pub millis: i64,
+    pub best: Candidate,
     pub text: String,
-    pub memory_type: Option<MemoryType>,
     pub user_id: Option<String>,
-    pub line: u32,
+    pub project_id: Option<String>,
+    /// Of its thread.
+    pub title: Option<String>,
 }
 
 /// `None` for a record that is gone or cannot be read, which must not hide the others.
@@ -37,24 +36,23 @@ pub(super) fn if_there<T>(outcome: Result<T>) -> Result<Option<T>> {
 /// Gives those that hold, and notes the others in `ask`.
 pub(super) async fn confirm(
     keep: &Searcher,
-    viewer: Scope<'_>,
-    project: &str,
+    extent: &Extent,
     candidates: Vec<Candidate>,
     ask: &mut Ask,
 ) -> Result<Vec<Confirmed>> {
     let (mut memories, mut sessions, mut threads) = (Vec::new(), Vec::new(), IndexSet::new());
-    let mut books = IndexSet::new();
+    let (mut books, viewer) = (IndexSet::new(), extent.viewer());
     for candidate in &candidates {
         match candidate.source {
             Source::Memory(id) => memories.push(id),
             Source::Code(book, _) => drop(books.insert(book)),
             Source::Summary(id) => sessions.push(id),
-            Source::Turn(id, _) => drop(threads.insert(id)),
+            Source::Title(id) | Source::Turn(id, _) => drop(threads.insert(id)),
         }
     }
     let owners = books.iter().map(|id| async move {
         let about = Book::by_id(keep, viewer.tenant, id)?.stored_about().await?;
-        Ok::<_, crate::Error>(about.map(|about| (*id, about.user_id)))
+        Ok::<_, crate::Error>(about.map(|about| (*id, (about.user_id, Some(about.project_id)))))
     });
     let owners: Vec<_> = owners.collect();
     let sessions = sessions
@@ -74,56 +72,57 @@ pub(super) async fn confirm(
 
     let memories = memories.into_iter().flatten().map(|Stored { memory, .. }| memory);
     let memories = memories
-        .filter(|memory| memory.project_id == project && memory.is_listed_for(viewer))
-        .map(|memory| (memory.user_id.clone(), Passage::of_memory(memory)));
+        .filter(|memory| extent.is_in(Some(&memory.project_id)) && memory.is_searched_by(viewer))
+        .map(|memory| {
+            ((memory.user_id.clone(), Some(memory.project_id.clone())), Passage::of_memory(memory))
+        });
     let summaries = sessions.into_iter().flatten().filter_map(|session| {
-        let summary = session.summary.filter(|summary| summary.project_id == project)?;
-        let passage = Passage::of_summary(&summary, None);
-        viewer.lists(session.user_id.as_deref()).then_some((session.user_id, passage))
+        let summary = session.summary.filter(|summary| extent.is_in(Some(&summary.project_id)))?;
+        let passage = Passage::of_summary(&summary);
+        let is_seen = viewer.lists(session.user_id.as_deref());
+        is_seen.then_some(((session.user_id, Some(summary.project_id)), passage))
     });
     let mut passages: HashMap<_, _> = memories
         .chain(summaries)
-        .map(|(user, passage)| (passage.source, (user, passage)))
+        .map(|(place, passage)| (passage.source, (place, passage)))
         .collect();
     let outlines = outlines.into_iter().flatten();
-    let outlines =
-        outlines.filter(|thread| thread.is_in(project) && viewer.lists(thread.user_id.as_deref()));
+    let outlines = outlines
+        .filter(|thread| extent.has(thread.project_id.as_deref(), thread.user_id.as_deref()));
     let outlines: HashMap<_, _> = outlines.map(|thread| (thread.id, thread)).collect();
     ask.gone_threads.extend(threads.iter().filter(|id| !outlines.contains_key(*id)));
-    let owners: HashMap<_, _> =
-        owners.into_iter().flatten().filter(|(_, user)| viewer.lists(user.as_deref())).collect();
+    let owners: HashMap<_, _> = owners
+        .into_iter()
+        .flatten()
+        .filter(|(_, (user, _))| viewer.lists(user.as_deref()))
+        .collect();
 
+    let place = |thread: &Outline| (thread.user_id.clone(), thread.project_id.clone());
     let (mut confirmed, mut components) = (Vec::new(), HashSet::new());
-    for Candidate { source, score, millis, text, line } in candidates {
-        let found = match source {
-            Source::Turn(id, seq)
-                if let Some(thread) = outlines.get(&id)
-                    && has_turn(keep, viewer.tenant, thread, seq).await? =>
+    for best in candidates {
+        let thread = best.source.thread().and_then(|id| outlines.get(&id));
+        let title = thread.and_then(|thread| thread.title.clone());
+        let found = match (best.source, thread) {
+            (Source::Turn(_, seq), Some(thread))
+                if has_turn(keep, viewer.tenant, thread, seq).await? =>
             {
-                codec::unpack(&text).map(|text| (text, None, thread.user_id.clone()))
+                codec::unpack(&best.text).map(|text| (text, place(thread)))
             }
+            (Source::Title(_), Some(thread)) => title.clone().map(|text| (text, place(thread))),
             // Several owners may have analysed one repository.
-            Source::Code(book, hash)
-                if let Some(user) = owners.get(&book)
+            (Source::Code(book, hash), _)
+                if let Some(place) = owners.get(&book)
                     && components.insert(hash) =>
             {
-                codec::unpack(&text).map(|text| (text, None, user.clone()))
+                codec::unpack(&best.text).map(|text| (text, place.clone()))
             }
-            _ => passages
-                .remove(&source)
-                .map(|(user, passage)| (passage.text, passage.traits.memory_type, user)),
+            _ => passages.remove(&best.source).map(|(place, passage)| (passage.text, place)),
         };
         match found {
-            Some((text, memory_type, user_id)) => confirmed.push(Confirmed {
-                source,
-                score,
-                millis,
-                text,
-                memory_type,
-                user_id,
-                line,
-            }),
-            None => drop(ask.gone.insert(source)),
+            Some((text, (user_id, project_id))) => {
+                confirmed.push(Confirmed { best, text, user_id, project_id, title });
+            }
+            None => drop(ask.gone.insert(best.source)),
         }
     }
     Ok(confirmed)

@@ -6,11 +6,13 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::extent::Extent;
+use super::rank::Ask;
 use super::run::search;
 use super::{Hit, Kind, Searcher};
 use crate::base::caller::Scope;
 use crate::base::{cpu, limits, tokens};
-use crate::records::memory::{Filter, MemoryType, Shelves};
+use crate::records::memory::{MemoryType, Shelves};
 use crate::records::sessions::{Summary, latest_summary, one_project};
 use crate::records::threads::{ListThreads, ListedThread, list_threads};
 use crate::services::projects::no_project;
@@ -211,8 +213,15 @@ async fn relevant(
     query: &str,
     count: usize,
 ) -> Result<([Vec<Entry>; 2], Option<String>)> {
-    let search =
-        |kind, limit| search(keep, scope, project, query, vec![kind], Filter::default(), limit);
+    let search = |kind, limit| {
+        search(
+            keep,
+            Extent::new(scope, Some(project)),
+            query,
+            Ask { kinds: vec![kind], ..Ask::default() },
+            0..limit,
+        )
+    };
     let ((memories, texts), (turns, _)) =
         tokio::try_join!(search(Kind::Memory, count), search(Kind::Turn, 10 * MOST_THREADS))?;
     let memory =
@@ -244,7 +253,7 @@ async fn recent(
         ..ListThreads::default()
     };
     let (memories, threads) = tokio::try_join!(
-        Shelves::new(keep, scope, project).nearest(count),
+        Shelves::new(keep, scope, project).current().nearest(count),
         list_threads(keep, caller, listing)
     )?;
     let memories = memories.into_iter().map(|memory| {

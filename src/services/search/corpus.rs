@@ -1,4 +1,4 @@
-//! All that one replica has indexed of one project.
+//! All that one replica has indexed of one extent.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -9,11 +9,12 @@ use super::keywords::{Edits, Keywords};
 use super::passage::{Name, Passage, Source, Traits, name};
 use crate::records::docs::BookId;
 use crate::records::threads::{Outline, ThreadId};
-use crate::services::embeddings::{ModelId, TextHash, Vector, text_hash};
+use crate::services::embeddings::{ModelId, TextHash, Vector, passages, text_hash};
+use crate::storage::index::NameHash;
 use crate::storage::store::codec;
 
 /// What an empty index takes, and what a document takes in the tables here.
-const BASE_BYTES: usize = 64 << 10;
+const BASE_BYTES: usize = 24 << 10;
 const DOCUMENT_BYTES: usize = size_of::<Document>() + 160;
 
 pub(super) enum Change {
@@ -21,7 +22,8 @@ pub(super) enum Change {
     Put(Passage, Bytes),
     Embed(Source, Bytes),
     Remove(Source),
-    RemoveMemories,
+    /// Those of one project.
+    RemoveMemories(NameHash),
     RemoveThread(ThreadId),
     /// Removes a book's components, but for those with these hashes.
     KeepCode(BookId, HashSet<u64>),
@@ -47,7 +49,7 @@ pub(super) struct Document {
     pub text: Box<[u8]>,
     text_hash: TextHash,
     words_hash: Name,
-    /// About what it takes, for weighing one kind against the others.
+    /// The bytes of its text, and of the vectors after its first.
     weight: u32,
 }
 
@@ -56,9 +58,8 @@ pub(super) struct Document {
 pub(super) struct Mark {
     /// `None` for a free slot.
     pub kind: Option<Kind>,
-    pub owner: Name,
-    pub shared: bool,
-    pub has_vector: bool,
+    /// A title needs none.
+    pub lacks_vector: bool,
 }
 
 #[derive(Default)]
@@ -74,16 +75,6 @@ pub(super) struct Corpus {
     /// With its dimensions.
     model: Option<(ModelId, usize)>,
     text_bytes: usize,
-    /// For each class, when the newest document that had to go was stored.
-    horizons: [Option<i64>; 3],
-}
-
-fn class(kind: Kind) -> usize {
-    match kind {
-        Kind::Memory => 0,
-        Kind::Summary | Kind::Turn => 1,
-        Kind::Code => 2,
-    }
 }
 
 impl Corpus {
@@ -100,7 +91,6 @@ impl Corpus {
     pub fn apply(&mut self, changes: Vec<Change>) {
         let mut edits = Edits::new();
         for change in changes {
-            let sources = self.slots.keys().copied();
             let turns = |id| self.slots.range(Source::turns(id)).map(|(source, _)| *source);
             let gone: Vec<_> = match change {
                 Change::Put(passage, embedding) => {
@@ -114,11 +104,12 @@ impl Corpus {
                     continue;
                 }
                 Change::Remove(source) => vec![source],
-                Change::RemoveMemories => {
-                    self.horizons[class(Kind::Memory)] = None;
-                    sources.filter(|source| source.kind() == Kind::Memory).collect()
+                Change::RemoveMemories(project) => {
+                    let own =
+                        self.documents.iter().flatten().filter(|one| one.traits.project == project);
+                    own.map(|one| one.source).collect()
                 }
-                Change::RemoveThread(id) => turns(id).collect(),
+                Change::RemoveThread(id) => turns(id).chain([Source::Title(id)]).collect(),
                 Change::KeepCode(book, kept) => {
                     let own =
                         self.slots.range(Source::Code(book, 0)..=Source::Code(book, u64::MAX));
@@ -138,30 +129,10 @@ impl Corpus {
         self.keywords.edit(edits);
     }
 
-    pub fn horizon(&self, kind: Kind) -> Option<i64> {
-        self.horizons[class(kind)]
-    }
-
-    pub fn is_partial(&self) -> bool {
-        self.horizons.iter().any(Option::is_some)
-    }
-
-    /// Drops the oldest documents until it fits: of memories, code or the others, whichever weigh most.
-    pub fn shrink_to(&mut self, bound: usize) {
-        while self.bytes() > bound && !self.slots.is_empty() {
-            let (mut classes, mut weights) = ([const { Vec::new() }; 3], [0_u64; 3]);
-            for Document { source, traits, weight, .. } in self.documents.iter().flatten() {
-                classes[class(source.kind())].push((traits.stored_millis, *source));
-                weights[class(source.kind())] += u64::from(*weight);
-            }
-            let heavier = (0..3).max_by_key(|class| weights[*class]).unwrap_or(0);
-            let documents = &mut classes[heavier];
-            documents.sort_unstable();
-            documents.truncate(documents.len().div_ceil(6));
-            self.horizons[heavier] =
-                self.horizons[heavier].max(documents.last().map(|(millis, _)| *millis));
-            self.apply(documents.iter().map(|(_, source)| Change::Remove(*source)).collect());
-        }
+    /// A thread is one record, with all its turns.
+    pub fn has_several_records(&self) -> bool {
+        let mut threads = self.slots.keys().map(|source| source.thread());
+        threads.next().is_some_and(|first| threads.any(|thread| first.is_none() || thread != first))
     }
 
     fn document(&mut self, source: Source) -> Option<&mut Document> {
@@ -181,7 +152,10 @@ impl Corpus {
         } else {
             Vec::new()
         };
-        self.text_bytes += text.len();
+        let vectors =
+            self.model.map_or(0, |(_, size)| size * (passages(&passage.text).count() - 1));
+        let weight = text.len() + vectors;
+        self.text_bytes += weight;
         let slot = self.free.pop().unwrap_or_else(|| {
             self.documents.push(None);
             self.marks.push(Mark::default());
@@ -194,17 +168,17 @@ impl Corpus {
             text: text.into(),
             text_hash: self.model.map(|_| text_hash(&passage.text)).unwrap_or_default(),
             words_hash,
-            weight: (DOCUMENT_BYTES + words.len()) as u32,
+            weight: weight as u32,
         });
         self.slots.insert(source, slot);
-        self.bare.extend(self.model.map(|_| source));
+        self.bare.extend(self.model.filter(|_| source.kind() != Kind::Thread).map(|_| source));
         edits.insert(slot, Some(words));
     }
 
     /// Takes the embedding if it is the right one, and brings the mark up to date.
     fn embed(&mut self, source: Source, embedding: &[u8]) {
         let Some(slot) = self.slots.get(&source).map(|slot| *slot as usize) else { return };
-        let Some(Document { traits, vector, text_hash, .. }) = &mut self.documents[slot] else {
+        let Some(Document { vector, text_hash, .. }) = &mut self.documents[slot] else {
             return;
         };
         if let Some(found) =
@@ -213,14 +187,14 @@ impl Corpus {
             *vector = Some(found);
             self.bare.remove(&source);
         }
-        let (kind, has_vector) = (Some(source.kind()), vector.is_some());
-        self.marks[slot] = Mark { kind, owner: traits.owner, shared: traits.shared, has_vector };
+        let lacks_vector = vector.is_none() && source.kind() != Kind::Thread;
+        self.marks[slot] = Mark { kind: Some(source.kind()), lacks_vector };
     }
 
     fn remove(&mut self, source: Source, edits: &mut Edits) {
         if let Some(slot) = self.slots.remove(&source) {
             self.text_bytes -=
-                self.documents[slot as usize].take().map_or(0, |document| document.text.len());
+                self.documents[slot as usize].take().map_or(0, |document| document.weight as usize);
             self.bare.remove(&source);
             self.marks[slot as usize] = Mark::default();
             self.free.push(slot);

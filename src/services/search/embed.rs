@@ -23,7 +23,7 @@ use crate::records::sessions::{
 use crate::records::threads::{
     BLOCK_TURNS, Prose, ThreadId, keep_turn_embeddings, outline, prose, turn_embeddings,
 };
-use crate::services::embeddings::{Model, Vector, text_hash};
+use crate::services::embeddings::{Model, Vector, passages, text_hash};
 use crate::storage::hints::Text;
 use crate::storage::jobs::{self, Job, Lease, Queue};
 use crate::storage::store::{Needs, Partition, Script, script};
@@ -44,8 +44,8 @@ pub(crate) const EMBEDDINGS: Queue = Queue {
     to_the_end: false,
     removes_objects: false,
 };
-/// Texts that go to the model at once. In process, they must take less time than a lease.
-const TEXTS: usize = 16;
+/// About how many passages go to the model at once. In process, they must take less time than a lease.
+const PASSAGES: usize = 16;
 /// How long one repository's code may keep the model to itself.
 const TURN: Duration = Duration::from_secs(5);
 /// Writes within this time share a look at the queues.
@@ -57,6 +57,15 @@ impl Model {
             .and_then(|embedding| Vector::unpack(embedding, self.id, text_hash(text)))
             .is_none()
     }
+}
+
+fn batches(texts: &[(u64, String)]) -> Vec<&[(u64, String)]> {
+    let mut count = 0;
+    let goes_on = |(_, last): &(u64, String), _: &_| {
+        count = (count + passages(last).count()).min(PASSAGES) % PASSAGES;
+        count > 0
+    };
+    texts.chunk_by(goes_on).collect()
 }
 
 /// Queues hints as they come, and calls `queued` after each time.
@@ -174,8 +183,10 @@ async fn embed_memories(
         let ids =
             run.iter().map(|job| MemoryId::from_bytes(&job.subject)).collect::<Result<Vec<_>>>()?;
         let found = read_memories(keep, &run[0].tenant, &ids).await?.into_iter().flatten();
-        let found =
-            found.filter(|stored| model.lacks(Some(&stored.embedding), &stored.memory.content));
+        let found = found.filter(|stored| {
+            stored.memory.replaced_by.is_none()
+                && model.lacks(Some(&stored.embedding), &stored.memory.content)
+        });
         wanting.extend(found.map(|stored| (&run[0].tenant, stored.memory)));
     }
     let texts: Vec<_> = wanting.iter().map(|(_, memory)| memory.content.as_str()).collect();
@@ -193,7 +204,6 @@ async fn embed_summary(keep: &Searcher, model: &Model, job: &Job) -> Result<()> 
     let (tenant, id) = (&job.tenant, SessionId::from_bytes(&job.subject)?);
     let text = Passage::of_summary(
         &peek_session(keep, Scope::housekeeping(tenant), id).await?.into_summary()?,
-        None,
     )
     .text;
     if model.lacks(summary_embedding(keep, tenant, id).await?.as_ref(), &text) {
@@ -223,7 +233,7 @@ async fn embed_code(
             (texts.iter().map(|(hash, _)| *hash).collect(), embeddings.len());
         embeddings.retain(|hash, _| current.contains(hash));
         texts.retain(|(hash, text)| model.lacks(embeddings.get(hash), text));
-        for chunk in texts.chunks(TEXTS) {
+        for chunk in batches(&texts) {
             let made = model
                 .passages(&chunk.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>())
                 .await?;
@@ -254,7 +264,7 @@ async fn embed_thread(
 ) -> Result<()> {
     let (tenant, id) = (&job.tenant, ThreadId::from_bytes(&job.subject)?);
     let thread = outline(keep, tenant, id).await?;
-    if thread.project_id.is_none() || thread.last == 0 {
+    if thread.last == 0 {
         return Ok(());
     }
     let kept = thread.oldest / BLOCK_TURNS..=thread.last / BLOCK_TURNS;
@@ -279,7 +289,7 @@ async fn embed_thread(
             let text = |turn: Prose| Some((turn.seq, Passage::of_turn(&thread, turn)?.text));
             let mut wanting: Vec<_> = turns.into_iter().filter_map(text).collect();
             wanting.retain(|(seq, text)| model.lacks(block.get(seq), text));
-            for chunk in wanting.chunks(TEXTS) {
+            for chunk in batches(&wanting) {
                 let texts: Vec<_> = chunk.iter().map(|(_, text)| text.as_str()).collect();
                 let embeddings = model.passages(&texts).await?.into_iter().map(Bytes::from);
                 block.extend(chunk.iter().map(|(seq, _)| *seq).zip(embeddings));

@@ -1,4 +1,4 @@
-//! Which of a project's documents have each term. Documents are known by their slots.
+//! Which of an index's documents have each term. Documents are known by their slots.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -6,9 +6,11 @@ use indexmap::IndexSet;
 
 use super::words;
 
-/// BM25's usual constants: how soon repeats stop counting, and how much length counts.
-const SATURATION: f32 = 1.2;
-const LENGTH_WEIGHT: f32 = 0.75;
+/// BM25's constants: how soon repeats stop counting, and how much length counts.
+const SATURATION: f32 = 0.7;
+const LENGTH_WEIGHT: f32 = 0.4;
+/// How much more a form such as `C++` or `1.2.3` counts than a word.
+const EXACT: f32 = 3.0;
 /// What the table takes for a term, beside its postings.
 const TERM_BYTES: usize = 96;
 
@@ -79,19 +81,21 @@ impl Keywords {
         });
     }
 
-    /// The BM25 score of each slot that is admitted. Rarity and length are measured among those alone,
-    /// so that a score tells nothing of what its reader may not see.
+    /// The BM25 score of each slot that is admitted. Rarity and length are measured among those alone.
     pub fn scores(&self, terms: &IndexSet<String>, admitted: &[bool]) -> Vec<f32> {
         let lengths = self.lengths.iter().zip(admitted).filter(|(_, admitted)| **admitted);
         let (count, total) = lengths.fold((0_u64, 0), |(count, total), (length, _)| {
             (count + 1, total + u64::from(*length))
         });
         let (mut scores, mean_length) = (vec![0.0; admitted.len()], total as f32 / count as f32);
-        for postings in terms.iter().filter_map(|term| self.postings.get(term.as_str())) {
+        for (term, postings) in
+            terms.iter().filter_map(|term| self.postings.get_key_value(term.as_str()))
+        {
             let found =
                 postings.iter().filter(|one| admitted.get(one.slot as usize) == Some(&true));
             let holders = found.clone().count() as f32;
-            let rarity = ((count as f32 - holders + 0.5) / (holders + 0.5)).ln_1p();
+            let rarity = ((count as f32 - holders + 0.5) / (holders + 0.5)).ln_1p()
+                * if term.contains(['+', '#', '.']) { EXACT } else { 1.0 };
             for posting in found {
                 let (slot, repeats) = (posting.slot as usize, f32::from(posting.count));
                 let length =
@@ -117,7 +121,7 @@ mod tests {
         );
         let scores = keywords.scores(&["red".into()].into(), &[true, true, true, false]);
         // Two of three have it, and the mean length is 2.
-        let expected = [1.6_f32.ln() * 2.0 / 3.65, 1.6_f32.ln() / 1.75, 0.0, 0.0];
+        let expected = [1.6_f32.ln() * 2.0 / 2.84, 1.6_f32.ln() / 1.56, 0.0, 0.0];
         assert!(
             scores.iter().zip(expected).all(|(ours, right)| (ours - right).abs() < 1e-6),
             "{scores:?}"

@@ -1,9 +1,9 @@
-//! One search over a project's memories, summaries, turns and code, and the context that is built on it.
+//! One search over memories, summaries, threads and code, and the context that is built on it.
 //!
-//! Each replica keeps an index of the projects that it is asked about. It is only a cache:
+//! Each replica keeps an index for each `extent` that it is asked about. It is only a cache:
 //!
 //! 1. `sync` brings it up to date from the store, before each search.
-//! 2. `rank` scores what the caller may see, by `keywords` and by the vectors that `embed` made.
+//! 2. `rank` scores its texts, by `keywords` and by the vectors that `embed` made.
 //! 3. `confirm` checks each hit against the store.
 
 mod cache;
@@ -11,6 +11,7 @@ mod confirm;
 mod context;
 mod corpus;
 mod embed;
+mod extent;
 mod keywords;
 mod passage;
 mod preview;

@@ -1,4 +1,4 @@
-//! A memory, a component, a summary or a turn, in the one form that search takes.
+//! A memory, a component, a summary, a title or a turn, in the one form that search takes.
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
@@ -9,6 +9,7 @@ use crate::records::docs::{BookId, Excerpt};
 use crate::records::memory::{Memory, MemoryId, MemoryType};
 use crate::records::sessions::{SessionId, Summary};
 use crate::records::threads::{Outline, Prose, ThreadId};
+use crate::storage::index::{self, NameHash};
 
 /// The record that a passage is of. In its order, a thread's turns are next to each other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,6 +18,7 @@ pub(super) enum Source {
     /// With the hash of the component's id.
     Code(BookId, u64),
     Summary(SessionId),
+    Title(ThreadId),
     Turn(ThreadId, u64),
 }
 
@@ -26,7 +28,15 @@ impl Source {
             Self::Memory(_) => Kind::Memory,
             Self::Code(..) => Kind::Code,
             Self::Summary(_) => Kind::Summary,
+            Self::Title(_) => Kind::Thread,
             Self::Turn(..) => Kind::Turn,
+        }
+    }
+
+    pub fn thread(self) -> Option<ThreadId> {
+        match self {
+            Self::Title(id) | Self::Turn(id, _) => Some(id),
+            _ => None,
         }
     }
 
@@ -43,15 +53,15 @@ pub(super) fn name(name: Option<&str>) -> Name {
     name.map_or(0, |name| HASHER.hash_one(name) | 1)
 }
 
-/// What filters and permissions look at.
+/// What filters and the ranking look at.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Traits {
-    pub owner: Name,
-    pub shared: bool,
+    /// A memory's.
+    pub project: NameHash,
     pub session: Name,
     pub millis: i64,
-    /// Differs from `millis` for a turn with a `timestamp` of its own.
-    pub stored_millis: i64,
+    /// A turn's.
+    pub role: Option<&'static str>,
     pub memory_type: Option<MemoryType>,
     pub tags: Box<[Name]>,
     /// The first word of a turn's `name`, as a term.
@@ -72,11 +82,9 @@ pub(super) struct Passage {
 impl Passage {
     pub fn of_memory(memory: Memory) -> Self {
         let traits = Traits {
-            owner: name(memory.user_id.as_deref()),
-            shared: memory.shared,
+            project: index::hash(&memory.project_id),
             session: name(memory.origin.session_id.as_deref()),
             millis: memory.created_at.timestamp_millis(),
-            stored_millis: memory.created_at.timestamp_millis(),
             memory_type: Some(memory.memory_type),
             tags: memory.tags.iter().map(|tag| name(Some(tag))).collect(),
             ..Traits::default()
@@ -85,12 +93,10 @@ impl Passage {
         Self { source: Source::Memory(memory.memory_id), traits, text: memory.content, labels }
     }
 
-    pub fn of_summary(summary: &Summary, owner: Option<&str>) -> Self {
+    pub fn of_summary(summary: &Summary) -> Self {
         let traits = Traits {
-            owner: name(owner),
             session: name(Some(&summary.session_id.to_string())),
             millis: summary.updated_at.timestamp_millis(),
-            stored_millis: summary.updated_at.timestamp_millis(),
             ..Traits::default()
         };
         let lists = [&summary.topics, &summary.decisions, &summary.next_steps, &summary.key_files];
@@ -112,19 +118,29 @@ impl Passage {
         }
     }
 
+    pub fn of_title(thread: &Outline) -> Option<Self> {
+        let session = name(thread.session_id.as_deref().map(str::trim));
+        let traits = Traits { session, millis: thread.identity.0, ..Traits::default() };
+        Some(Self {
+            source: Source::Title(thread.id),
+            traits,
+            text: thread.title.clone()?,
+            labels: Vec::new(),
+        })
+    }
+
     /// `None` for a turn without words.
     pub fn of_turn(thread: &Outline, turn: Prose) -> Option<Self> {
-        let Prose { seq, millis, stored_millis, speaker, text, files } = turn;
+        let Prose { seq, millis, role, speaker, text, files } = turn;
         if text.trim().is_empty() && files.is_empty() {
             return None;
         }
         let first_term =
             speaker.as_deref().and_then(|name| super::words::query_terms(name).into_iter().next());
         let traits = Traits {
-            owner: name(thread.user_id.as_deref()),
             session: name(thread.session_id.as_deref().map(str::trim)),
             millis,
-            stored_millis,
+            role: Some(role),
             speaker: name(first_term.as_deref()),
             ..Traits::default()
         };

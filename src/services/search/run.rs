@@ -1,21 +1,24 @@
 //! Running one search.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::FutureExt;
+use tokio::sync::OnceCell;
 
+use super::cache::Index;
 use super::confirm::{Confirmed, confirm};
-use super::passage::{Source, name};
+use super::extent::Extent;
+use super::passage::Source;
 use super::preview::preview;
-use super::rank::{Ask, rank};
+use super::rank::{Ask, Scale, rank};
 use super::{Hit, Kind, Mode, SearchMemory, SearchResults, Searcher, sync, words};
-use crate::base::caller::{Scope, Whose};
+use crate::base::caller::Scope;
 use crate::base::{cpu, limits, time};
 use crate::records::memory::Filter;
-use crate::records::sessions::one_project;
-use crate::services::projects::no_project;
+use crate::records::sessions::any_project;
+use crate::records::threads::peek_thread;
+use crate::services::embeddings::{Probe, passages};
 use crate::{Caller, Error, Result};
 
 const DEFAULT_LIMIT: u32 = 10;
@@ -23,8 +26,6 @@ const HIGHEST_LIMIT: u32 = 100;
 /// How many times, and how many, candidates are checked where some turn out to be gone.
 const ROUNDS: u32 = 12;
 const MOST_CANDIDATES: usize = 1_000;
-const TOO_LARGE: &str =
-    "The project is larger than this server's --search-cache, so older records were not searched.";
 const UNREAD: &str = "Some records were not searched: they are still being indexed, or cannot be \
                       read now. Try again shortly.";
 
@@ -44,118 +45,188 @@ pub(crate) async fn search_memory(
     }
     let limit =
         limits::check_count("limit", request.limit.unwrap_or(DEFAULT_LIMIT), HIGHEST_LIMIT)?;
+    let skipped = request.cursor.map_or(Some(0), |cursor| cursor.parse().ok());
+    let skipped: usize = skipped.filter(|skipped| *skipped < MOST_CANDIDATES).ok_or_else(|| {
+        Error::invalid("cursor", "is not a next_cursor of a search; omit it to start again")
+    })?;
     let filter = Filter { tags, memory_types, session_id, since }.tidied()?;
-    let project =
-        one_project(keep, caller, scope, project_id, filter.session_id.as_deref(), no_project)
-            .await?;
-    let (mut found, _) =
-        search(keep, scope, &project, &query, kinds, filter, limit as usize).boxed().await?;
+    let extent = match request.continuation_id {
+        Some(id) => {
+            let thread = peek_thread(keep, scope, id).await?;
+            let owner = Scope { user: thread.user_id.as_deref(), all_users: false, ..scope };
+            Extent::new(owner, thread.project_id.as_deref())
+        }
+        None => {
+            let project =
+                any_project(keep, caller, scope, project_id, filter.session_id.as_deref());
+            Extent::new(scope, project.await?.as_deref())
+        }
+    };
+    let ask = Ask {
+        kinds,
+        filter,
+        until: request.until,
+        thread: request.continuation_id,
+        ..Ask::default()
+    };
+    let page = skipped..MOST_CANDIDATES.min(skipped + limit as usize);
+    let (mut found, _) = search(keep, extent, &query, ask, page).boxed().await?;
     found.hint = found.hint.or_else(|| scope.hint().filter(|_| found.items.is_empty()));
     Ok(found)
 }
 
-/// Also gives each hit's whole text.
+/// What one index, or several, have given.
+#[derive(Default)]
+struct Findings {
+    /// Best first, each with the scale of its own index.
+    hits: Vec<(Confirmed, Scale)>,
+    scale: Scale,
+    unread: u64,
+    bare: u64,
+}
+
+impl Findings {
+    fn absorb(&mut self, other: Self, count: usize) {
+        let scale = self.scale.widened(other.scale);
+        (self.scale, self.unread, self.bare) =
+            (scale, self.unread + other.unread, self.bare + other.bare);
+        self.hits.extend(other.hits);
+        let score = |(hit, own): &(Confirmed, Scale)| hit.best.score * own.share_of(scale);
+        self.hits.sort_by(|a, b| score(b).total_cmp(&score(a)));
+        self.hits.truncate(count);
+    }
+}
+
+/// Gives the hits at these places of the ranking, and each one's whole text.
 pub(super) async fn search(
     keep: &Searcher,
-    viewer: Scope<'_>,
-    project: &str,
+    extent: Extent,
     query: &str,
-    kinds: Vec<Kind>,
-    filter: Filter,
-    limit: usize,
+    mut ask: Ask,
+    page: std::ops::Range<usize>,
 ) -> Result<(SearchResults, Vec<String>)> {
     limits::check_size("query", Some(query), limits::NOTE_BYTES)?;
+    ask.terms = words::query_terms(query);
     let model = match keep.embedder() {
         Some(embedder) => embedder.model_in_time().await,
         None => None,
     };
-    let index = keep.search_cache().project(keep, viewer.tenant, project, model);
-    let (terms, (gone, gone_threads)) =
-        (words::query_terms(query), <(HashSet<_>, HashSet<_>)>::default());
-    let mut ask = Ask {
-        terms,
-        probe: None,
-        viewer: (viewer.whose() != Whose::Everybody).then(|| name(viewer.user)),
-        kinds,
-        filter,
-        gone,
-        gone_threads,
-        books: Vec::new(),
-    };
-    let (memories, records) =
-        (ask.wants(Kind::Memory), ask.wants(Kind::Turn) || ask.wants(Kind::Summary));
-    let (probe, memories_synced, settled, code) = tokio::join!(
-        async { keep.embedder().filter(|_| model.is_some())?.probe(query).await },
-        async { if memories { sync::memories(keep, &index).await } else { Ok(()) } },
-        async { if records { sync::records(keep, &index).await } else { Ok(true) } },
+    let probe = OnceCell::<Option<Arc<Probe>>>::new();
+    let probing =
+        || async { keep.embedder().filter(|_| model.is_some())?.probe(query).await.map(Arc::new) };
+    // One more than the page holds shows whether there is a next page.
+    let (cache, count) = (keep.search_cache(), MOST_CANDIDATES.min(page.end + 1));
+    let (mut extents, mut all, mut turn) = (vec![extent], Findings::default(), None);
+    while let Some(extent) = extents.pop() {
+        if let Some(index) = cache.index(keep, &extent, model) {
+            let (probe, unread) =
+                tokio::join!(probe.get_or_init(probing), catch_up(keep, &index, &mut ask));
+            if !index.is_split() {
+                ask.probe.clone_from(probe);
+                all.absorb(
+                    Findings { unread: unread?, ..look(keep, &index, &ask, count).await? },
+                    count,
+                );
+                continue;
+            }
+        }
+        extents.extend(extent.quarters());
+        if turn.is_none() {
+            turn = Some(cache.in_parts.lock().await);
+        }
+    }
+    drop(turn);
+
+    let Findings { hits, scale, unread, bare } = all;
+    let mode = if ask.probe.is_some() { Mode::Hybrid } else { Mode::Keyword };
+    let next_cursor = (hits.len() > page.end).then(|| page.end.to_string());
+    let top = hits.first().map_or(1.0, |(hit, own)| hit.best.score * own.share_of(scale)).max(1.0);
+    let hits = Vec::from_iter(hits.into_iter().take(page.end).skip(page.start));
+    let (items, texts) =
+        cpu::run(hits.iter().map(|(found, _)| found.text.len()).sum(), move || {
+            let shown = |(found, own): (Confirmed, Scale)| {
+                (hit(&found, own.share_of(scale) / top, &ask), found.text)
+            };
+            Ok(hits.into_iter().map(shown).unzip())
+        })
+        .await?;
+    let pending = unread + if keep.embedder().is_some() { bare } else { 0 };
+    let hint = (unread > 0).then(|| UNREAD.into());
+    Ok((SearchResults { mode, pending, items, next_cursor, hint }, texts))
+}
+
+/// Brings an index up to date, and says how many texts it still lacks.
+async fn catch_up(keep: &Searcher, index: &Arc<Index>, ask: &mut Ask) -> Result<u64> {
+    let records = [Kind::Turn, Kind::Thread, Kind::Summary].into_iter().any(|kind| ask.wants(kind));
+    let (memories, settled, code) = tokio::join!(
+        async { if ask.wants(Kind::Memory) { sync::memories(keep, index).await } else { Ok(()) } },
+        async { if records { sync::records(keep, index).await } else { Ok(true) } },
         async {
             if ask.wants(Kind::Code) {
-                sync::code(keep, &index).await
+                sync::code(keep, index).await
             } else {
                 Ok((Vec::new(), true))
             }
         },
     );
-    let settled = memories_synced.and(settled)?;
+    let (settled, (books, has_all_code)) = (memories.and(settled)?, code?);
+    ask.books = books;
+    sync::ask_for_missing(keep, index).await;
     let unread = if records { index.unread.load(Relaxed).max((!settled).into()) } else { 0 };
-    let has_all_code;
-    (ask.books, has_all_code) = code?;
-    let unread = unread + u64::from(!has_all_code);
-    let mode = if probe.is_some() { Mode::Hybrid } else { Mode::Keyword };
-    ask.probe = probe;
-    sync::ask_for_missing(keep, &index).await;
+    Ok(unread + u64::from(!has_all_code))
+}
 
-    let (mut found, mut bare, mut is_partial) = (Vec::new(), 0, false);
+/// The best of an index that the store still has.
+async fn look(keep: &Searcher, index: &Index, ask: &Ask, wanted: usize) -> Result<Findings> {
+    let (mut ask, mut findings) = (ask.clone(), Findings::default());
     for round in 0..ROUNDS {
         let (corpus, count) =
-            (Arc::clone(&index.corpus).read_owned().await, MOST_CANDIDATES.min(limit << round));
+            (Arc::clone(&index.corpus).read_owned().await, MOST_CANDIDATES.min(wanted << round));
         let ranking;
-        is_partial = corpus.is_partial();
         // A document takes about as long to score as 4 bytes take to count.
         (ranking, ask) =
-            cpu::run(corpus.documents.len() * 4, move || Ok((rank(&corpus, &ask, count)?, ask)))
+            cpu::run(corpus.documents.len() * 4, move || Ok((rank(&corpus, &ask, count), ask)))
                 .await?;
-        let exhausted = ranking.best.len() < count;
-        (found, bare) =
-            (confirm(keep, viewer, project, ranking.best, &mut ask).await?, ranking.bare);
-        if exhausted || found.len() >= limit {
+        let (exhausted, scale) = (ranking.best.len() < count, ranking.scale);
+        let hits = confirm(keep, &index.extent, ranking.best, &mut ask).await?;
+        let hits = Vec::from_iter(hits.into_iter().map(|hit| (hit, scale)));
+        findings = Findings { hits, scale, unread: 0, bare: ranking.bare };
+        if exhausted || findings.hits.len() >= wanted {
             break;
         }
     }
-    found.truncate(limit);
-    let (items, texts) = cpu::run(found.iter().map(|found| found.text.len()).sum(), move || {
-        Ok(found.into_iter().map(|found| (hit(&found, &ask), found.text)).unzip())
-    })
-    .await?;
-    let hint = match (is_partial, unread) {
-        (true, _) => Some(TOO_LARGE.into()),
-        (_, 1..) => Some(UNREAD.into()),
-        _ => None,
-    };
-    let pending = unread + if keep.embedder().is_some() { bare } else { 0 };
-    Ok((SearchResults { mode, pending, items, hint }, texts))
+    Ok(findings)
 }
 
-fn hit(found: &Confirmed, ask: &Ask) -> Hit {
-    let code = found.text.split_once('\n').filter(|_| found.source.kind() == Kind::Code);
-    let preview = preview(code.map_or(&found.text, |(_, code)| code), &ask.terms);
-    let (id, turn) = match found.source {
-        Source::Memory(id) => (id.to_string(), None),
-        Source::Code(..) => (found.text.lines().next().unwrap_or_default().into(), None),
-        Source::Summary(id) => (id.to_string(), None),
-        Source::Turn(id, seq) => (format!("{id}:{seq}"), Some((id, seq))),
+fn hit(found: &Confirmed, factor: f32, ask: &Ask) -> Hit {
+    let (best, kind) = (&found.best, found.best.source.kind());
+    // The passage that is nearest in meaning is shown, unless only another has any of the words.
+    let nearest = best.passage.and_then(|passage| passages(&found.text).nth(passage));
+    let has_words = |text: &str| words::has_any(text, &ask.terms);
+    let text = nearest
+        .filter(|nearest| has_words(nearest) || !has_words(&found.text))
+        .unwrap_or(&found.text);
+    let first_line = found.text.lines().next().filter(|_| kind == Kind::Code).unwrap_or_default();
+    let (id, continuation_id, seq) = match best.source {
+        Source::Memory(id) => (id.to_string(), None, None),
+        Source::Code(..) => (first_line.into(), None, None),
+        Source::Summary(id) => (id.to_string(), None, None),
+        Source::Title(id) => (id.to_string(), Some(id), None),
+        Source::Turn(id, seq) => (format!("{id}:{seq}"), Some(id), Some(seq)),
     };
-    let (continuation_id, seq) = turn.unzip();
     Hit {
-        kind: found.source.kind(),
+        kind,
         id,
-        score: (f64::from(found.score) * 1e4).ceil() / 1e4,
-        preview,
-        created_at: time::from_millis(found.millis),
+        score: (f64::from(best.score * factor).min(1.0) * 1e4).ceil() / 1e4,
+        preview: preview(text.strip_prefix(first_line).unwrap_or(text), &ask.terms),
+        created_at: time::from_millis(best.traits.millis),
         user_id: found.user_id.clone(),
-        memory_type: found.memory_type,
+        project_id: found.project_id.clone(),
+        memory_type: best.traits.memory_type,
         continuation_id,
         seq,
-        start_line: (found.source.kind() == Kind::Code).then_some(found.line),
+        role: best.traits.role.map(String::from),
+        title: found.title.clone(),
+        start_line: (kind == Kind::Code).then_some(best.traits.line),
     }
 }

@@ -21,6 +21,8 @@ pub enum Kind {
     Turn,
     /// A component of an analysed repository.
     Code,
+    /// A thread, by its title.
+    Thread,
 }
 
 /// How a search went about it.
@@ -34,14 +36,14 @@ pub enum Mode {
     Hybrid,
 }
 
-/// Searches one project. Each filter that is given must match.
+/// Searches one project or all. Each filter that is given must match.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SearchMemory {
     /// A question or some words, as plain text.
     pub query: String,
-    /// The project; the current one if omitted.
+    /// The project, or * for all; the current one if omitted.
     pub project_id: Option<String>,
     /// Only these kinds.
     #[serde(default)]
@@ -58,6 +60,14 @@ pub struct SearchMemory {
     #[serde(default, deserialize_with = "time::read_since")]
     #[schemars(with = "Option<String>")]
     pub since: Option<DateTime<Utc>>,
+    /// Only before this time.
+    #[serde(default, deserialize_with = "time::read_since")]
+    #[schemars(with = "Option<String>")]
+    pub until: Option<DateTime<Utc>>,
+    /// Only this thread.
+    pub continuation_id: Option<ThreadId>,
+    /// The next_cursor of the page before.
+    pub cursor: Option<String>,
     /// At most this many: 10 if omitted, 100 at most.
     pub limit: Option<u32>,
     /// The user to act for.
@@ -78,6 +88,9 @@ impl SearchMemory {
             memory_types: Vec::new(),
             session_id: None,
             since: None,
+            until: None,
+            continuation_id: None,
+            cursor: None,
             limit: None,
             user_id: None,
             all_users: false,
@@ -95,6 +108,9 @@ pub struct SearchResults {
     pub pending: u64,
     /// Best first.
     pub items: Vec<Hit>,
+    /// Present if there are more: pass it as `cursor`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_cursor: Option<String>,
     /// Says why it may lack what you expect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
@@ -106,7 +122,7 @@ pub struct SearchResults {
 pub struct Hit {
     /// What it is.
     pub kind: Kind,
-    /// A `memory_id`, a summary's `session_id`, a component's id, or a turn's `continuation_id` and `seq` with a colon.
+    /// A `memory_id`, a summary's `session_id`, a component's id, a `continuation_id`, or a turn's `continuation_id` and `seq` with a colon.
     pub id: String,
     /// From 0 to 1. It compares only with others of the same search.
     pub score: f64,
@@ -119,6 +135,9 @@ pub struct Hit {
     /// The user whose record it is of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user_id: Option<String>,
+    /// Its record's project.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project_id: Option<String>,
     /// A memory's type.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory_type: Option<MemoryType>,
@@ -128,6 +147,12 @@ pub struct Hit {
     /// A turn's place in it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seq: Option<u64>,
+    /// A turn's: user, assistant, system, developer or tool.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<String>,
+    /// Its thread's title.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     /// A component's first line in its file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start_line: Option<u32>,

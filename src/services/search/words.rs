@@ -62,6 +62,12 @@ pub(super) fn query_terms(query: &str) -> IndexSet<String> {
     if telling.is_empty() { common } else { telling }
 }
 
+pub(super) fn has_any(text: &str, terms: &IndexSet<String>) -> bool {
+    let mut is_found = false;
+    each_term(&composed(text), false, |_, term| is_found |= terms.contains(term));
+    is_found
+}
+
 /// Gives the place and the stem of each word; of an identifier its parts too; and of a script without spaces
 /// each pair of characters. Single ones would match nearly everything, so a query has none beside a pair.
 pub(super) fn each_term(text: &str, of_query: bool, mut take: impl FnMut(Range<usize>, &str)) {
@@ -125,9 +131,10 @@ impl Runs<'_> {
             .unwrap_or(rest.len())];
         self.at = start + run.len();
         if unspaced {
-            self.add_characters(run, start)
+            self.add_characters(run, start);
         } else {
-            self.add_parts(run, start)
+            self.add_parts(run, start);
+            self.add_exact_form(run, start);
         }
         Some(())
     }
@@ -139,6 +146,24 @@ impl Runs<'_> {
             self.waiting.extend(previous.replace(from).map(|previous| (previous, to)));
             self.waiting
                 .extend((!self.of_query || run.len() == c.len_utf8()).then_some((from, to)));
+        }
+    }
+
+    /// As in `C++`, `F#` and `v1.2.3`. A version is known without its `v`.
+    fn add_exact_form(&mut self, run: &str, start: usize) {
+        let (rest, number) = (&self.text[self.at..], run.strip_prefix(['v', 'V']).unwrap_or(run));
+        if let Some(sign) = ["++", "#"].into_iter().find(|sign| rest.starts_with(sign)) {
+            self.waiting.push((start, self.at + sign.len()));
+        } else if rest.starts_with('.')
+            && number.parse::<u64>().is_ok()
+            && !self.text[..start].ends_with('.')
+        {
+            let digits = rest
+                .bytes()
+                .take(WORD_BYTES)
+                .take_while(|byte| byte.is_ascii_digit() || *byte == b'.');
+            let length = rest[..digits.count()].trim_end_matches('.').len();
+            self.waiting.extend((length > 0).then_some((self.at - number.len(), self.at + length)));
         }
     }
 
@@ -191,6 +216,7 @@ mod tests {
             ("__init__ URLs sha256 HTTP2Server", "init url sha256 http2 server http2server"),
             ("src/db.rs::open()", "src db rs open"),
             ("Café CAFE\u{301} ＡＰＩ İstanbul", "cafe cafe api istanbul"),
+            ("C++, C# and v1.20.3. In 2.", "c c++ c c# and v1 1.20.3 20 3 in 2"),
             ("Straße Łódź Ærø", "strass lodz aero"),
             ("ΟΔΟΣ οδός Ёлка デ 배", "οδοσ οδοσ елка デ 배"),
             ("连接池redis", "连 连接 接 接池 池 redi"),

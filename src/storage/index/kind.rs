@@ -26,6 +26,8 @@ pub(crate) const SESSION_STATUS: u8 = b'S';
 pub(crate) const SUMMARY_PROJECT: u8 = b'Q';
 /// By when the summary was written, and not by when its session began.
 pub(crate) const SUMMARY_WRITTEN: u8 = b'M';
+/// The same by its owner, and among all. Scripts derive it, and format version 1 has none.
+pub(crate) const SUMMARY_OWNER: u8 = b'N';
 
 pub(crate) const TASK_ROW: u8 = b'j';
 pub(crate) const TASK_ANY: u8 = b'n';

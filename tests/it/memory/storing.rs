@@ -92,11 +92,7 @@ async fn the_origin_comes_from_arguments_then_the_object_then_the_session_then_t
     server.store("d", json!({"origin": {"org_id": "acme"}})).await.error(403, "forbidden");
     server.create(json!({"project_id": "t"})).await;
     let unnamed = json!({"project_id": null});
-    for reply in [
-        server.store("d", unnamed.clone()).await,
-        server.search("d", unnamed).await,
-        server.get("/v1/memories").await,
-    ] {
+    for reply in [server.store("d", unnamed).await, server.get("/v1/memories").await] {
         reply.invalid("project_id");
         assert!(reply.text.contains("(t, h, p, shop)"), "{}", reply.text);
     }

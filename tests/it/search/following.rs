@@ -177,19 +177,32 @@ async fn a_store_that_has_gone_back_in_time_is_followed() {
 }
 
 #[tokio::test]
-async fn indexes_keep_to_their_bound_and_a_new_memory_is_still_found() {
+async fn with_a_cache_a_tenth_of_a_projects_size_every_record_is_found() {
     let rig = Rig::new(Backend::Redis);
     let (keep, server) = (rig.library().await, rig.replica_with(&["--search-cache", "1MB"]));
-    let (caller, mut partial) = (in_project(), Vec::new());
-    for round in 0..8 {
-        let text = |n| StoreMemory::new(format!("r{round}n{n} {}", "filler ".repeat(20)));
-        join_all((0..500).map(|n| keep.store_memory(&caller, text(n)))).await;
-        let id = server.remember(&format!("newest{round}"), json!({})).await;
-        let reply = server.search(&format!("newest{round}"), json!({})).await.ok();
-        assert_eq!(each(&reply["items"], "id"), json!([id]));
-        partial.push(reply["hint"].as_str().is_some_and(|hint| hint.contains("--search-cache")));
-    }
-    assert!(!partial[0] && partial[7], "{partial:?}");
+    let caller = in_project();
+    let text = |n: usize| {
+        format!("g{} {}", n % 21, String::from_iter((0..120).map(|word| format!("n{n}w{word} "))))
+    };
+    join_all((0..600).map(|n| keep.store_memory(&caller, StoreMemory::new(text(n))))).await;
+    let thread = |n| server.create(json!({"project_id": "p", "turns": [user(text(n))]}));
+    join_all((600..840).map(thread)).await;
+    let whole = rig.replica();
+    let expected = whole.search("g0 g1", json!({"limit": 100})).await.ok();
+    assert!(whole.metric("search_cache_bytes").await > 10e6);
+    let ids = |reply: &Value| {
+        BTreeSet::from_iter(
+            each(&reply["items"], "id").as_array().unwrap().iter().map(Value::to_string),
+        )
+    };
+    let reply = server.search("g0 g1", json!({"limit": 100})).await.ok();
+    assert_eq!(
+        (ids(&reply), &reply["pending"], &reply["hint"]),
+        (ids(&expected), &json!(0), &Value::Null)
+    );
+    assert_eq!(ids(&reply).len(), 80);
+    let best = server.search("g0 n21w5 n21w6", json!({"limit": 1})).await.ok();
+    assert!(best["items"][0]["preview"].as_str().unwrap().contains("n21w5"), "{best}");
     for project in 0..20 {
         let about = json!({"project_id": project.to_string()});
         server.remember("small", about.clone()).await;
@@ -203,7 +216,7 @@ async fn indexes_keep_to_their_bound_and_a_new_memory_is_still_found() {
 }
 
 #[tokio::test]
-async fn of_threads_that_are_too_large_the_newest_turns_stay_and_push_no_memory_out() {
+async fn a_thread_that_is_larger_than_the_cache_is_searched_whole() {
     let rig = Rig::new(Backend::Redis);
     let server = rig.replica_with(&["--search-cache", "1MB"]);
     let memory = server.remember("precious", json!({})).await;
@@ -222,7 +235,7 @@ async fn of_threads_that_are_too_large_the_newest_turns_stay_and_push_no_memory_
     }
     assert_eq!(
         server.settled_ids("precious t1 t1400").await,
-        [memory, format!("{id}:1400")].into()
+        [memory, format!("{id}:1"), format!("{id}:1400")].into()
     );
     for seq in 1_401..1_404 {
         server.append(&id, turn(seq)).await.ok();

@@ -6,3 +6,4 @@ mod hybrid;
 mod keyword;
 #[cfg(feature = "semantic")]
 mod local;
+mod reach;

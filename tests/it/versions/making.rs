@@ -136,6 +136,8 @@ async fn sessions(server: &Client, own: &Client, ids: &mut Map<String, Value>) {
     for (key, value) in [("gone", json!(1)), ("twice", json!(1)), ("twice", json!(null))] {
         own.set(&live, key, value).await.ok();
     }
+    let old = own.remember("Prefers tea", json!({"memory_type": "preference"})).await;
+    own.remember("Prefers coffee", json!({"memory_type": "preference", "replaces": old})).await;
     let computed = json!({"value": 1, "computed": true, "idempotency_key": "count"});
     own.send(Method::PUT, &live, "/state/count", computed).await.ok();
     own.send(Method::DELETE, &live, "/state/gone", "").await.ok();

@@ -1468,7 +1468,7 @@ class StoreMemoryRequest(TypedDict):
     "One observation, in words that make sense on their own."
     project_id: NotRequired[str]
     "The project; the session's or the current one if omitted."
-    memory_type: NotRequired[Literal["code", "decision", "context", "error", "summary", "execution", "quality_gate"]]
+    memory_type: NotRequired[Literal["code", "decision", "context", "error", "summary", "execution", "quality_gate", "fact", "preference"]]
     "What kind it is; context if omitted."
     tags: NotRequired[Sequence[str]]
     "Labels to filter by."
@@ -1480,6 +1480,8 @@ class StoreMemoryRequest(TypedDict):
     "Where it comes from, such as file_path, branch or model_id."
     ttl: NotRequired[str | float]
     "How long to keep it, such as 30d; for good if omitted."
+    replaces: NotRequired[str]
+    "The id of a memory that this one makes obsolete."
     user_id: NotRequired[str]
     "The user to act for."
     idempotency_key: NotRequired[str]
@@ -1501,7 +1503,7 @@ class GetMemoriesRequest(TypedDict):
     "Without ids: the project to list; the current one if omitted."
     tags: NotRequired[Sequence[str]]
     "Only those with all of these tags."
-    memory_types: NotRequired[Sequence[Literal["code", "decision", "context", "error", "summary", "execution", "quality_gate"]]]
+    memory_types: NotRequired[Sequence[Literal["code", "decision", "context", "error", "summary", "execution", "quality_gate", "fact", "preference"]]]
     "Only those of these types."
     session_id: NotRequired[str]
     "Only this session's."
@@ -1517,7 +1519,7 @@ class GetMemoriesRequest(TypedDict):
     "The next_cursor of the page before."
 
 
-MemoryType: TypeAlias = Literal["code", "decision", "context", "error", "summary", "execution", "quality_gate"]
+MemoryType: TypeAlias = Literal["code", "decision", "context", "error", "summary", "execution", "quality_gate", "fact", "preference"]
 
 
 class Memory(TypedDict):
@@ -1542,23 +1544,31 @@ class Memory(TypedDict):
     "When it was first stored."
     expires_at: str | None
     "When it ends, or null if it does not."
+    replaced_by: NotRequired[str | None]
+    "The memory that was stored in its place, if one was."
 
 
 class SearchMemoryRequest(TypedDict):
     query: str
     "A question or some words, as plain text."
     project_id: NotRequired[str]
-    "The project; the current one if omitted."
-    kinds: NotRequired[Sequence[Literal["memory", "summary", "turn", "code"]]]
+    "The project, or * for all; the current one if omitted."
+    kinds: NotRequired[Sequence[Literal["memory", "summary", "turn", "code", "thread"]]]
     "Only these kinds."
     tags: NotRequired[Sequence[str]]
     "Only memories with all of these tags."
-    memory_types: NotRequired[Sequence[Literal["code", "decision", "context", "error", "summary", "execution", "quality_gate"]]]
+    memory_types: NotRequired[Sequence[Literal["code", "decision", "context", "error", "summary", "execution", "quality_gate", "fact", "preference"]]]
     "Only memories of these types."
     session_id: NotRequired[str]
     "Only this session's."
     since: NotRequired[str]
     "Only from this time on, such as 2030-01-31T09:00:00Z."
+    until: NotRequired[str]
+    "Only before this time."
+    continuation_id: NotRequired[str]
+    "Only this thread."
+    cursor: NotRequired[str]
+    "The next_cursor of the page before."
     limit: NotRequired[int]
     "At most this many: 10 if omitted, 100 at most."
     user_id: NotRequired[str]
@@ -1567,10 +1577,7 @@ class SearchMemoryRequest(TypedDict):
     "Every user's, and not only those that have no user."
 
 
-Mode: TypeAlias = Literal["keyword", "hybrid"]
-
-
-Kind: TypeAlias = Literal["memory", "summary", "turn", "code"]
+Kind: TypeAlias = Literal["memory", "summary", "turn", "code", "thread"]
 
 
 class Hit(TypedDict):
@@ -1578,7 +1585,7 @@ class Hit(TypedDict):
     kind: Kind
     "What it is."
     id: str
-    "A `memory_id`, a summary's `session_id`, a component's id, or a turn's `continuation_id` and `seq` with a colon."
+    "A `memory_id`, a summary's `session_id`, a component's id, a `continuation_id`, or a turn's `continuation_id` and `seq` with a colon."
     score: float
     "From 0 to 1. It compares only with others of the same search."
     preview: str
@@ -1587,26 +1594,20 @@ class Hit(TypedDict):
     "When it was written; for a turn, its `timestamp`."
     user_id: NotRequired[str | None]
     "The user whose record it is of."
+    project_id: NotRequired[str | None]
+    "Its record's project."
     memory_type: NotRequired[MemoryType | None]
     "A memory's type."
     continuation_id: NotRequired[str | None]
     "A turn's thread."
     seq: NotRequired[int | None]
     "A turn's place in it."
+    role: NotRequired[str | None]
+    "A turn's: user, assistant, system, developer or tool."
+    title: NotRequired[str | None]
+    "Its thread's title."
     start_line: NotRequired[int | None]
     "A component's first line in its file."
-
-
-class SearchResults(TypedDict):
-    "What a search has found."
-    mode: Mode
-    "How it searched."
-    pending: int
-    "Turns that are not yet indexed, and texts that are not yet embedded."
-    items: list[Hit]
-    "Best first."
-    hint: NotRequired[str | None]
-    "Says why it may lack what you expect."
 
 
 class InjectContextRequest(TypedDict):

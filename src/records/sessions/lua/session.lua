@@ -107,7 +107,10 @@ local function entries(s)
     local facet = string.sub(s.names, at, at + 8)
     local letter = string.sub(facet, 1, 1)
     set[facet .. (letter == 'M' and double(s.summarized) .. ID or position)] = true
-    if letter == 'D' and s.status == ACTIVE then
+    if letter == 'M' then
+      set['N' .. s.owner .. double(s.summarized) .. ID] = true
+      set['N' .. string.rep('\255', 8) .. double(s.summarized) .. ID] = true
+    elseif letter == 'D' and s.status == ACTIVE then
       set['W' .. s.owner .. double(s.used) .. double(s.deadline) .. ID] = true
     end
   end

@@ -1,26 +1,34 @@
-//! Follows a project's memories.
+//! Follows the memories of an index's projects.
 
+use std::collections::HashMap;
+use std::sync::PoisonError;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use bytes::Bytes;
+use futures_util::future::try_join_all;
 use indexmap::IndexSet;
 
 use crate::Result;
-use crate::base::caller::Scope;
-use crate::records::memory::{MemoryId, Shelves, Stored, memory_changes, read_memories};
-use crate::services::search::cache::Project;
+use crate::records::memory::{
+    MemoryId, Shelves, Stored, memory_changes, memory_projects, read_memories,
+};
+use crate::services::search::Searcher;
+use crate::services::search::cache::Index;
 use crate::services::search::corpus::Change;
 use crate::services::search::passage::{Passage, Source};
-use crate::services::search::{Kind, Searcher};
+use crate::storage::index::{self, NameHash};
 
 /// Memories that are read at once, and bytes that are indexed at once.
 const STEP: usize = 1_000;
 const STEP_BYTES: usize = 4 << 20;
+/// Projects that are followed at once.
+const PROJECTS: usize = 16;
 
 #[derive(Default)]
 pub(in crate::services::search) struct Memories {
-    /// The last entry of the log that the index reflects.
-    mark: Option<Bytes>,
+    /// For each project, the last entry of its log that the index reflects. `None` while it is loaded.
+    marks: HashMap<NameHash, Option<Bytes>>,
     /// When the last pass that ended began.
     began: Option<Instant>,
 }
@@ -29,81 +37,106 @@ impl Memories {
     pub(super) async fn catch_up(
         &mut self,
         keep: &Searcher,
-        project: &Project,
+        index: &Index,
         asked: Instant,
     ) -> Result<()> {
         if self.began.is_some_and(|began| began > asked) {
             return Ok(());
         }
         let began = Instant::now();
-        // The log holds no more than this, so later steps would be of later writes.
-        for _ in 0..10 {
-            let changes =
-                memory_changes(keep, &project.tenant, &project.name, self.mark.clone()).await?;
-            match changes.ids {
-                Some(ids) => reread(keep, project, ids).await?,
-                None => {
-                    self.mark = None;
-                    load(keep, project).await?;
-                }
-            }
-            self.mark = Some(changes.mark);
-            if !changes.more {
-                break;
-            }
+        let projects = match &index.extent.project {
+            Some(name) => [index::hash(name)].into(),
+            None => memory_projects(keep, index.extent.viewer()).await?,
+        };
+        let gone = self.marks.extract_if(|project, _| !projects.contains(project));
+        let gone = gone.map(|(project, _)| Change::RemoveMemories(project)).collect();
+        index.apply(keep.search_cache(), gone).await?;
+        for some in Vec::from_iter(projects).chunks(PROJECTS) {
+            let following =
+                some.iter().map(|one| follow(keep, index, *one, self.marks.insert(*one, None)));
+            let marks = try_join_all(Vec::from_iter(following)).await?;
+            self.marks.extend(some.iter().copied().zip(marks));
         }
         self.began = Some(began);
         Ok(())
     }
 }
 
-fn put(Stored { memory, embedding, .. }: Stored) -> Change {
+/// `known` is `None` for a project of which the index has nothing. Returns the new mark.
+async fn follow(
+    keep: &Searcher,
+    index: &Index,
+    project: NameHash,
+    known: Option<Option<Bytes>>,
+) -> Result<Option<Bytes>> {
+    let (mut is_new, mut mark) = (known.is_none(), known.flatten());
+    // The log holds no more than this, so later steps would be of later writes.
+    for _ in 0..10 {
+        let changes = memory_changes(keep, &index.tenant, project, mark).await?;
+        // The log has all users' changes, and one user's own memories may be far fewer.
+        let most = 64 + index.indexed.load(Relaxed) as usize;
+        match changes.ids.filter(|ids| ids.len() <= most) {
+            Some(ids) => reread(keep, index, ids).await?,
+            None => return load(keep, index, project, is_new).await.map(|()| Some(changes.newest)),
+        }
+        (is_new, mark) = (false, Some(changes.mark));
+        if mark == Some(changes.newest) {
+            break;
+        }
+    }
+    Ok(mark)
+}
+
+fn change(index: &Index, Stored { memory, embedding, .. }: Stored) -> Change {
+    if !memory.is_searched_by(index.extent.viewer())
+        || !index.extent.is_in(Some(&memory.project_id))
+    {
+        return Change::Remove(Source::Memory(memory.memory_id));
+    }
+    let sharer = memory.user_id.as_deref().filter(|_| memory.shared).map(index::hash);
+    index.sharers.lock().unwrap_or_else(PoisonError::into_inner).extend(sharer);
     Change::Put(Passage::of_memory(memory), embedding)
 }
 
-async fn reread(keep: &Searcher, project: &Project, ids: Vec<MemoryId>) -> Result<()> {
-    let (ids, cache) = (Vec::from_iter(IndexSet::<_>::from_iter(ids)), keep.search_cache());
-    let found = read_memories(keep, &project.tenant, &ids).await?;
-    let change = |(id, found): (_, Result<Stored>)| {
-        found
-            .ok()
-            .filter(|found| found.memory.project_id == project.name)
-            .map_or(Change::Remove(Source::Memory(id)), put)
-    };
-    project.apply(cache, ids.iter().copied().zip(found).map(change).collect()).await
+async fn reread(keep: &Searcher, index: &Index, mut ids: Vec<MemoryId>) -> Result<()> {
+    ids.retain(|id| index.extent.takes(id.as_bytes()));
+    let ids = Vec::from_iter(IndexSet::<_>::from_iter(ids));
+    let found = ids.iter().zip(read_memories(keep, &index.tenant, &ids).await?);
+    let changes = found.map(|(id, found)| {
+        found.map_or(Change::Remove(Source::Memory(*id)), |found| change(index, found))
+    });
+    index.apply(keep.search_cache(), changes.collect()).await
 }
 
-/// Newest first, for as long as there is room.
-async fn load(keep: &Searcher, project: &Project) -> Result<()> {
-    let cache = keep.search_cache();
-    let mut shelves = Shelves::new(keep, Scope::housekeeping(&project.tenant), &project.name);
-    let (mut ready, mut _turn) = (vec![Change::RemoveMemories], None);
+async fn load(keep: &Searcher, index: &Index, project: NameHash, is_new: bool) -> Result<()> {
+    let (cache, mut shelves) =
+        (keep.search_cache(), Shelves::by_hash(keep, index.extent.viewer(), project));
+    let (mut ready, mut _turn) =
+        (Vec::from_iter((!is_new).then_some(Change::RemoveMemories(project))), None);
     loop {
         // The next batch is read while this one is indexed.
-        let (applied, batch) =
-            tokio::join!(project.apply(cache, ready), read(&mut shelves, project.dimensions()));
-        let (next, oldest) = applied.and(batch)?;
-        match oldest {
-            Some(millis) if !project.is_past(Kind::Memory, millis).await => ready = next,
-            _ => return project.apply(cache, next).await,
-        }
-        if _turn.is_none() {
+        let (applied, batch) = tokio::join!(index.apply(cache, ready), read(&mut shelves, index));
+        let has_more;
+        (ready, has_more) = applied.and(batch)?;
+        if !has_more {
+            return index.apply(cache, ready).await;
+        } else if _turn.is_none() {
             _turn = cache.large_loads.acquire().await.ok();
         }
     }
 }
 
-/// If more may follow, it also says when the last of these was stored.
-async fn read(shelves: &mut Shelves<'_>, dimensions: usize) -> Result<(Vec<Change>, Option<i64>)> {
-    let (mut batch, mut bytes, mut oldest) = (Vec::new(), 0, None);
+/// Also says whether more may follow.
+async fn read(shelves: &mut Shelves<'_>, index: &Index) -> Result<(Vec<Change>, bool)> {
+    let (mut batch, mut bytes) = (Vec::new(), 0);
     while bytes < STEP_BYTES {
-        let Some(found) = shelves.next(STEP).await? else { return Ok((batch, None)) };
-        for stored in found {
-            oldest = Some(stored.memory.created_at.timestamp_millis());
-            let change = put(stored);
-            bytes += change.bytes(dimensions);
+        let Some(found) = shelves.next_among(STEP, |id| index.extent.takes(id)).await? else {
+            return Ok((batch, false));
+        };
+        for change in found.into_iter().map(|stored| change(index, stored)) {
+            bytes += change.bytes(index.dimensions());
             batch.push(change);
         }
     }
-    Ok((batch, oldest))
+    Ok((batch, true))
 }

@@ -1,4 +1,4 @@
-//! Follows a project's threads and summaries.
+//! Follows an index's threads and summaries.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,13 +9,14 @@ use futures_util::future::join_all;
 use super::threads::{self, Progress, Step};
 use super::vectors::Pickup;
 use crate::Result;
-use crate::base::caller::Scope;
+use crate::base::caller::{Scope, Whose};
 use crate::records::sessions::{SessionId, Summary, peek_session};
-use crate::records::threads::ThreadId;
+use crate::records::threads::{ThreadId, class};
 use crate::services::search::Searcher;
-use crate::services::search::cache::Project;
+use crate::services::search::cache::Index;
 use crate::services::search::confirm::if_there;
 use crate::services::search::corpus::Change;
+use crate::services::search::extent::Extent;
 use crate::services::search::passage::{Passage, Source};
 use crate::storage::index::{self, Watch, kind};
 
@@ -27,8 +28,9 @@ const STEP_BYTES: usize = 4 << 20;
 const THOROUGH_EVERY: Duration = Duration::from_secs(30);
 /// How long object storage is left alone after it has failed.
 const REST: Duration = Duration::from_secs(5);
-/// What is kept here for each record.
-const LEDGER_BYTES: usize = 250;
+/// What is kept here for each record that is watched, and for each thread that is indexed.
+const WATCH_BYTES: usize = 80;
+const THREAD_BYTES: usize = 170;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Record {
@@ -54,13 +56,27 @@ pub(in crate::services::search) struct Records {
 }
 
 impl Records {
-    pub fn new(keep: &Searcher, project: &str) -> Self {
-        let [_, summaries] = Summary::facets(project);
+    pub fn new(keep: &Searcher, extent: &Extent) -> Self {
+        // A summary of format version 1 is under no facet by its time but its project's.
+        let sessions =
+            |owner| [index::facet(kind::SESSION_USER, owner), Summary::of_owner(Some(owner))];
+        let facets = match (extent.viewer().whose(), &extent.project) {
+            (Whose::User(user), _) => {
+                [&[index::facet(kind::THREAD_USER, user)][..], &sessions(user)].concat()
+            }
+            (Whose::Nobody, _) => [&[class(false)][..], &sessions("")].concat(),
+            (_, Some(project)) => {
+                vec![index::facet(kind::THREAD_PROJECT, project), Summary::facets(project)[1]]
+            }
+            (_, None) => vec![
+                class(false),
+                class(true),
+                index::facet(kind::SESSION_ANY, ""),
+                Summary::of_owner(None),
+            ],
+        };
         Self {
-            watch: Watch::new(
-                keep.store(),
-                vec![index::facet(kind::THREAD_PROJECT, project), summaries],
-            ),
+            watch: Watch::new(keep.store(), facets),
             queue: VecDeque::new(),
             dirty: HashMap::new(),
             parked: Vec::new(),
@@ -76,7 +92,7 @@ impl Records {
     pub(super) async fn catch_up(
         &mut self,
         keep: &Searcher,
-        project: &Project,
+        index: &Index,
         asked: Instant,
     ) -> Result<()> {
         if self.settled.is_some_and(|settled| settled > asked) {
@@ -85,7 +101,7 @@ impl Records {
         if self.failed.take_if(|failed| failed.elapsed() > REST).is_some() {
             self.queue.extend(self.parked.drain(..));
         }
-        self.look(keep, project).await?;
+        self.look(keep, index).await?;
         while !self.queue.is_empty() {
             let (began, mut changes, mut outcome) = (Instant::now(), Vec::<Change>::new(), Ok(()));
             while outcome.is_ok()
@@ -93,51 +109,55 @@ impl Records {
                 && changes.iter().map(|change| change.bytes(0)).sum::<usize>() < STEP_BYTES
                 && began.elapsed() < BEAT
             {
-                outcome = self.read_some(keep, project, &mut changes).await;
+                outcome = self.read_some(keep, index, &mut changes).await;
             }
-            project.apply(keep.search_cache(), changes).await?;
-            self.report(project);
+            index.apply(keep.search_cache(), changes).await?;
+            self.report(index);
             outcome?;
             if !self.queue.is_empty() && self.looked.is_some_and(|looked| looked.elapsed() > BEAT) {
-                self.look(keep, project).await?;
+                self.look(keep, index).await?;
             }
         }
-        self.pickup.run(keep, project).await?;
+        self.pickup.run(keep, index).await?;
         self.settled = self.looked;
         Ok(())
     }
 
-    async fn look(&mut self, keep: &Searcher, project: &Project) -> Result<()> {
+    async fn look(&mut self, keep: &Searcher, index: &Index) -> Result<()> {
         let (now, thorough) =
             (Instant::now(), self.thorough.is_none_or(|last| last.elapsed() > THOROUGH_EVERY));
         for (letter, id) in
-            self.watch.look(keep.store(), &project.tenant, thorough).await?.into_iter().rev()
+            self.watch.look(keep.store(), &index.tenant, thorough).await?.into_iter().rev()
         {
             let record = match letter {
-                kind::THREAD_PROJECT => ThreadId::from_bytes(&id).map(Record::Thread),
+                kind::THREAD_PROJECT | kind::THREAD_USER | kind::THREAD_CLASS => {
+                    ThreadId::from_bytes(&id).map(Record::Thread)
+                }
                 _ => SessionId::from_bytes(&id).map(Record::Summary),
             };
-            if let Ok(record) = record {
+            if let (Ok(record), true) = (record, index.extent.takes(&id)) {
                 self.dirty.entry(record).or_insert(1);
                 self.queue.push_front(record);
             }
         }
         (self.looked, self.thorough) =
             (Some(now), if thorough { Some(now) } else { self.thorough });
-        self.report(project);
+        self.report(index);
         Ok(())
     }
 
-    fn report(&self, project: &Project) {
-        project.unread.store(self.dirty.values().sum(), Relaxed);
-        project.ledger_bytes.store(self.watch.len() * LEDGER_BYTES, Relaxed);
+    fn report(&self, index: &Index) {
+        index.unread.store(self.dirty.values().sum(), Relaxed);
+        index
+            .ledger_bytes
+            .store(self.watch.len() * WATCH_BYTES + self.threads.len() * THREAD_BYTES, Relaxed);
     }
 
     /// Takes one step for each of the next few records. What fails stays in the queue.
     async fn read_some(
         &mut self,
         keep: &Searcher,
-        project: &Project,
+        index: &Index,
         changes: &mut Vec<Change>,
     ) -> Result<()> {
         let mut batch = Vec::new();
@@ -152,9 +172,9 @@ impl Records {
         let read = |record| async move {
             match record {
                 Record::Thread(id) => {
-                    threads::step(keep, project, id, known.get(&id).copied(), use_archive).await
+                    threads::step(keep, index, id, known.get(&id).copied(), use_archive).await
                 }
-                Record::Summary(id) => summary(keep, project, id).await,
+                Record::Summary(id) => summary(keep, index, id).await,
             }
         };
         let reads: Vec<_> = batch.iter().copied().map(read).collect();
@@ -184,11 +204,12 @@ impl Records {
     }
 }
 
-async fn summary(keep: &Searcher, project: &Project, id: SessionId) -> Result<Step> {
-    let session = if_there(peek_session(keep, Scope::housekeeping(&project.tenant), id).await)?;
+async fn summary(keep: &Searcher, index: &Index, id: SessionId) -> Result<Step> {
+    let session = if_there(peek_session(keep, Scope::housekeeping(&index.tenant), id).await)?;
     let passage = session.and_then(|session| {
-        let summary = session.summary.filter(|summary| summary.project_id == project.name)?;
-        Some(Passage::of_summary(&summary, session.user_id.as_deref()))
+        let summary = session.summary?;
+        let is_ours = index.extent.has(Some(&summary.project_id), session.user_id.as_deref());
+        is_ours.then(|| Passage::of_summary(&summary))
     });
     let change = passage.map_or(Change::Remove(Source::Summary(id)), |passage| {
         Change::Put(passage, Default::default())

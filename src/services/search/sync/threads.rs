@@ -3,11 +3,11 @@
 use bytes::Bytes;
 
 use crate::records::threads::{Outline, Prose, ThreadId, outline, prose};
-use crate::services::search::cache::Project;
+use crate::services::search::Searcher;
+use crate::services::search::cache::Index;
 use crate::services::search::confirm::if_there;
 use crate::services::search::corpus::Change;
-use crate::services::search::passage::{Name, Passage, name};
-use crate::services::search::{Kind, Searcher};
+use crate::services::search::passage::{Name, Passage, Source, name};
 use crate::{ErrorCode, Result};
 
 const STEP_TURNS: u64 = 500;
@@ -37,15 +37,17 @@ pub(super) struct Step {
 /// Reads one page of what the index lacks.
 pub(super) async fn step(
     keep: &Searcher,
-    project: &Project,
+    index: &Index,
     id: ThreadId,
     known: Option<Progress>,
     use_archive: bool,
 ) -> Result<Step> {
     let afresh =
         |unread| Step { changes: vec![Change::RemoveThread(id)], unread, ..Step::default() };
-    let thread = if_there(outline(keep, &project.tenant, id).await)?;
-    let Some(thread) = thread.filter(|thread| thread.is_in(&project.name)) else {
+    let thread = if_there(outline(keep, &index.tenant, id).await)?;
+    let Some(thread) = thread
+        .filter(|thread| index.extent.has(thread.project_id.as_deref(), thread.user_id.as_deref()))
+    else {
         return Ok(afresh(0));
     };
     let Outline { identity, revision, removals, last, .. } = thread;
@@ -58,8 +60,10 @@ pub(super) async fn step(
         return Ok(afresh(1));
     }
     let unread = |through: u64| last.saturating_sub(through.max(thread.oldest.saturating_sub(1)));
+    let title = Passage::of_title(&thread)
+        .map_or(Change::Remove(Source::Title(id)), |title| Change::Put(title, Bytes::new()));
     let mut step = Step {
-        changes: vec![Change::Trim(thread.clone())],
+        changes: vec![Change::Trim(thread.clone()), title],
         progress: Some(progress),
         ..Step::default()
     };
@@ -67,9 +71,6 @@ pub(super) async fn step(
         return Ok(step);
     }
     let skipped = Some(Progress { revision, through: last, hash: None, ..progress });
-    if unread(progress.through) > 0 && project.is_past(Kind::Turn, thread.active_millis).await {
-        return Ok(Step { progress: skipped, ..step });
-    }
 
     // The last turn is read again where that is cheap.
     let after = progress.through
@@ -80,7 +81,7 @@ pub(super) async fn step(
         return Ok(blocked(step));
     }
     let limit = (unread(after) + 8).min(STEP_TURNS) as u32;
-    let (read, turns) = match prose(keep, &project.tenant, id, after, limit).await {
+    let (read, turns) = match prose(keep, &index.tenant, id, after, limit).await {
         Ok(page) => page,
         Err(error) if error.code() == ErrorCode::NotFound => return Ok(afresh(0)),
         Err(error) if error.code() == ErrorCode::Damaged => {

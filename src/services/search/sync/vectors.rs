@@ -10,7 +10,7 @@ use crate::Result;
 use crate::records::sessions::summary_embedding;
 use crate::records::threads::{BLOCK_TURNS, outline, turn_embeddings};
 use crate::services::search::Searcher;
-use crate::services::search::cache::Project;
+use crate::services::search::cache::Index;
 use crate::services::search::corpus::Change;
 use crate::services::search::passage::Source;
 use crate::storage::hints::Text;
@@ -23,26 +23,26 @@ const ASK_EVERY: Duration = Duration::from_secs(10);
 pub(super) struct Pickup(HashMap<Source, Instant>);
 
 impl Pickup {
-    pub async fn run(&mut self, keep: &Searcher, project: &Project) -> Result<()> {
+    pub async fn run(&mut self, keep: &Searcher, index: &Index) -> Result<()> {
         let place = |source: &Source| match *source {
-            Source::Memory(_) | Source::Code(..) => None,
+            Source::Memory(_) | Source::Code(..) | Source::Title(_) => None,
             Source::Turn(id, seq) => Some(Source::Turn(id, seq - seq % BLOCK_TURNS)),
             summary => Some(summary),
         };
         let mut places: Vec<_> =
-            project.corpus.read().await.bare.iter().rev().map_while(place).collect();
+            index.corpus.read().await.bare.iter().rev().map_while(place).collect();
         places.dedup();
         // The more there are, the less often each is read.
         let pause = Duration::from_millis(100 + 10 * places.len() as u64);
         self.0.retain(|_, read| read.elapsed() < pause);
         places.retain(|place| !self.0.contains_key(place));
         for chunk in places.chunks(READS) {
-            let reads: Vec<_> = chunk.iter().map(|place| read(keep, project, *place)).collect();
+            let reads: Vec<_> = chunk.iter().map(|place| read(keep, index, *place)).collect();
             let found = join_all(reads).await;
             self.0.extend(chunk.iter().map(|place| (*place, Instant::now())));
             // Those documents are found by keyword meanwhile.
             let failed = found.iter().all(Result::is_err);
-            project
+            index
                 .apply(keep.search_cache(), found.into_iter().flatten().flatten().collect())
                 .await?;
             if failed {
@@ -53,29 +53,28 @@ impl Pickup {
     }
 }
 
-async fn read(keep: &Searcher, project: &Project, place: Source) -> Result<Vec<Change>> {
+async fn read(keep: &Searcher, index: &Index, place: Source) -> Result<Vec<Change>> {
     Ok(match place {
         Source::Turn(id, first) => {
-            let thread = outline(keep, &project.tenant, id).await?;
-            let block =
-                turn_embeddings(keep, &project.tenant, &thread, first / BLOCK_TURNS).await?;
+            let thread = outline(keep, &index.tenant, id).await?;
+            let block = turn_embeddings(keep, &index.tenant, &thread, first / BLOCK_TURNS).await?;
             block
                 .into_iter()
                 .map(|(seq, embedding)| Change::Embed(Source::Turn(id, seq), embedding))
                 .collect()
         }
         Source::Summary(id) => {
-            let embedding = summary_embedding(keep, &project.tenant, id).await?;
+            let embedding = summary_embedding(keep, &index.tenant, id).await?;
             Vec::from_iter(embedding.map(|embedding| Change::Embed(place, embedding)))
         }
-        Source::Memory(_) | Source::Code(..) => Vec::new(),
+        Source::Memory(_) | Source::Code(..) | Source::Title(_) => Vec::new(),
     })
 }
 
 /// Has jobs embed what no write has asked for: text from before this model, or whose hint was lost.
-pub(in crate::services::search) async fn ask_for_missing(keep: &Searcher, project: &Project) {
-    let corpus = project.corpus.read().await;
-    let Ok(mut asked) = project.asked.try_lock() else { return };
+pub(in crate::services::search) async fn ask_for_missing(keep: &Searcher, index: &Index) {
+    let corpus = index.corpus.read().await;
+    let Ok(mut asked) = index.asked.try_lock() else { return };
     let (last, asked) = &mut *asked;
     // A long backlog is not gone through for every search.
     if last.is_some_and(|last| last.elapsed() < Duration::from_micros(100) * asked.len() as u32) {
@@ -88,10 +87,11 @@ pub(in crate::services::search) async fn ask_for_missing(keep: &Searcher, projec
             Source::Memory(id) => (*source, Text::Memory, id.as_bytes()),
             Source::Code(book, _) => (Source::Code(*book, 0), Text::Code, &book[..]),
             Source::Summary(id) => (*source, Text::Summary, id.as_bytes()),
+            Source::Title(_) => continue,
             Source::Turn(id, _) => (Source::Turn(*id, 0), Text::WholeThread, &id.as_bytes()[..]),
         };
         asked.entry(record).or_insert_with(|| {
-            keep.hints().note(&project.tenant, text, id);
+            keep.hints().note(&index.tenant, text, id);
             Instant::now()
         });
     }

@@ -33,7 +33,7 @@ pub(super) fn endpoints() -> Vec<Endpoint> {
                 "search_memory",
                 Nature::Reads,
                 "Search",
-                "Find what was noted or said in a project: memories, session summaries and turns \
+                "Find what was noted or said: memories, session summaries, and titles and turns \
                  of threads. Hits are previews; get_memories, get_session and get_thread read them.",
             )
             .route(Method::POST, "/v1/search")

@@ -7,7 +7,7 @@ import { clip, clock, day, prose, when, words } from "./format.js";
 import { badge, choice, empty, field, heading, meta, paged } from "./parts.js";
 import { go, link, sessionLink } from "./place.js";
 
-const TYPES = ["code", "decision", "context", "error", "summary", "execution", "quality_gate"];
+const TYPES = ["code", "decision", "context", "error", "summary", "execution", "quality_gate", "fact", "preference"];
 const TONES = { decision: "good", error: "bad" };
 
 function deletion(memory) {

@@ -17,6 +17,7 @@ function hitRow(hit, thread) {
   const text = el("bdi", hit.preview);
   const titles = {
     turn: () => link(text, `threads/${hit.continuation_id}`, { at: hit.seq }),
+    thread: () => link(text, `threads/${hit.continuation_id}`),
     memory: () => link(text, `memories/${hit.id}`),
     summary: () => link(text, `sessions/${hit.id}`),
   };
