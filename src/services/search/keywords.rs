@@ -7,8 +7,8 @@ use indexmap::IndexSet;
 use super::words;
 
 /// BM25's constants: how soon repeats stop counting, and how much length counts.
-const SATURATION: f32 = 0.7;
-const LENGTH_WEIGHT: f32 = 0.4;
+const SATURATION: f32 = 1.2;
+const LENGTH_WEIGHT: f32 = 0.6;
 /// How much more a form such as `C++` or `1.2.3` counts than a word.
 const EXACT: f32 = 3.0;
 /// What the table takes for a term, beside its postings.
@@ -121,7 +121,7 @@ mod tests {
         );
         let scores = keywords.scores(&["red".into()].into(), &[true, true, true, false]);
         // Two of three have it, and the mean length is 2.
-        let expected = [1.6_f32.ln() * 2.0 / 2.84, 1.6_f32.ln() / 1.56, 0.0, 0.0];
+        let expected = [1.6_f32.ln() * 2.0 / 3.56, 1.6_f32.ln() / 1.84, 0.0, 0.0];
         assert!(
             scores.iter().zip(expected).all(|(ours, right)| (ours - right).abs() < 1e-6),
             "{scores:?}"

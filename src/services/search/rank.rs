@@ -21,13 +21,15 @@ use crate::services::embeddings::Probe;
 const MEANING: f32 = 0.5;
 /// Beside a weight of 1 for a turn's own score: that of each turn up to two away, and that of its
 /// thread's best.
-const NEIGHBOUR: f32 = 0.2;
-const THREAD: f32 = 0.5;
+const NEIGHBOUR: f32 = 0.25;
+const THREAD: f32 = 0.6;
+/// What a turn gains of the answer to it, which often puts the same in other words.
+const REPLY: f32 = 0.5;
 /// What a turn gains, in proportion, where the query names its speaker.
 const SPEAKER: f32 = 0.4;
 /// What is left of the score of a turn that is not the user's, where speakers have no names. Long answers
 /// would otherwise crowd out the turn in which the user gave the fact. The best match keeps its score.
-const ANSWER: f32 = 0.5;
+const ANSWER: f32 = 0.6;
 
 #[derive(Clone, Default)]
 pub(super) struct Ask {
@@ -221,17 +223,23 @@ fn add_context(scores: &mut [f32], corpus: &Corpus, ask: &Ask) {
     };
     let turns: Vec<_> = corpus.slots.iter().rev().map_while(turn).collect();
     let highest = turns.iter().map(|(.., score)| *score).fold(0.0, f32::max);
+    let is_answer = |slot: usize| {
+        let traits = corpus.documents[slot].as_ref().map(|document| &document.traits);
+        traits.is_some_and(|traits| traits.speaker == 0 && traits.role != Some("user"))
+    };
     for thread in turns.chunk_by(|a, b| a.0 == b.0) {
         let best = thread.iter().map(|(.., score)| *score).fold(0.0, f32::max);
         for (at, &(_, slot, own)) in thread.iter().enumerate().filter(|(_, (.., own))| *own > 0.0) {
             let around = &thread[at.saturating_sub(2)..thread.len().min(at + 3)];
             let neighbours = around.iter().map(|(.., score)| score).sum::<f32>() - own;
-            let mean =
-                (own + NEIGHBOUR * neighbours + THREAD * best) / (1.0 + 4.0 * NEIGHBOUR + THREAD);
+            // The turns are in the order from the newest.
+            let reply =
+                at.checked_sub(1).map(|next| thread[next]).filter(|(_, slot, _)| is_answer(*slot));
+            let around = NEIGHBOUR * neighbours + REPLY * reply.map_or(0.0, |(.., score)| score);
+            let mean = (own + around + THREAD * best) / (1.0 + 4.0 * NEIGHBOUR + THREAD);
             let Some(Document { traits, .. }) = &corpus.documents[slot] else { continue };
-            let is_answer = traits.speaker == 0 && traits.role != Some("user") && own < highest;
             let weight = if named.contains(&traits.speaker) { 1.0 + SPEAKER } else { 1.0 };
-            scores[slot] = mean * if is_answer { ANSWER } else { weight };
+            scores[slot] = mean * if is_answer(slot) && own < highest { ANSWER } else { weight };
         }
     }
 }
