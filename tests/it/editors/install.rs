@@ -149,3 +149,27 @@ fn a_command_of_the_users_that_runs_the_hook_is_left_and_not_doubled() {
     laptop.install(&["cursor", "--remove"]).success();
     assert_eq!(laptop.json(".cursor/hooks.json"), hooks);
 }
+
+#[test]
+fn removing_undoes_installing_in_any_layout() {
+    let (laptop, mut random) = (Laptop::new(&[]), fastrand::Rng::with_seed(2));
+    let shapes = [
+        r#"{ "hooks" : { "Stop" : [ { "hooks" : [ { "command" : "ring" } ] } ] } }"#,
+        r#"{ "hooks" : { "Stop" : [] , "stop" : [ 1 , ] , } , "mcpServers" : {} , }"#,
+        r#"{ "hooks" : {} , "mcpServers" : { "other" : {} } }"#,
+        r#"{ "model" : "m" }"#,
+        "{}",
+    ];
+    for round in 0..30 {
+        let gaps = [&[""][..], &["", " "], &["", "\n\t", " // c\n", "/* c */"]][round % 3];
+        let tokens = shapes[round % 5].split(' ');
+        let text =
+            String::from_iter(tokens.flat_map(|token| [token, random.choice(gaps).unwrap()]));
+        let names = [".claude/settings.json", ".claude.json"];
+        names.iter().for_each(|name| laptop.write(name, &text));
+        laptop.install(&["claude-code"]).success();
+        assert_eq!(laptop.install(&["claude-code"]).success().matches("no change").count(), 2);
+        laptop.install(&["claude-code", "--remove"]).success();
+        assert_eq!(names.map(|name| laptop.text(name)), [&text[..]; 2]);
+    }
+}

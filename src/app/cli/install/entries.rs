@@ -62,19 +62,11 @@ fn own(hook: &CstNode, editor: Editor) -> Option<Own> {
         .then_some(Own { line, is_wrapped: start > 0 || has_operator })
 }
 
-/// The object under a name. It is made only if something is to go into it.
-fn section(file: &SettingsFile, name: &str, make: bool) -> Result<Option<CstObject>, Stop> {
-    if !make {
-        return Ok(file.top.object_value(name));
-    }
-    file.top.object_value_or_create(name).map(Some).ok_or_else(|| file.misshapen(name, "an object"))
-}
-
-fn remove_if_empty(file: &SettingsFile, name: &str) {
-    if file.has_changed()
-        && file.top.object_value(name).is_some_and(|section| section.properties().is_empty())
-    {
-        file.top.get(name).into_iter().for_each(|property| property.remove());
+/// The object under a name. Anything else there matters only if something is to go into it.
+fn section(file: &SettingsFile, name: &str, adds: bool) -> Result<Option<CstObject>, Stop> {
+    match file.top.object_value(name) {
+        None if adds && file.top.get(name).is_some() => Err(file.misshapen(name, "an object")),
+        object => Ok(object),
     }
 }
 
@@ -97,16 +89,15 @@ pub(super) fn set_hooks(
 ) -> Result<(), Stop> {
     let line = command.map(|command| command.line(editor)).transpose()?;
     if editor == Editor::Cursor && line.is_some() && file.top.get("version").is_none() {
-        file.top.append("version", input(&json!(1)));
+        file.add(None, "version", json!(1))?;
         file.note('+', "version", "1");
     }
-    let Some(hooks) = section(file, "hooks", line.is_some())? else { return Ok(()) };
+    let (hooks, mut unwanted) = (section(file, "hooks", line.is_some())?, Vec::new());
     let mut missing: Vec<_> = editor.events().iter().filter(|_| line.is_some()).collect();
-    for property in hooks.properties() {
+    for property in hooks.iter().flat_map(CstObject::properties) {
         let (Some(name), Some(event)) = (property.decoded_name(), property.array_value()) else {
             continue;
         };
-        let mut removed = false;
         for (list, group) in lists(&event, editor) {
             for (hook, old) in list
                 .elements()
@@ -130,33 +121,24 @@ pub(super) fn set_hooks(
                         }
                     }
                     _ => {
-                        hook.remove();
+                        unwanted.push(
+                            group.clone().filter(|_| list.elements().len() == 1).unwrap_or(hook),
+                        );
                         file.note('-', &format!("hooks.{name}"), "Threadkeep's hook");
-                        group
-                            .clone()
-                            .filter(|_| list.elements().is_empty())
-                            .into_iter()
-                            .for_each(CstNode::remove);
-                        removed = true;
                     }
                 }
             }
         }
-        if removed && event.elements().is_empty() {
-            property.remove();
-        }
     }
+    file.remove(&unwanted)?;
     for name in missing {
-        let event = hooks
-            .array_value_or_create(name)
-            .ok_or_else(|| file.misshapen(&format!("hooks.{name}"), "a list"))?;
-        event.append(input(&match editor {
+        let hook = match editor {
             Editor::ClaudeCode => json!({"hooks": [{"type": "command", "command": line}]}),
             Editor::Cursor => json!({"command": line}),
-        }));
+        };
+        file.add(Some("hooks"), name, json!([hook]))?;
         file.note('+', &format!("hooks.{name}"), line.as_deref().unwrap_or_default());
     }
-    remove_if_empty(file, "hooks");
     Ok(())
 }
 
@@ -166,13 +148,11 @@ pub(super) fn set_server(
     command: Option<Command<'_>>,
 ) -> Result<(), Stop> {
     const PLACE: &str = "mcpServers.threadkeep";
-    let Some(servers) = section(file, "mcpServers", command.is_some())? else { return Ok(()) };
-    let old = servers.get(NAME);
+    let old = section(file, "mcpServers", command.is_some())?.and_then(|servers| servers.get(NAME));
     let Some(Command { program, flags }) = command else {
         if let Some(old) = old {
-            old.remove();
+            file.remove(&[old.into()])?;
             file.note('-', PLACE, "Threadkeep's MCP server");
-            remove_if_empty(file, "mcpServers");
         }
         return Ok(());
     };
@@ -197,7 +177,7 @@ pub(super) fn set_server(
             file.note('~', PLACE, &line);
         }
         None => {
-            servers.append(NAME, input(&entry));
+            file.add(Some("mcpServers"), NAME, entry)?;
             file.note('+', PLACE, &line);
         }
     }

@@ -2,6 +2,7 @@
 
 mod entries;
 mod settings_file;
+mod splice;
 
 use std::path::{Path, PathBuf};
 

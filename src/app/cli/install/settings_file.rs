@@ -4,9 +4,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
-use serde_json::Value;
+use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
+use serde_json::{Value, json};
 
+use super::splice;
 use crate::app::cli::{Stop, output};
 use crate::base::text::{mark_length, unmarked};
 
@@ -43,23 +44,67 @@ fn contents(path: &std::path::Path) -> io::Result<String> {
     })
 }
 
+fn parse(path: &std::path::Path, text: &str) -> Result<(CstRootNode, CstObject), Stop> {
+    let options = ParseOptions {
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        ..ParseOptions::default()
+    };
+    let root = CstRootNode::parse(text, &options);
+    let root = root.map_err(|error| refusal(path, format!("it is not valid JSON: {error}")))?;
+    let top =
+        root.object_value_or_create().ok_or_else(|| refusal(path, "it holds no JSON object"))?;
+    Ok((root, top))
+}
+
 impl SettingsFile {
     /// One that is missing is empty. Comments and trailing commas are taken.
     pub fn read(path: PathBuf) -> Result<Self, Stop> {
         let text = contents(&path).map_err(|error| refusal(&path, error))?;
-        let options = ParseOptions {
-            allow_loose_object_property_names: false,
-            allow_missing_commas: false,
-            allow_single_quoted_strings: false,
-            ..ParseOptions::default()
-        };
-        let root = CstRootNode::parse(unmarked(&text), &options);
-        let root =
-            root.map_err(|error| refusal(&path, format!("it is not valid JSON: {error}")))?;
-        let top = root
-            .object_value_or_create()
-            .ok_or_else(|| refusal(&path, "it holds no JSON object"))?;
+        let (root, top) = parse(&path, if text.is_empty() { "{\n}\n" } else { unmarked(&text) })?;
         Ok(Self { path, text, root, top, changes: Vec::new(), remarks: Vec::new() })
+    }
+
+    /// Adds a field of an object at the top, and makes that object if it is missing. If the field is
+    /// there, `value` is a list, whose item it gains.
+    pub fn add(&mut self, section: Option<&str>, name: &str, value: Value) -> Result<(), Stop> {
+        let object =
+            section.map_or(Some(self.top.clone()), |section| self.top.object_value(section));
+        let text = match (object, section) {
+            (Some(object), _) if object.get(name).is_none() => {
+                splice::added(&object.into(), Some(name), &value)
+            }
+            (Some(object), section) => {
+                let place = [section.unwrap_or_default(), name].join(".");
+                let list =
+                    object.array_value(name).ok_or_else(|| self.misshapen(&place, "a list"))?;
+                splice::added(&list.into(), None, &value[0])
+            }
+            (None, section) => {
+                splice::added(&self.top.clone().into(), section, &json!({name: value}))
+            }
+        };
+        (self.root, self.top) = parse(&self.path, &text)?;
+        Ok(())
+    }
+
+    /// The nodes are in the order of the file.
+    pub fn remove(&mut self, nodes: &[CstNode]) -> Result<(), Stop> {
+        let place = |node: &CstNode| {
+            let above =
+                node.ancestors().filter(|above| !above.is_root()).map(|above| above.child_index());
+            Vec::from_iter([node.child_index()].into_iter().chain(above))
+        };
+        for place in Vec::from_iter(nodes.iter().rev().map(place)) {
+            let root = CstNode::from(self.root.clone());
+            if let Some(node) =
+                place.iter().rev().try_fold(root, |node, index| node.child_at_index(*index))
+            {
+                (self.root, self.top) = parse(&self.path, &splice::removed(&node))?;
+            }
+        }
+        Ok(())
     }
 
     pub fn misshapen(&self, field: &str, kind: &str) -> Stop {
