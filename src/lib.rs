@@ -39,7 +39,7 @@
 //! | `app` | The binary: commands, hooks, the server and the analysis of repositories | `capture`, `cli`, `repo`, `server` |
 //! | `mcp` | The library for other people's rmcp servers | `answering`, `changes`, `context`, `conversation`, `failure`, `find`, `function`, `progress`, `replicated`, `route`, `task_tool`, `tasks`, `tool`, `transport_sessions`, `workers` |
 //! | `api` | `Threadkeep`, `Config`, and the public methods, one line each | `config`, `handle`, `memory`, `runs`, `search`, `services`, `sessions`, `tasks`, `threads`, `workspace` |
-//! | `services` | Work across the kinds of record | `context`, `embeddings`, `erasure`, `projects`, `recovery`, `search`, `sweep`, `transfer`, `worker` |
+//! | `services` | Work across the kinds of record | `context`, `embeddings`, `erasure`, `projects`, `quotes`, `recovery`, `search`, `sweep`, `transfer`, `worker` |
 //! | `records` | Each kind's types, its rules and the Lua that applies them | `copiers`, `docs`, `memory`, `model_records`, `notifications`, `sessions`, `tasks`, `threads`, `workspace` |
 //! | `storage` | Scripts, indexes, jobs and objects, and the `Backend` that owns them | `backend`, `cache`, `counts`, `hints`, `index`, `jobs`, `kinds`, `leases`, `ledger`, `objects`, `operation`, `restoring`, `store`, `watch`, `witness` |
 //! | `base` | What every layer uses | `buffers`, `caller`, `clock`, `cpu`, `deleted`, `effects`, `error`, `hash`, `hex_id`, `host`, `json`, `limits`, `origin`, `policy`, `progress`, `retention`, `retry`, `shares`, `text`, `time`, `tokens` |

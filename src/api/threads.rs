@@ -5,6 +5,7 @@ use crate::records::threads::{
     CreatedThread, DeleteThread, DeleteTurn, DeletedTurn, ForkThread, GetThread, History,
     ListThreads, ListedThread, RewindThread, ThreadContext, ThreadPage, UpdateThread, UpdateTurn,
 };
+use crate::services::quotes::unquote;
 use crate::{Caller, Deleted, Page, Result, Threadkeep};
 
 impl Threadkeep {
@@ -34,6 +35,7 @@ impl Threadkeep {
 
     /// Deletes a thread, even a damaged one and even on a full Redis. Its forks live on.
     pub async fn delete_thread(&self, caller: &Caller, request: DeleteThread) -> Result<Deleted> {
+        unquote(self.backend(), caller, &request.user_id, request.continuation_id, None).await?;
         threads::delete_thread(self.backend(), caller, request).await
     }
 
@@ -87,6 +89,8 @@ impl Threadkeep {
 
     /// Deletes a turn, its embedding, and a summary that covers it. Forks keep their copies.
     pub async fn delete_turn(&self, caller: &Caller, request: DeleteTurn) -> Result<DeletedTurn> {
+        let seqs = Some(request.seq..=request.seq);
+        unquote(self.backend(), caller, &request.user_id, request.continuation_id, seqs).await?;
         threads::delete_turn(self.backend(), caller, request).await
     }
 
@@ -96,6 +100,8 @@ impl Threadkeep {
         caller: &Caller,
         request: RewindThread,
     ) -> Result<ThreadContext> {
+        let seqs = Some(request.to_seq.saturating_add(1)..=u64::MAX);
+        unquote(self.backend(), caller, &request.user_id, request.continuation_id, seqs).await?;
         threads::rewind_thread(self.backend(), caller, request).await
     }
 }

@@ -5,6 +5,7 @@ pub(crate) mod context;
 pub(crate) mod embeddings;
 pub mod erasure;
 pub mod projects;
+pub(crate) mod quotes;
 pub(crate) mod recovery;
 #[cfg(feature = "search")]
 pub mod search;

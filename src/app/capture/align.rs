@@ -4,8 +4,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use chrono::{DateTime, Utc};
+
 use super::marks::{self, Mark};
-use crate::records::threads::Gist;
+use crate::RawJson;
+use crate::base::json::Object;
+use crate::records::threads::{Dialect, Gist};
 
 /// A transcript's line may be this much older than the hook's event for it.
 const SKEW_MILLIS: i64 = 5_000;
@@ -15,7 +19,7 @@ const SKEW_MILLIS: i64 = 5_000;
 pub(crate) enum Drift {
     /// Hooks have written it, and have seen only part.
     Hooked,
-    /// The file shows another branch now.
+    /// The file is a tree, of which another branch may be live now.
     Branched,
     /// The file has been changed in any way.
     Edited,
@@ -24,21 +28,31 @@ pub(crate) enum Drift {
 /// What is compared of a turn, or of an entry.
 #[derive(Default)]
 pub(crate) struct Likeness {
-    marks: Vec<Mark>,
+    pub(super) marks: Vec<Mark>,
     /// The marks of its calls' results, and of the results that it is.
     awaits: Vec<Mark>,
     answers: Vec<Mark>,
-    millis: Option<i64>,
+    pub(super) millis: Option<i64>,
+    /// How many texts, calls and results it has.
+    pub(super) size: usize,
+    /// An entry is a later part of the message before it.
+    pub joins: bool,
 }
 
 impl Likeness {
-    pub fn of(gists: &[Gist], millis: Option<i64>, drift: Drift) -> Self {
-        let result = |id: &String| Mark::new(&[id], true);
+    pub fn of(turn: &RawJson, dialect: Option<Dialect>, drift: Drift) -> Self {
+        let (gists, result) =
+            (Gist::of(turn, dialect).unwrap_or_default(), |id: &String| Mark::new(&[id], true));
+        let time = Object::of(turn.raw())
+            .and_then(|turn| turn.string("timestamp")?.parse::<DateTime<Utc>>().ok());
+        let exact = marks::exact(&gists);
         Self {
-            marks: if drift == Drift::Hooked { marks::loose(gists) } else { marks::exact(gists) },
+            size: exact.len(),
+            marks: if drift == Drift::Edited { exact } else { marks::loose(&gists) },
             awaits: gists.iter().flat_map(|gist| &gist.calls).map(|[id, ..]| result(id)).collect(),
             answers: gists.iter().flat_map(|gist| &gist.answers).map(result).collect(),
-            millis,
+            millis: time.map(|time| time.timestamp_millis()),
+            joins: false,
         }
     }
 }
@@ -54,7 +68,13 @@ pub(crate) struct Alignment {
     pub lacking: Vec<usize>,
 }
 
-pub(crate) fn align(entries: &[Likeness], thread: &[Likeness], drift: Drift) -> Alignment {
+/// `known` tells the entries that turns are known to be made from.
+pub(crate) fn align(
+    entries: &[Likeness],
+    thread: &[Likeness],
+    drift: Drift,
+    known: &[bool],
+) -> Alignment {
     let held: Vec<_> = thread.iter().flat_map(|turn| turn.marks.iter().copied()).collect();
     let marks: Vec<_> = entries.iter().map(|entry| &entry.marks[..]).collect();
     let (before, start) = match drift {
@@ -70,12 +90,14 @@ pub(crate) fn align(entries: &[Likeness], thread: &[Likeness], drift: Drift) -> 
             };
             (before, before + covered(marks[before..].iter(), &held))
         }
-        Drift::Branched => (0, shared_start(&marks, &held)),
+        Drift::Branched => (0, 0),
         Drift::Edited => (0, shared_start(&marks, &held).max(mended(&marks, &held).unwrap_or(0))),
     };
+    let start = start.max(known.iter().rposition(|known| *known).map_or(0, |last| last + 1));
     let held: HashSet<_> = held.into_iter().collect();
     let is_lacking = |index: &usize| {
         !marks[*index].is_empty()
+            && known.get(*index) != Some(&true)
             && (*index < before || !marks[*index].iter().any(|mark| held.contains(mark)))
     };
     let coming: HashSet<_> = entries[start..].iter().flat_map(|entry| &entry.answers).collect();
@@ -101,7 +123,7 @@ fn mended(entries: &[&[Mark]], thread: &[Mark]) -> Option<usize> {
 }
 
 /// How many entries a file starts with that the thread has in that order. The thread may have older
-/// branches between them, but one equal turn after such a gap is no sign of that.
+/// versions between them, but one equal turn after such a gap is no sign of that.
 fn shared_start(entries: &[&[Mark]], mut thread: &[Mark]) -> usize {
     let file = entries.concat();
     let mut rest = &file[..];
@@ -159,7 +181,7 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::Drift::{Branched, Edited, Hooked};
+    use super::Drift::{Edited, Hooked};
     use super::{Alignment, Likeness, Mark, align, covered, shared_start};
 
     fn marks(words: &str) -> Vec<Mark> {
@@ -191,6 +213,7 @@ mod tests {
                 awaits: id("c"),
                 answers: id("r"),
                 millis: seconds.map(|seconds| seconds * 1_000),
+                ..Likeness::default()
             }
         };
         words.split(' ').map(likeness).collect()
@@ -199,17 +222,16 @@ mod tests {
     #[test]
     fn what_is_added_follows_on_from_the_thread() {
         for (drift, file, thread, start, calls, lacking) in [
-            (Branched, "q a yes new", "q a explain e yes old", 2, vec![], vec![]),
-            (Branched, "q a no x yes done", "q a yes done", 2, vec![], vec![]),
-            (Branched, "q a y z new", "q a x w y z old", 4, vec![], vec![]),
-            (Branched, "q again", "q a again", 2, vec![], vec![]),
+            (Edited, "q a yes new", "q a explain e yes old", 2, vec![], vec![]),
+            (Edited, "q a y z new", "q a x w y z old", 4, vec![], vec![]),
+            (Edited, "q again", "q a again", 2, vec![], vec![]),
             (Edited, "q1 a1 q2 a2 q3", "q1 q2 a2", 4, vec![], vec![1]),
             (Edited, "q1 a1 _", "q1 a1 q2", 3, vec![], vec![]),
             (Hooked, "q c1 c2 r1 r2 a", "q c1 r1", 4, vec![2], vec![]),
             (Hooked, "yes@1 done@2 go@3 yes@60 done@61", "yes@61", 4, vec![], vec![0, 1, 2]),
         ] {
             assert_eq!(
-                align(&likenesses(file), &likenesses(thread), drift),
+                align(&likenesses(file), &likenesses(thread), drift, &[]),
                 Alignment { start, calls, lacking },
                 "{file}"
             );

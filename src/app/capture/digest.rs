@@ -7,12 +7,9 @@ use super::headline;
 use crate::base::json::Object;
 use crate::records::sessions::{Session, SummarizeSession};
 use crate::records::threads::Gist;
+use crate::services::quotes::{ANSWER, AUTHOR, COMPACTION};
 use crate::{Origin, RawJson};
 
-/// In `origin.tool_name`, it tells such a summary from one that somebody wrote.
-const AUTHOR: &str = "threadkeep hook";
-const ANSWER: &str = "Latest answer: ";
-const COMPACTION: &str = "The editor's summary: ";
 const DECIDING: [&str; 12] = [
     "decided",
     "decision",

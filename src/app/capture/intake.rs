@@ -11,11 +11,14 @@ use crate::base::caller::Scope;
 use crate::base::json::Object;
 use crate::base::time;
 use crate::records::threads::{
-    CreateThread, Dialect, Extension, ThreadContext, ThreadId, capturing, extend_thread,
-    keyed_thread, thread_if_there,
+    CreateThread, DeleteTurn, Dialect, Extension, ThreadContext, ThreadId, capturing,
+    extend_thread, keyed_thread, thread_if_there,
 };
 use crate::storage::operation::{Fingerprint, Operation};
 use crate::{Caller, Error, ErrorCode, RawJson, Result, Threadkeep};
+
+/// The most that one call takes back.
+pub(crate) const UNDONE_TURNS: usize = 50;
 
 /// Names a conversation by one of `key` and `continuation_id`.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -36,6 +39,8 @@ pub(crate) struct Standing {
     pub last_seq: u64,
     /// Where the last import stopped.
     pub position: Option<Position>,
+    /// The latest time in its file then, in milliseconds.
+    pub ended_millis: Option<i64>,
     /// Whether hooks have written to it.
     pub hooked: bool,
     /// Its title, unless somebody has chosen that. A later import may replace it.
@@ -51,6 +56,8 @@ pub(crate) struct CaptureTurns {
     pub continuation_id: Option<ThreadId>,
     /// The last_seq that the sender has seen. If the thread has moved on, that is a conflict.
     pub expected_seq: u64,
+    /// The seqs of up to 50 turns that the file shows to have been undone. They are deleted first.
+    pub undone: Option<Vec<u64>>,
     /// The turns, as add_turn takes them.
     pub turns: Vec<RawJson>,
     /// Their format. It is detected if omitted.
@@ -149,6 +156,7 @@ pub(crate) async fn find_capture(
         continuation_id: thread.as_ref().map(|thread| thread.thread_id),
         last_seq: thread.map_or(0, |thread| thread.last_seq),
         position: trail.file.map(|file| file.position),
+        ended_millis: trail.file.and_then(|file| file.ended_millis),
         hooked: !trail.spools.is_empty(),
     })
 }
@@ -161,7 +169,7 @@ pub(crate) async fn capture_turns(
     let CaptureTurns { key, continuation_id: id, mut turns, mut summary, user_id, title, .. } =
         request;
     let scope = caller.writing(&user_id)?;
-    let thread = match captured(keep, scope, key.as_deref(), id).await? {
+    let mut thread = match captured(keep, scope, key.as_deref(), id).await? {
         Some(thread) => thread,
         // A user could otherwise learn which ids are others', or take one that has expired.
         None if id.is_some() && caller.user().is_some() => {
@@ -187,12 +195,33 @@ pub(crate) async fn capture_turns(
     if thread.last_seq != request.expected_seq {
         return Err(moved_on());
     }
+    if let Some(seqs) = &request.undone {
+        if seqs.len() > UNDONE_TURNS {
+            return Err(Error::too_large(
+                "undone",
+                "holds more than 50; send them in several calls",
+            ));
+        }
+        for seq in seqs.iter().rev() {
+            let request =
+                DeleteTurn { user_id: user_id.clone(), ..DeleteTurn::new(thread.thread_id, *seq) };
+            match keep.delete_turn(caller, request).boxed().await {
+                Err(error) if error.code() != ErrorCode::NotFound => return Err(error),
+                _ => {}
+            }
+        }
+        let now = thread_if_there(keep.backend(), scope, thread.thread_id).await?;
+        thread = now.filter(|now| now.last_seq == thread.last_seq).ok_or_else(moved_on)?;
+    }
     place_summary(Some(&thread), &mut turns, &mut summary);
     let (mut trail, seq) = (Trail::of(Some(&thread))?, thread.last_seq + turns.len() as u64);
     let read_millis = request.read_at.unwrap_or_else(|| keep.backend().now()).timestamp_millis();
     let follows_on = trail.file.filter(|file| file.seq == thread.last_seq);
     let matched = follows_on.map_or(thread.last_seq, |file| file.matched);
-    trail.file = Some(FileTrail { position: request.position, seq, read_millis, matched });
+    let ended_millis = request.last_activity.map(|time| time.timestamp_millis());
+    let ended_millis = ended_millis.max(trail.file.and_then(|file| file.ended_millis));
+    trail.file =
+        Some(FileTrail { position: request.position, seq, read_millis, matched, ended_millis });
     let title = trail.entitle(&thread, title);
     let extension = Extension {
         turns,
@@ -214,6 +243,7 @@ pub(crate) async fn capture_turns(
         last_seq: seq,
         given_title: title,
         position: Some(request.position),
+        ended_millis,
         hooked: !trail.spools.is_empty(),
     })
 }

@@ -13,15 +13,21 @@ pub(crate) mod marks;
 mod overtaken;
 mod record;
 mod secrets;
+mod sources;
 mod trail;
+mod words;
 
 pub(crate) use self::align::{Alignment, Drift, Likeness, align};
 pub(crate) use self::event::{Event, Happening, ToolUse};
-pub(crate) use self::intake::{CaptureTurns, FindCapture, Standing, capture_turns, find_capture};
+pub(crate) use self::intake::{
+    CaptureTurns, FindCapture, Standing, UNDONE_TURNS, capture_turns, find_capture,
+};
 pub(crate) use self::record::{RecordEvents, Recorded, record_events};
 pub(crate) use self::secrets::{redact, redact_json};
+pub(crate) use self::sources::sources;
 pub(crate) use self::trail::Position;
 use self::trail::Trail;
+pub(crate) use self::words::persons_words;
 
 /// The `key` of a conversation's thread and session. `program` is an editor, or a file's format.
 pub(crate) fn key(program: &str, conversation: &str) -> String {

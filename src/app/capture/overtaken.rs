@@ -48,7 +48,7 @@ pub(super) async fn unimported(
     let mut turns = Vec::new();
     for event in events {
         let is_late = file.is_after(event);
-        // An import leaves the editor's commands out, and their place has passed.
+        // An import leaves some of the editor's commands out, and their place has passed.
         let is_command = matches!(&event.happening, Happening::Prompt(text) if is_command(text));
         if is_late && is_command && file.matched < file.seq {
             continue;

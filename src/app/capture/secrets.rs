@@ -113,6 +113,17 @@ fn is_reference(value: &str) -> bool {
     value.is_empty() || value.starts_with(['$', '{', '<', '%', '[', '&', '=', ':'])
 }
 
+/// Whether a value is a price, a count or an id. A password may be all digits, and so may a long key.
+fn is_figure(name: &str, value: &str) -> bool {
+    let number = value.trim_end_matches([')', ']', '}', '.']).replace('_', "");
+    let is_long = number.len() > 15 && number.bytes().all(|byte| byte.is_ascii_digit());
+    has_digit(&number) && number.parse::<f64>().is_ok() && !is_long && !is_password(name)
+}
+
+fn is_password(name: &str) -> bool {
+    ["password", "passwd", "passphrase"].iter().any(|word| name.to_lowercase().contains(word))
+}
+
 /// The value that a secret's name is given, unless that is code or prose as in `token = next_token()`.
 fn assigned<'a>(found: &Captures<'a>) -> Option<regex::Match<'a>> {
     let text = |group| found.name(group).map_or("", |part| part.as_str());
@@ -120,7 +131,9 @@ fn assigned<'a>(found: &Captures<'a>) -> Option<regex::Match<'a>> {
         (text("name"), text("sign"), found.name("double").or(found.name("single")));
     let secret = quoted.or(found.name("bare")).filter(|secret| !is_reference(secret.as_str()))?;
     let value = secret.as_str();
-    let is_secret = if quoted.is_some() {
+    let is_secret = if is_figure(&found[0][..secret.start() - found.get_match().start()], value) {
+        false
+    } else if quoted.is_some() {
         // As in `credentials: 'include'`, or a parser's complaint.
         let is_word = value.len() <= 12
             && value.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
@@ -159,8 +172,7 @@ pub(crate) fn redact(text: &str) -> Cow<'_, str> {
 /// Whether a value that is no string holds a secret too. A `token` may be a count.
 fn is_plain(name: &str, value: &RawValue) -> bool {
     value.get().starts_with("[\"")
-        || (name.to_lowercase().contains("pass")
-            && value.get().starts_with(|c: char| c.is_ascii_digit()))
+        || (is_password(name) && value.get().starts_with(|c: char| c.is_ascii_digit()))
 }
 
 /// A patch has a private key as a list of lines. Signed thinking that holds a secret is left out.
@@ -196,7 +208,9 @@ pub(crate) fn redact_json(value: &RawValue, most: usize) -> RawJson {
                 .for_text(&name.to_ascii_lowercase())
                 .is_some_and(|pattern| pattern.is_match(name));
             match json::string(value) {
-                Some(text) if is_named && !text.is_empty() => fields.set(name, MARK),
+                Some(text) if is_named && !text.is_empty() && !is_figure(name, &text) => {
+                    fields.set(name, MARK)
+                }
                 None if is_named && is_plain(name, value) => fields.set(name, MARK),
                 Some(text) if (is_opaque || is_encoded) && text.len() <= most => {}
                 _ => fields.set(name, &redact_json(value, most)),
@@ -262,6 +276,9 @@ mod tests {
             ("?token=$T&api_key=", "Zq9abcdef".into(), ""),
             ("1\t", format!("-----BEGIN PRIVATE KEY-----\n2\t{random}\n  3→{random}"), "\nok"),
             ("password: ", "hunter2".into(), ""),
+            ("DB_PASSWORD=", "123456".into(), ""),
+            ("login --password ", "123456".into(), ""),
+            ("API_KEY=", "1234567890".repeat(2), ""),
             ("run --token ", random.clone(), " x"),
             (
                 "key:\n",
@@ -289,6 +306,9 @@ mod tests {
             "pass --token instead",
             "\"Authorization\": \"Bearer ${TOKEN}\"",
             "max_tokens=4000000",
+            "\"cost_per_token\": 0.000002,\n\"eos_token\": 128009}",
+            "f(pad_token=128_009) PRICE_PER_TOKEN=1.5e-07 bos_token: '100257'",
+            "csrf_token = form.token2",
             "API_KEY=$API_KEY",
             "the task-runner-for-the-nightly-builds and sk-learn-compatible-estimators",
             "Bearer authentication, at http://localhost:7411/a@b",

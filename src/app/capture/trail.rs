@@ -44,6 +44,9 @@ pub(super) struct FileTrail {
     pub read_millis: i64,
     /// Imported turns after this one may still come from a spool.
     pub matched: u64,
+    /// The file's latest time, by which an older copy is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_millis: Option<i64>,
 }
 
 impl FileTrail {

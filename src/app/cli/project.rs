@@ -12,8 +12,20 @@ pub(super) fn here() -> Option<String> {
 
 /// The folder need not exist, and may be another system's.
 pub(super) fn of(folder: &Path) -> Option<String> {
-    let name = repository_name(folder).or_else(|| {
-        folder.to_string_lossy().rsplit(['/', '\\']).find(|name| !name.is_empty()).map(String::from)
+    let path = folder.to_string_lossy().replace('\\', "/");
+    // Editors remove their work trees, whose paths then still tell the repository.
+    let main = ["/.claude/worktrees/", "/.worktrees/"]
+        .iter()
+        .find_map(|own| Some(path.split_once(own)?.0));
+    let cursors =
+        path.split_once("/.cursor/worktrees/").and_then(|(_, rest)| rest.split('/').next());
+    let name = repository_name(folder).or_else(|| repository_name(main?.as_ref())).or_else(|| {
+        cursors
+            .or(main)
+            .unwrap_or(&path)
+            .rsplit('/')
+            .find(|name| !name.is_empty())
+            .map(String::from)
     });
     name.filter(|name| limits::check_name("", name).and(limits::check_project(Some(name))).is_ok())
 }

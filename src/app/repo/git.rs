@@ -73,12 +73,20 @@ pub(super) fn remote(root: &Root, top: &Path) -> Option<String> {
     project_of_remote(&urls.min_by_key(|(order, _)| order.clone())?.1)
 }
 
-/// For a folder on this host that is in a work tree: its remote, or else the name of the tree's top.
+/// For a folder on this host that is in a work tree: its remote, or else the name of the main tree's top.
 pub(crate) fn repository_name(folder: &Path) -> Option<String> {
     let folder = folder.canonicalize().ok()?;
     let root = Root::around(&folder).ok()?;
     let top = top(&root, folder.strip_prefix(&root.path).ok()?)?;
-    remote(&root, top).or_else(|| Some(top.file_name()?.to_string_lossy().into()))
+    remote(&root, top).or_else(|| {
+        let shared =
+            folders(&root, top).filter(|(own, common)| own != common).map(|(_, common)| common);
+        let main = shared.as_deref().map(|common| match common.file_name() {
+            Some(name) if name.as_encoded_bytes().starts_with(b".") => common.with_file_name(""),
+            _ => common.with_extension(""),
+        });
+        Some(main.as_deref().unwrap_or(top).file_name()?.to_string_lossy().into())
+    })
 }
 
 /// The same name for SSH and HTTPS, with no credentials and no port. `None` for a local path.

@@ -8,6 +8,7 @@ use bytes::Bytes;
 use super::counters::Counters;
 use super::events::{CAP, Stored};
 use super::record::Context;
+use super::strays::Homes;
 use super::{EventLine, Place, SessionLine, StateLine, Status, Summary};
 use crate::base::caller::Scope;
 use crate::base::{limits, time};
@@ -289,6 +290,12 @@ impl<'a> Arrival<'a> {
         };
         let operation = Operation::new(None, Fingerprint::of("import"))?;
         let claim = Claim::new("session", place.scope.user, line.key.as_deref(), &operation);
+        if line.key.is_some() && Homes::of(keep, place.scope).await?.holder(claim).await?.is_some()
+        {
+            room.settle(false);
+            return Ok(false);
+        }
+        place.note_if_stray(self.counters.ttl_millis + self.counters.history_millis).await?;
         let fields = [
             ("context", Some(codec::pack_json(&context))),
             ("summary", line.summary.as_ref().map(codec::pack_json)),

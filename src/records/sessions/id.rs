@@ -17,9 +17,17 @@ hex_id!(
 impl SessionId {
     /// A random id in its owner's partition, where one script can count all the owner's sessions.
     pub(super) fn draw(owner: Scope<'_>) -> Self {
-        let [home] =
-            digest(&[owner.tenant.as_str().as_bytes(), owner.user.unwrap_or_default().as_bytes()]);
-        Self(hex_id::draw(home))
+        Self(hex_id::draw(Self::home(owner)))
+    }
+
+    pub(super) fn home(owner: Scope<'_>) -> u8 {
+        digest::<1>(&[owner.tenant.as_str().as_bytes(), owner.user.unwrap_or_default().as_bytes()])
+            [0]
+    }
+
+    /// For a script that is about a partition, and no one session.
+    pub(super) fn any_in(partition: u8) -> Self {
+        Self([partition, 0, 0, 0, 0, 0])
     }
 
     pub(super) fn partition(self) -> u8 {

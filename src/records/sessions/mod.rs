@@ -23,6 +23,7 @@ mod record;
 mod start;
 mod state;
 mod state_keys;
+mod strays;
 mod summary;
 mod tend;
 
@@ -51,6 +52,6 @@ pub use self::state::{DeleteState, GetState, SetState, StateValue};
 pub(crate) use self::state::{delete_state, get_state, set_state};
 pub(crate) use self::state_keys::list_state;
 pub use self::state_keys::{ListState, StateKey};
-pub(crate) use self::summary::summarize_session;
 pub use self::summary::{SummarizeSession, Summary};
+pub(crate) use self::summary::{prune_summary, summarize_session};
 pub(crate) use self::tend::{SESSION_JOB, tend_session};

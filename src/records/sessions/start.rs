@@ -4,11 +4,13 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::counters::Counters;
 use super::record::Context;
+use super::strays::Homes;
 use super::{Place, Repository, Session, SessionId, accepted};
 use crate::base::{limits, time};
 use crate::records::model_records::recorded_model;
@@ -19,7 +21,7 @@ use crate::storage::operation::{Fingerprint, Operation};
 use crate::storage::store::{Call, Needs, Script, Word, codec, script};
 use crate::{Caller, Error, ErrorCode, Origin, RawJson, Result};
 
-static START: LazyLock<Script> = script!("start", Grows, "storage/operation": "replay", "storage/index": "holder", "records/sessions": "session" "writing" "start");
+static START: LazyLock<Script> = script!("start", Grows, "storage/operation": "replay", "storage/index": "holder", "records/sessions": "session" "writing" "evict" "start");
 
 /// How often an id may be taken, or a claim change hands, before a start gives up.
 const ROUNDS: usize = 16;
@@ -142,10 +144,9 @@ pub(crate) async fn start_session(
 
     let (mut holder, mut gone, mut unsure) = (None, Bytes::new(), false);
     let room = keep.room(scope.tenant, Records::Sessions).await?;
-    if room.is_err() {
-        let partition = Place { keep, scope, id: SessionId::draw(scope) }.partition();
-        let found = claim.holder(keep.store(), partition, scope.tenant).await?;
-        holder = found.map(|id| SessionId::from_bytes(&id)).transpose()?;
+    let homes = Homes::of(keep, scope).await?;
+    if room.is_err() || homes.are_several() {
+        holder = homes.holder(claim).await?;
     }
     for _ in 0..ROUNDS {
         if let (None, Err(used_up)) = (holder, &room) {
@@ -173,6 +174,10 @@ pub(crate) async fn start_session(
                 let mut values = accepted(answer)?.values;
                 let (created, reopened) = (values.int()? == 1, values.int()? == 1);
                 room.into_iter().for_each(|room| room.settle(created));
+                if homes.are_several() && (created || reopened) {
+                    // The session has begun, and the next start makes up for a failure.
+                    let _ = homes.trim(policy.max_sessions.into()).boxed().await;
+                }
                 return Ok(StartedSession {
                     session: Session::read(place.id, &mut values)?,
                     created,

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{NoProject, Place, Session, SessionId, accepted, get};
+use crate::base::caller::Scope;
 use crate::base::{limits, time};
 use crate::storage::backend::Backend;
 use crate::storage::hints::Text;
@@ -16,6 +17,7 @@ use crate::storage::store::{Script, codec, script};
 use crate::{Caller, Error, ErrorCode, Origin, RawJson, Result};
 
 static SUMMARIZE: LazyLock<Script> = script!("summarize", Grows, "storage/operation": "replay", "records/sessions": "session" "writing" "summarize");
+static PRUNE: LazyLock<Script> = script!("prune_summary", Maintains, "storage/operation": "replay", "records/sessions": "session" "writing" "prune_summary");
 
 /// Replaces a session's summary or, if all four lists are empty, reads it.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -164,4 +166,19 @@ pub(crate) async fn summarize_session(
     let stored = accepted(writing.await?)?.values.bytes()?;
     keep.hints().note(place.scope.tenant, Text::Summary, session_id.as_bytes());
     codec::unpack_json(&stored, "summary")
+}
+
+/// Puts less in a summary's place, or nothing. It stays as old as it was.
+pub(crate) async fn prune_summary(
+    keep: &Backend,
+    scope: Scope<'_>,
+    id: SessionId,
+    rest: Option<Summary>,
+) -> Result<()> {
+    let (place, operation) =
+        (Place { keep, scope, id }, Operation::new(None, Fingerprint::of("prune"))?);
+    let rest = rest.as_ref().map(codec::pack_json).unwrap_or_default();
+    accepted(place.write(&PRUNE, &operation, |call| call.arg(rest)).await?)?;
+    keep.hints().note(scope.tenant, Text::Summary, id.as_bytes());
+    Ok(())
 }

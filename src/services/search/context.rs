@@ -6,15 +6,19 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::confirm::if_there;
 use super::extent::Extent;
 use super::rank::Ask;
 use super::run::search;
 use super::{Hit, Kind, Searcher};
 use crate::base::caller::Scope;
+use crate::base::json::Object;
 use crate::base::{cpu, limits, tokens};
 use crate::records::memory::{MemoryType, Shelves};
 use crate::records::sessions::{Summary, latest_summary, one_project};
-use crate::records::threads::{ListThreads, ListedThread, list_threads};
+use crate::records::threads::{
+    ListThreads, ListedThread, ThreadContext, list_threads, peek_thread,
+};
 use crate::services::projects::no_project;
 use crate::{Caller, RawJson, Result};
 
@@ -94,6 +98,7 @@ impl Entry {
     fn thread(ListedThread { thread, preview }: ListedThread) -> Option<Self> {
         let text = thread
             .title
+            .filter(|title| !preview.starts_with(title.trim_end_matches('…')))
             .into_iter()
             .chain([preview])
             .filter(|part| !part.is_empty())
@@ -227,13 +232,19 @@ async fn relevant(
     let memory =
         |(hit, text): (Hit, _)| Entry::memory(hit.id, hit.memory_type, hit.created_at, text);
     let mut threads = IndexMap::new();
-    for entry in turns.items.into_iter().filter_map(Entry::turn) {
-        threads.entry(entry.id.clone()).or_insert(entry);
+    for (id, hit) in turns.items.into_iter().filter_map(|hit| Some((hit.continuation_id?, hit))) {
+        threads.entry(id).or_insert(hit);
     }
-    let entries = [
-        memories.items.into_iter().zip(texts).map(memory).collect(),
-        threads.into_values().take(MOST_THREADS).collect(),
-    ];
+    let mut own = Vec::new();
+    for (id, hit) in threads {
+        if own.len() < MOST_THREADS
+            && if_there(peek_thread(keep, scope, id).await)?
+                .is_some_and(|thread| !is_subagents(&thread))
+        {
+            own.extend(Entry::turn(hit));
+        }
+    }
+    let entries = [memories.items.into_iter().zip(texts).map(memory).collect(), own];
     Ok((entries, memories.hint.or(turns.hint)))
 }
 
@@ -245,17 +256,24 @@ async fn recent(
     count: usize,
 ) -> Result<[Vec<Entry>; 2]> {
     let (project_id, user_id) = (Some(project.into()), scope.user.map(String::from));
-    let listing = ListThreads {
-        project_id,
-        user_id,
-        all_users: scope.all_users,
-        limit: Some(MOST_THREADS as u32),
-        ..ListThreads::default()
+    let mut listing =
+        ListThreads { project_id, user_id, all_users: scope.all_users, ..ListThreads::default() };
+    let threads = async {
+        let mut own = Vec::new();
+        for limit in [2 * MOST_THREADS as u32, 100, 1_000] {
+            listing.limit = Some(limit);
+            let page = list_threads(keep, caller, listing.clone()).await?;
+            let listed = page.items.into_iter().filter(|listed| !is_subagents(&listed.thread));
+            own.extend(listed.filter_map(Entry::thread).take(MOST_THREADS - own.len()));
+            listing.cursor = page.next_cursor;
+            if own.len() == MOST_THREADS || listing.cursor.is_none() {
+                break;
+            }
+        }
+        Ok(own)
     };
-    let (memories, threads) = tokio::try_join!(
-        Shelves::new(keep, scope, project).current().nearest(count),
-        list_threads(keep, caller, listing)
-    )?;
+    let (memories, threads) =
+        tokio::try_join!(Shelves::new(keep, scope, project).current().nearest(count), threads)?;
     let memories = memories.into_iter().map(|memory| {
         Entry::memory(
             memory.memory_id.to_string(),
@@ -264,7 +282,17 @@ async fn recent(
             memory.content,
         )
     });
-    Ok([memories.collect(), threads.items.into_iter().filter_map(Entry::thread).collect()])
+    Ok([memories.collect(), threads])
+}
+
+/// Format version 1 shows that only in the key.
+fn is_subagents(thread: &ThreadContext) -> bool {
+    let metadata = thread.metadata.as_ref().and_then(|metadata| Object::of(metadata.raw()));
+    metadata.is_some_and(|fields| fields.get("subagent").is_some_and(|flag| flag.get() == "true"))
+        || thread
+            .key
+            .as_ref()
+            .is_some_and(|key| key.starts_with("claude-code:") && key.contains("/agent-"))
 }
 
 fn compose(mut sections: [Section; 3], budget: usize) -> InjectedContext {

@@ -144,6 +144,11 @@ impl Partition {
         format!("{}{}:fence:{user}", self.0, encode(tenant))
     }
 
+    /// The other partitions in which an owner has sessions.
+    pub fn strays(&self, tenant: &TenantId, owner: [u8; 8]) -> String {
+        format!("{}{}:strays:{}", self.0, encode(tenant), hex::encode(owner))
+    }
+
     /// An owner's model records.
     pub fn models(&self, tenant: &TenantId, user: &str) -> String {
         format!("{}{}:models:{user}", self.0, encode(tenant))

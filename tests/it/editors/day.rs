@@ -342,3 +342,80 @@ async fn an_import_may_come_between_parallel_calls_or_just_before_an_answers_hoo
         json!([])
     );
 }
+
+#[tokio::test]
+async fn an_import_takes_back_what_hooks_recorded_before_a_rewind() {
+    let (rig, port) = (Rig::new(Backend::Redis), free_port());
+    let (laptop, server) =
+        (Laptop::new(&["--server", &format!("http://127.0.0.1:{port}")]), serve(&rig, port));
+    let mut transcript = String::new();
+    for (at, (parent, prompt, answer)) in [
+        (None, "Why is it slow?", "Done."),
+        (Some("assistant0"), "Add Varnish.", "We decided on Varnish."),
+        (Some("assistant1"), "yes", "Done."),
+        (Some("assistant0"), "yes", "We decided on headers."),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        for (role, parent, text) in [
+            ("user", parent.map(String::from), prompt),
+            ("assistant", Some(format!("user{at}")), answer),
+        ] {
+            let (id, message) = (format!("{role}{at}"), json!({"role": role, "content": text}));
+            let line = json!({"type": role, "uuid": id, "parentUuid": parent, "sessionId": CONVERSATION, "timestamp": chrono::Utc::now(), "message": message});
+            transcript += &format!("{line}\n");
+            let event = if role == "user" { "UserPromptSubmit" } else { "Stop" };
+            laptop.fire(
+                "claude-code",
+                event,
+                json!({"prompt": text, "last_assistant_message": text}),
+            );
+        }
+    }
+    laptop.flush();
+    assert!(laptop.start("claude-code", "next").to_string().contains("Varnish"));
+    assert!(import(&laptop, &transcript).contains("deleted 4 turns"));
+    assert!(!import(&laptop, &transcript).contains("deleted"));
+    assert_eq!(
+        each(&only_thread(&server).await["turns"], "content"),
+        json!(["Why is it slow?", "Done.", "yes", "We decided on headers."])
+    );
+    let context = laptop.start("claude-code", "next").to_string();
+    assert!(context.contains("headers") && !context.contains("Varnish"), "{context}");
+}
+
+#[tokio::test]
+async fn what_is_deleted_of_a_conversation_is_not_recalled_from_its_summary() {
+    let (rig, port) = (Rig::new(Backend::Redis), free_port());
+    let (laptop, server) =
+        (Laptop::new(&["--server", &format!("http://127.0.0.1:{port}")]), serve(&rig, port));
+    let names = ["otter", "heron", "newt"];
+    for name in names {
+        laptop.ask(&format!("Which one? Not the {name}?"));
+        let answer = format!("Yes.\n- We decided on  the {name}. {}", "More. ".repeat(400));
+        laptop.fire("claude-code", "Stop", json!({"last_assistant_message": answer}));
+    }
+    laptop.flush();
+    let thread = only_thread(&server).await;
+    let id = thread["thread_id"].as_str().unwrap();
+    let recalled = async || {
+        let context =
+            server.post("/v1/context", json!({"project_id": "shop"})).await.ok()["context"].take();
+        let hits = server
+            .found("otter heron newt", json!({"project_id": "shop", "kinds": ["summary"]}))
+            .await;
+        let left = names.map(|name| context.to_string().contains(name));
+        assert_eq!(hits != json!([]), left.contains(&true));
+        left
+    };
+    assert_eq!(recalled().await, [true; 3]);
+    server.act(id, "rewind", json!({"to_seq": 4})).await.ok();
+    assert_eq!(recalled().await, [true, true, false]);
+    for seq in [3, 4] {
+        server.delete(&format!("{id}/turns/{seq}"), "").await.ok();
+    }
+    assert_eq!(recalled().await, [true, false, false]);
+    server.delete(id, "").await.ok();
+    assert_eq!(recalled().await, [false; 3]);
+}

@@ -88,3 +88,25 @@ async fn odd_payloads_are_kept_as_far_as_they_can_be() {
         json!([])
     );
 }
+
+#[tokio::test]
+async fn a_prompt_is_recorded_without_the_editors_words() {
+    let rig = Rig::new(Backend::Redis);
+    let server = rig.replica();
+    let laptop = Laptop::new(&["--server", &server.base]);
+    laptop.ask("[SYSTEM NOTIFICATION - NOT USER INPUT]\nA build has ended.");
+    laptop.ask("<system-reminder>The day has changed.</system-reminder>\nShip it.");
+    let event = laptop.event(
+        "claude-code",
+        CONVERSATION,
+        "UserPromptSubmit",
+        json!({"prompt": "<b>Now</b>"}),
+    );
+    laptop.hook("claude-code", format!("\u{feff}\u{feff}{event}"));
+    laptop.flush();
+    let thread = only_thread(&server).await;
+    assert_eq!(
+        json!([thread["title"], each(&thread["turns"], "content")]),
+        json!(["Ship it.", ["Ship it.", "<b>Now</b>"]])
+    );
+}

@@ -239,3 +239,41 @@ async fn an_event_waits_while_a_run_holds_its_thread() {
         json!(["first", "a", "second"])
     );
 }
+
+#[tokio::test]
+async fn an_event_that_cannot_be_read_for_a_moment_holds_up_its_conversation() {
+    let rig = Rig::new(Backend::Redis);
+    let server = rig.replica();
+    let mut laptop = Laptop::new(&["--server", &format!("http://127.0.0.1:{}", free_port())]);
+    laptop.ask("first");
+    let (first, aside) = (laptop.spooled().remove(0), laptop.path("aside"));
+    laptop.ask("second");
+    laptop.flags[1].clone_from(&server.base);
+    let flush = || Outcome::of(&mut laptop.command(&["hook", "flush", "--all"]));
+    std::fs::rename(&first, &aside).unwrap();
+    for target in [laptop.path("shop"), laptop.path("nowhere")] {
+        std::os::unix::fs::symlink(target, &first).unwrap();
+        assert!(flush().stderr.contains("could not be read"));
+        assert_eq!(laptop.spooled().len(), 2);
+        std::fs::remove_file(&first).unwrap();
+    }
+    std::fs::rename(aside, first).unwrap();
+    flush().success();
+    assert_eq!(each(&only_thread(&server).await["turns"], "content"), json!(["first", "second"]));
+}
+
+#[test]
+fn an_event_that_cannot_be_used_shows_in_the_status() {
+    let laptop = Laptop::new(&[]);
+    for payload in
+        ["{\"prompt", r#"{"prompt":"a"}"#, r#"{"hook_event_name":"UserPromptSubmit","prompt":"a"}"#]
+    {
+        laptop.hook("claude-code", payload);
+    }
+    let status = Outcome::of(&mut laptop.command(&["hook", "status"])).success();
+    for words in
+        ["Events were lost", "one JSON object", "no `hook_event_name`", "names no conversation"]
+    {
+        assert!(status.contains(words), "{status}");
+    }
+}

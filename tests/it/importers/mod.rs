@@ -1,9 +1,11 @@
 //! `threadkeep import`, for other programs' files.
 
+mod branches;
 mod formats;
 mod properties;
 mod repeating;
 mod spellings;
+mod words;
 
 use std::path::PathBuf;
 
@@ -17,6 +19,28 @@ pub fn fixture(name: &str) -> String {
         PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/import").join(name),
     )
     .unwrap()
+}
+
+const SAMPLES: [&str; 10] = [
+    "claude-code.jsonl",
+    "claude-code-rewound.jsonl",
+    "codex.jsonl",
+    "codex-rolled-back.jsonl",
+    "chatgpt.json",
+    "chatgpt-tools.json",
+    "claude-ai.json",
+    "cursor.jsonl",
+    "zen.json",
+    "messages.jsonl",
+];
+
+/// Each turn's first text, or else its first block's type, or its role.
+fn texts(thread: &Value) -> Vec<&str> {
+    let turns = thread["turns"].as_array().unwrap().iter();
+    let choices = turns.map(|turn| {
+        [&turn["content"], &turn["content"][0]["text"], &turn["content"][0]["type"], &turn["role"]]
+    });
+    choices.map(|all| all.into_iter().find_map(Value::as_str).unwrap()).collect()
 }
 
 /// A server, and a folder for files that go to it.

@@ -5,7 +5,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use super::{Dock, fixture};
+use super::{Dock, SAMPLES, fixture};
 use crate::support::each;
 
 fn config(cases: u32) -> Config {
@@ -56,7 +56,7 @@ proptest! {
 
     #[test]
     fn damage_gives_no_panic_and_no_turn_that_the_server_would_refuse(
-        name in select(&["claude-code.jsonl", "codex.jsonl", "chatgpt.json", "zen.json", "messages.jsonl"][..]),
+        name in select(&SAMPLES[..]),
         edits in prop::collection::vec((any::<Index>(), 0..40_usize, select(&["", "\"", "{", "}", "[", "]", "\n", "\\", "null", "\\ud83d", "\u{0}", "1e999", ",", "\"a\":"][..])), 1..5),
     ) {
         let mut bytes = fixture(name).into_bytes();

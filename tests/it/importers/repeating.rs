@@ -30,16 +30,18 @@ async fn a_torn_last_line_comes_in_next_time() {
 }
 
 #[tokio::test]
-async fn an_edited_conversation_gets_its_new_branch() {
+async fn an_edited_conversation_has_the_branch_that_is_shown() {
     let dock = Dock::new();
     dock.import("conversations.json", fixture("chatgpt.json"));
+    let first = each(&dock.thread().await["turns"], "content");
     let edited =
         fixture("chatgpt.json").replace(r#""current_node": "e""#, r#""current_node": "c""#);
-    assert_eq!(counts(&dock.import("conversations.json", &edited)), json!([0, 1, 0, 1]));
-    for again in [edited, fixture("chatgpt.json")] {
-        assert_eq!(counts(&dock.import("conversations.json", again)), json!([0, 0, 1, 0]));
-    }
-    assert_eq!(dock.thread().await["turns"][3]["content"], "An answer that was replaced.");
+    let report = dock.import("conversations.json", &edited);
+    assert_eq!((counts(&report), &report["deleted"]), (json!([0, 1, 0, 1]), &json!(2)));
+    assert_eq!(counts(&dock.import("conversations.json", edited)), json!([0, 0, 1, 0]));
+    assert_eq!(super::texts(&dock.thread().await)[1..], ["An answer that was replaced."]);
+    dock.import("conversations.json", fixture("chatgpt.json"));
+    assert_eq!(each(&dock.thread().await["turns"], "content"), first);
 }
 
 #[tokio::test]

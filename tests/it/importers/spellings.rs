@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Dock, fixture, skipped};
+use super::{Dock, SAMPLES, fixture, skipped};
 use crate::support::each;
 
 fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
@@ -18,13 +18,14 @@ fn essence(thread: &Value) -> Value {
         turn["timestamp"] =
             json!((chrono::Utc::now() - time).num_days().gt(&0).then_some(time.timestamp()));
     }
-    json!([thread["title"], thread["created_at"], turns])
+    let is_dated = thread["tool_name"] != "cursor";
+    json!([thread["title"], is_dated.then_some(&thread["created_at"]), turns])
 }
 
 #[tokio::test]
 async fn every_format_in_every_spelling() {
     let dock = Dock::new();
-    for name in ["claude-code.jsonl", "codex.jsonl", "chatgpt.json", "zen.json", "messages.jsonl"] {
+    for name in SAMPLES {
         let clean = fixture(name);
         let spellings = [
             clean.clone().into_bytes(),

@@ -62,6 +62,31 @@ fn a_bad_line_is_answered_and_the_next_is_served() {
 }
 
 #[test]
+fn a_work_tree_has_its_repositorys_project() {
+    let (rig, parent) = (Rig::new(Backend::Embedded), tempfile::tempdir().unwrap());
+    let commit = "-C shop -c user.name=a -c user.email=a@example.com commit -qm a --allow-empty";
+    for (arguments, name) in [
+        ("init -q shop", None),
+        (commit, None),
+        ("-C shop worktree add -q ../tree", Some("shop")),
+        ("-C shop remote add origin git@example.com:acme/api.git", Some("example.com/acme/api")),
+    ] {
+        let mut git = Command::new("git");
+        assert!(
+            git.args(arguments.split(' '))
+                .env_remove("GIT_DIR")
+                .current_dir(&parent)
+                .status()
+                .unwrap()
+                .success()
+        );
+        let Some(name) = name else { continue };
+        let replies = exchange(&rig, &parent.path().join("tree"), vec![create(1, "{}")]);
+        assert_eq!(replies[0]["result"]["structuredContent"]["project_id"], name);
+    }
+}
+
+#[test]
 fn the_project_comes_from_the_git_remote_or_the_folder() {
     let (rig, parent) = (Rig::new(Backend::Embedded), tempfile::tempdir().unwrap());
     let folder = parent.path().join("my app");

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::lifecycle::listed;
-use crate::support::{Rig, eventually, on_every_store};
+use crate::support::{Backend, Keys, Rig, eventually, on_every_store};
 
 on_every_store!(
     the_least_recently_used_session_of_that_owner_is_evicted,
@@ -85,4 +85,36 @@ async fn random_use_evicts_what_a_simple_model_evicts(rig: Rig) {
             .collect();
         assert_eq!(listed(server, "status=active").await, json!(expected), "step {step}");
     }
+}
+
+#[tokio::test]
+async fn sessions_from_a_tenant_of_another_name_keep_their_keys_and_count() {
+    let (rig, keys) = (Rig::new(Backend::Redis), Keys::new());
+    let admins = ["old", "new"].map(|tenant| keys.add(tenant, &["--admin"]));
+    let replica = rig.replica_with(&["--keys-file", &keys.path, "--max-sessions", "3"]);
+    let [old, new] = [0, 1].map(|at| replica.with(&admins[at]));
+    let keyed = |key: &str| json!({"user_id": "ada", "key": key});
+    let [a, b, _] =
+        [old.start(keyed("a")).await, old.start(keyed("b")).await, old.start(keyed("c")).await];
+    let c = new.start(keyed("c")).await;
+    let report = new.post("/v1/import", old.get("/v1/export").await.text).await.ok();
+    assert_eq!(json!([report["sessions"], report["present"]]), json!([2, 1]));
+    assert_eq!(new.start(keyed("a")).await, a);
+    new.start(keyed("d")).await;
+    assert_eq!(
+        [new.status(&a).await, new.status(&b).await, new.status(&c).await],
+        ["active", "evicted", "active"]
+    );
+    assert_eq!(new.start(keyed("b")).await, b);
+    assert_eq!(new.status(&c).await, "evicted");
+
+    // As after a loss of Redis, or an import by version 1: the session's job notes it again.
+    let Rig::Redis(redis) = &rig else { unreachable!() };
+    let notes = || Vec::from_iter(redis.keys().into_iter().filter(|key| key.contains(":strays:")));
+    assert_eq!(redis.run::<u32>(&["DEL", &notes()[0]]), 1);
+    for queue in redis.keys().into_iter().filter(|key| key.ends_with("jobs")) {
+        redis.run::<u32>(&["ZUNIONSTORE", &queue, "1", &queue, "WEIGHTS", "0"]);
+    }
+    eventually("it is noted again", async || notes().len() == 1).await;
+    assert_eq!(new.start(keyed("a")).await, a);
 }

@@ -9,7 +9,7 @@ use super::{Witness, json_of, opening, releases};
 use crate::support::{Keys, ManualClock, Rig, each, eventually, user};
 
 /// Each break by its heading in the changelog, and the test that shows it.
-const BREAKS: [(&str, &str); 20] = [
+const BREAKS: [(&str, &str); 23] = [
     ("The store's format is version 2", "a_store_of_version_1_is_marked_before_the_first_write"),
     (
         "A listing with no user no longer has every user's records",
@@ -42,6 +42,12 @@ const BREAKS: [(&str, &str); 20] = [
     ("Beside JSON logs the banner is a JSON line", "the_banner_is_in_the_format_of_the_log"),
     ("A replica bounds the bytes that it holds", "a_body_counts_from_its_head_on"),
     ("A search finds titles, and with no project covers all", "with_no_project_all_of_a_users"),
+    ("An import deletes turns that were undone", "undone_turns_are_left_out_or_deleted"),
+    (
+        "A git work tree with no remote has its repository's project",
+        "a_work_tree_has_its_repositorys",
+    ),
+    ("A tool takes the word `null` for a missing argument", "a_tool_takes_the_word_null"),
 ];
 
 /// An admin's read after the step for listings.

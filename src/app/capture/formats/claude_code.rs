@@ -1,13 +1,15 @@
 //! Claude Code's transcripts: one conversation to a file, with each part of a message on a line.
+//!
+//! Each line names its parent. Parallel calls and progress reports fork too, so only a prompt starts a
+//! branch, and the branch of the last prompt is the live one.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::io;
 
-use serde_json::value::RawValue;
-
-use super::{Conversation, Desk, Format, conversation};
+use super::queue::Queue;
+use super::{Conversation, Desk, Format, content, conversation};
 use crate::RawJson;
-use crate::app::capture;
+use crate::app::capture::{self, words};
 use crate::base::json::{self, Object};
 use crate::records::model_records;
 use crate::records::threads::{Dialect, ThreadId};
@@ -16,16 +18,6 @@ const NAME: &str = "claude-code";
 /// Kinds of line with a title and their fields, from the weakest.
 const TITLES: [(&str, &str); 3] =
     [("summary", "summary"), ("ai-title", "aiTitle"), ("custom-title", "customTitle")];
-/// How a user's line starts if the user did not say it.
-const POSING: [&str; 7] = [
-    "<command-name>",
-    "<command-message>",
-    "<local-command-",
-    "<bash-stdout>",
-    "<bash-stderr>",
-    "<task-notification>",
-    "<system-reminder>",
-];
 
 pub(super) fn knows(line: &Object<'_>) -> bool {
     line.has("type")
@@ -40,8 +32,11 @@ pub(super) struct ClaudeCode {
     /// Set if the file is a subagent's, which its first message tells.
     agent: Option<String>,
     titles: [Option<String>; 3],
-    /// A session that is resumed may write its lines again.
-    seen: HashSet<u64>,
+    /// The node of each line, by a hash of its id. A session that is resumed may write its lines again.
+    nodes: HashMap<u64, usize>,
+    /// The id of the model's latest message.
+    answer: Option<String>,
+    queue: Queue,
 }
 
 impl Default for ClaudeCode {
@@ -52,7 +47,9 @@ impl Default for ClaudeCode {
             session: None,
             agent: None,
             titles: Default::default(),
-            seen: HashSet::new(),
+            nodes: HashMap::new(),
+            answer: None,
+            queue: Queue::default(),
         }
     }
 }
@@ -61,28 +58,42 @@ fn is_set(line: &Object<'_>, flag: &str) -> bool {
     line.get(flag).is_some_and(|value| value.get().trim_matches('"').eq_ignore_ascii_case("true"))
 }
 
-fn texts(message: &Object<'_>) -> Vec<String> {
-    let blocks = message.array("content").unwrap_or_default().into_iter();
-    message
-        .string("content")
-        .into_iter()
-        .chain(blocks.filter_map(|block| Object::of(block)?.string("text")))
-        .collect()
+fn hash(id: String) -> u64 {
+    u64::from_be_bytes(crate::base::hash::digest(&[id.as_bytes()]))
 }
 
-/// Whether Claude Code wrote a text that comes as the user's.
-pub(crate) fn poses_as_user(text: &str) -> bool {
-    POSING.iter().any(|tag| text.trim_start().starts_with(tag))
-}
+impl ClaudeCode {
+    /// Finds a line's place in the tree. One whose parent is lost goes on from the latest prompt.
+    fn place(&mut self, line: &Object<'_>, is_prompt: bool) {
+        let tree = self.conversation.tree();
+        let parent = line.string("parentUuid").and_then(|id| self.nodes.get(&hash(id)).copied());
+        // A compaction and a cleared conversation have no parent either, and undo nothing.
+        let is_new_start =
+            line.iter().any(|(name, value)| name == "parentUuid" && value.get() == "null")
+                && line.string("sessionId") == self.session
+                && is_prompt;
+        tree.at = parent.unwrap_or(if is_new_start { 0 } else { tree.leaf });
+        if is_prompt {
+            tree.grow(tree.at);
+        }
+        self.nodes.extend(line.string("uuid").map(|id| (hash(id), tree.at)));
+    }
 
-/// A user's content without what the editor has put there. `None` if that was all.
-fn users_own(content: &RawValue) -> Option<RawJson> {
-    let poses = |text: Option<String>| text.is_some_and(|text| poses_as_user(&text));
-    let Some(mut blocks) = json::array(content).filter(|blocks| !blocks.is_empty()) else {
-        return (!poses(json::string(content))).then(|| RawJson::encode(content));
-    };
-    blocks.retain(|block| !poses(Object::of(block).and_then(|block| block.string("text"))));
-    (!blocks.is_empty()).then(|| RawJson::encode(&blocks))
+    /// Adds the prompts that the model has read and that have had no line.
+    fn say_taken(&mut self, desk: &mut Desk<'_>) -> io::Result<()> {
+        for (text, time) in std::mem::take(&mut self.queue.taken) {
+            let Some(words) = capture::persons_words(&text) else { continue };
+            let (turn, time) =
+                (Object::default().with("role", "user"), time.map(|time| RawJson::encode(&time)));
+            self.conversation.say(
+                turn.with("content", &words),
+                time.as_ref().map(RawJson::raw),
+                None,
+                desk,
+            )?;
+        }
+        Ok(())
+    }
 }
 
 impl Format for ClaudeCode {
@@ -97,19 +108,25 @@ impl Format for ClaudeCode {
             self.titles[rank] = line.string(TITLES[rank].1).or_else(|| line.string("title"));
             return Ok(());
         }
+        if kind == "queue-operation" {
+            self.queue.operate(&line);
+        }
         // What the user types while the model works comes as an attachment.
         let queued = line.object("attachment").filter(|attachment| {
             attachment.string("type").as_deref() == Some("queued_command")
                 && attachment.string("commandMode").is_none_or(|mode| mode == "prompt")
         });
-        let (kind, message) = match queued {
+        let (kind, message) = match &queued {
             Some(queued) => {
                 ("user".into(), Object::default().with_some("content", queued.get("prompt")))
             }
             None if kind == "user" || kind == "assistant" => {
                 (kind, line.object("message").unwrap_or_default())
             }
-            None => return desk.pass("holds no conversation"),
+            None => {
+                self.place(&line, false);
+                return desk.pass("holds no conversation");
+            }
         };
         let Some(content) = message.get("content") else { return desk.skip("has no message") };
         let is_sidechain = is_set(&line, "isSidechain");
@@ -120,25 +137,43 @@ impl Format for ClaudeCode {
         if is_sidechain && self.agent.is_none() {
             return desk.pass("is a subagent's");
         }
-        self.session = line.string("sessionId").or(self.session.take());
         self.conversation.whereabouts.folder =
             self.conversation.whereabouts.folder.take().or_else(|| line.string("cwd"));
-        if line.string("uuid").is_some_and(|id| {
-            !self.seen.insert(u64::from_be_bytes(crate::base::hash::digest(&[id.as_bytes()])))
-        }) {
+        if line.string("uuid").is_some_and(|id| self.nodes.contains_key(&hash(id))) {
+            self.session = line.string("sessionId").or(self.session.take());
             return desk.pass("repeats an earlier line");
         }
-        if is_set(&line, "isCompactSummary") {
-            return self.conversation.summarize(&texts(&message).join("\n"), desk);
-        }
-        let said = if kind == "user" { users_own(content) } else { Some(RawJson::encode(content)) };
-        let Some(said) =
-            said.filter(|_| !is_set(&line, "isMeta") && !is_set(&line, "isApiErrorMessage"))
-        else {
-            return desk.pass("is the editor's own");
+        let (text, blocks) = (content::text(content), json::array(content));
+        let is_summary = is_set(&line, "isCompactSummary")
+            || (kind == "user" && text.starts_with(words::SUMMARY));
+        let is_editors = is_set(&line, "isMeta")
+            || is_set(&line, "isApiErrorMessage")
+            || message.string("model").is_some_and(|model| model == "<synthetic>");
+        let said = if kind == "user" {
+            content::persons_own(content)
+        } else {
+            Some(RawJson::encode(content))
         };
-        if json::array(content).is_some_and(|blocks| blocks.is_empty()) || content.get() == "\"\"" {
+        let said = said.filter(|_| !is_editors);
+        let is_result =
+            blocks.iter().flatten().any(|block| content::is_of_kind(block, "tool_result"));
+        let asks = kind == "user" && said.is_some() && !is_result && !is_summary;
+        self.place(&line, asks && queued.is_none());
+        self.session = line.string("sessionId").or(self.session.take());
+        if is_summary {
+            return self.conversation.summarize(&text, desk);
+        }
+        if blocks.is_some_and(|blocks| blocks.is_empty()) || content.get() == "\"\"" {
             return desk.pass("is empty");
+        }
+        let Some(said) = said else { return desk.pass("is the editor's own") };
+        if asks {
+            self.queue.note(text, queued.is_some());
+        } else if kind == "assistant"
+            && (self.answer.is_none() || self.answer != message.string("id"))
+        {
+            self.answer = message.string("id");
+            self.say_taken(desk)?;
         }
         let model = message.string("model").as_deref().and_then(model_records::model_name);
         let turn = Object::default()
@@ -152,6 +187,10 @@ impl Format for ClaudeCode {
 
     fn end(self: Box<Self>, desk: &mut Desk<'_>) -> io::Result<()> {
         let Self { mut conversation, session, agent, titles, .. } = *self;
+        if agent.is_some() && conversation.opening.as_deref() == Some("Warmup") {
+            desk.skips.add("is of a subagent's warm-up", 1, conversation.entries, false);
+            return Ok(());
+        }
         titles.into_iter().for_each(|title| conversation.entitle(title));
         // Hooks go by the file's name, which a copy may not have any more.
         let stem = desk.stem().filter(|_| agent.is_none());
@@ -159,7 +198,10 @@ impl Format for ClaudeCode {
             stem.map(|name| capture::key(NAME, name)).filter(|key| key.len() < 200);
         let id = stem.filter(|name| name.parse::<ThreadId>().is_ok()).map(String::from).or(session);
         match (id, agent) {
-            (Some(id), Some(agent)) => conversation.name(&format!("{id}/agent-{agent}")),
+            (Some(id), Some(agent)) => {
+                conversation.name(&format!("{id}/agent-{agent}"));
+                conversation.mark_as_subagents(Some(&id));
+            }
             (Some(id), None) => conversation.name(&id),
             (None, _) => conversation.name_by_place(desk, 0),
         }

@@ -2,20 +2,10 @@
 
 use std::io;
 
-use super::{Conversation, Desk, Format, conversation};
+use super::{Conversation, Desk, Format, content, conversation};
 use crate::base::json::Object;
 use crate::records::model_records;
 use crate::records::threads::Dialect;
-
-/// How a user's message starts if Codex wrote it.
-const POSING: [&str; 6] = [
-    "<environment_context>",
-    "<user_instructions>",
-    "# AGENTS.md instructions",
-    "<permissions instructions>",
-    "<turn_aborted>",
-    "<skill>",
-];
 
 pub(super) fn knows(line: &Object<'_>) -> bool {
     (line.has("type") && line.object("payload").is_some())
@@ -51,7 +41,7 @@ impl Format for Codex {
 
     fn take(&mut self, value: &str, _: u64, desk: &mut Desk<'_>) -> io::Result<()> {
         let line = Object::parse(value).unwrap_or_default();
-        let (kind, payload) = match line.object("payload") {
+        let (kind, mut payload) = match line.object("payload") {
             Some(payload) => {
                 (line.string("type").unwrap_or_default().trim().to_lowercase(), payload)
             }
@@ -65,6 +55,18 @@ impl Format for Codex {
                 self.conversation.whereabouts.folder = payload.string("cwd");
                 self.conversation.whereabouts.remote =
                     payload.object("git").and_then(|git| git.string("repository_url"));
+                if let Some(source) =
+                    payload.object("source").filter(|source| source.has("subagent"))
+                {
+                    let spawned = || {
+                        source
+                            .object("subagent")?
+                            .object("thread_spawn")?
+                            .string("parent_thread_id")
+                    };
+                    let parent = payload.string("parent_thread_id").or_else(spawned);
+                    self.conversation.mark_as_subagents(parent.as_deref());
+                }
                 Ok(())
             }
             "turn_context" => {
@@ -79,16 +81,16 @@ impl Format for Codex {
                     payload.string("role").map(|role| conversation::role(&role)),
                     payload.string("type").unwrap_or_default(),
                 );
-                let first = payload
-                    .array("content")
-                    .and_then(|parts| Object::of(parts.first()?)?.string("text"));
-                let poses = first.is_some_and(|text| {
-                    POSING.iter().any(|tag| text.trim_start().starts_with(tag))
-                });
-                if role.as_deref() == Some("developer")
-                    || (poses && role.as_deref() == Some("user"))
-                {
-                    return desk.pass("is the editor's own");
+                match (role.as_deref(), payload.get("content").map(content::persons_own)) {
+                    (Some("developer"), _) | (Some("user"), Some(None)) => {
+                        return desk.pass("is the editor's own");
+                    }
+                    (Some("user"), Some(Some(own))) => {
+                        payload.set("content", &own);
+                        let tree = self.conversation.tree();
+                        tree.grow(tree.leaf);
+                    }
+                    _ => {}
                 }
                 if role.is_none()
                     && kind != "reasoning"
@@ -101,6 +103,17 @@ impl Format for Codex {
                 let turn =
                     payload.with_some("model_name", self.model.as_ref().filter(|_| by_model));
                 self.conversation.say(turn, line.get("timestamp"), None, desk)
+            }
+            "event_msg" if payload.string("type").as_deref() == Some("thread_rolled_back") => {
+                match payload
+                    .get("num_turns")
+                    .and_then(|count| count.get().trim_matches('"').parse().ok())
+                {
+                    Some(exchanges) => self.conversation.tree().undo(exchanges),
+                    None => desk.skip("is a rollback with no clear `num_turns`")?,
+                }
+                self.conversation.at(line.get("timestamp"), desk);
+                Ok(())
             }
             "event_msg" => desk.pass("is an event, which repeats the items"),
             _ => desk.pass("holds no conversation"),

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tempfile::SpooledTempFile;
 
+use super::tree::Tree;
 use super::{Desk, dates};
 use crate::RawJson;
-use crate::app::capture::marks::{self, Mark};
-use crate::app::capture::{self, TITLE_CHARS};
+use crate::app::capture::{self, TITLE_CHARS, marks};
 use crate::base::json::{self, Object};
 use crate::base::limits;
 use crate::records::threads::{Dialect, Gist, ThreadId};
@@ -32,6 +32,23 @@ pub(crate) struct Entry {
     pub line: u64,
     /// Entries in a row that agree in this are parts of one message.
     pub message: Option<String>,
+    node: usize,
+}
+
+type Spill = BufWriter<SpooledTempFile>;
+
+fn spill() -> Spill {
+    BufWriter::new(SpooledTempFile::new(IN_MEMORY_BYTES))
+}
+
+fn write(spill: &mut Spill, entry: &Entry) -> io::Result<()> {
+    serde_json::to_writer(&mut *spill, entry)?;
+    spill.write_all(b"\n")
+}
+
+fn read(spill: &mut Spill) -> io::Result<impl Iterator<Item = io::Result<Entry>>> {
+    spill.rewind()?;
+    Ok(BufReader::new(spill.get_mut()).lines().map(|line| Ok(serde_json::from_str(&line?)?)))
 }
 
 /// What tells a conversation's project.
@@ -51,12 +68,14 @@ pub(crate) struct Conversation {
     pub title: Option<String>,
     pub tool_name: Option<String>,
     pub parent: Option<ThreadId>,
+    /// For a subagent's: the key of the conversation that started it.
+    pub parent_key: Option<String>,
     pub initial_context: Option<RawJson>,
     pub metadata: Option<RawJson>,
     pub whereabouts: Whereabouts,
     pub dialect: Option<Dialect>,
-    /// Its file shows one of several ways that it went.
-    pub has_branches: bool,
+    /// If its file also keeps what has been undone.
+    pub tree: Option<Tree>,
     pub began: Option<DateTime<Utc>>,
     pub ended: Option<DateTime<Utc>>,
     pub entries: u64,
@@ -68,7 +87,10 @@ pub(crate) struct Conversation {
     pub(super) first_digests: Vec<u64>,
     /// It comes from an agent that has read files and run commands.
     redacts: bool,
-    spill: BufWriter<SpooledTempFile>,
+    /// Whether it has more than private reasoning.
+    pub(super) shows: bool,
+    spill: Spill,
+    undone: Spill,
 }
 
 /// A role in the spelling that providers take.
@@ -94,7 +116,8 @@ impl Conversation {
             metadata: None,
             whereabouts: Whereabouts::default(),
             dialect,
-            has_branches: false,
+            parent_key: None,
+            tree: None,
             began: None,
             ended: None,
             entries: 0,
@@ -102,7 +125,9 @@ impl Conversation {
             opening: None,
             first_digests: Vec::new(),
             redacts: false,
-            spill: BufWriter::new(SpooledTempFile::new(IN_MEMORY_BYTES)),
+            shows: false,
+            spill: spill(),
+            undone: spill(),
         }
     }
 
@@ -110,8 +135,21 @@ impl Conversation {
         Self { redacts: true, ..self }
     }
 
+    pub(super) fn tree(&mut self) -> &mut Tree {
+        self.tree.get_or_insert_default()
+    }
+
+    fn key_of(&self, id: &str) -> String {
+        capture::key(self.format, &capture::headline(id, limits::NAME_BYTES / 5))
+    }
+
     pub(super) fn name(&mut self, id: &str) {
-        self.key = capture::key(self.format, &capture::headline(id, limits::NAME_BYTES / 5));
+        self.key = self.key_of(id);
+    }
+
+    pub(super) fn mark_as_subagents(&mut self, parent: Option<&str>) {
+        self.metadata = Some(Object::default().with("subagent", &true).to_json());
+        self.parent_key = parent.map(|id| self.key_of(id)).filter(|key| *key != self.key);
     }
 
     /// For one that has no id: a hash of where it lies, and of its first question and answer. `repeat`
@@ -189,7 +227,15 @@ impl Conversation {
             return desk.skip("is nested more than 64 levels deep");
         };
         if self.redacts {
+            let blocks = |turn: &RawJson| Some(Object::of(turn.raw())?.array("content")?.len());
+            let before = blocks(&turn);
             turn = capture::redact_json(turn.raw(), usize::MAX);
+            if blocks(&turn) < before {
+                desk.pass("has signed thinking with a secret in it, which is left out")?;
+                if blocks(&turn) == Some(0) {
+                    return Ok(());
+                }
+            }
         }
         // What a request has around a turn must fit too.
         if turn.as_str().len() > limits::BODY_BYTES - (2 << 20) {
@@ -201,44 +247,102 @@ impl Conversation {
                 return desk.skip(&format!("is no message: {}", error.clause()));
             }
         };
-        self.add(Body::Turn(turn), &marks::exact(&gists), message, desk.line)?;
-        if let Some(gist) = gists.iter().find(|gist| gist.human && self.opening.is_none()) {
-            self.opening = Some(capture::headline(&gist.texts.join(" "), TITLE_CHARS));
-        }
-        if self.opening.is_some() && self.first_digests.len() < 2 {
-            self.first_digests.push(self.digest);
-        }
-        Ok(())
+        self.add(self.entry(Body::Turn(turn), message, desk), &gists)
+    }
+
+    /// Adds a tool's call, in the dialect of OpenAI Chat.
+    pub(super) fn call(
+        &mut self,
+        [id, name, arguments]: [&str; 3],
+        time: Option<&RawValue>,
+        desk: &mut Desk<'_>,
+    ) -> io::Result<()> {
+        // Providers take no other letters in a name.
+        let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        let function = Object::default().with("name", &name).with("arguments", arguments);
+        let call =
+            Object::default().with("id", id).with("type", "function").with("function", &function);
+        let turn = Object::default().with("role", "assistant").with("content", &());
+        self.say(turn.with("tool_calls", &[call]), time, None, desk)
+    }
+
+    pub(super) fn answer(
+        &mut self,
+        id: &str,
+        text: &str,
+        time: Option<&RawValue>,
+        desk: &mut Desk<'_>,
+    ) -> io::Result<()> {
+        let turn = Object::default().with("role", "tool").with("tool_call_id", id);
+        self.say(turn.with("content", text), time, None, desk)
     }
 
     pub(super) fn summarize(&mut self, text: &str, desk: &mut Desk<'_>) -> io::Result<()> {
         match text.trim() {
             "" => desk.pass("is a compaction with no summary"),
-            text => self.add(Body::Summary(capture::redact(text).into()), &[], None, desk.line),
+            text => {
+                self.add(self.entry(Body::Summary(capture::redact(text).into()), None, desk), &[])
+            }
         }
     }
 
-    fn add(
-        &mut self,
-        body: Body,
-        marks: &[Mark],
-        message: Option<String>,
-        line: u64,
-    ) -> io::Result<()> {
-        (self.entries, self.digest) = (self.entries + 1, marks::chain(self.digest, marks));
-        serde_json::to_writer(
-            &mut self.spill,
-            &Entry { body, digest: self.digest, line, message },
-        )?;
-        self.spill.write_all(b"\n")
+    fn entry(&self, body: Body, message: Option<String>, desk: &Desk<'_>) -> Entry {
+        let node = self.tree.as_ref().map_or(0, |tree| tree.at);
+        Entry { body, digest: 0, line: desk.line, message, node }
     }
 
-    /// From the first. Nothing may be added afterwards.
+    fn add(&mut self, mut entry: Entry, gists: &[Gist]) -> io::Result<()> {
+        entry.digest = marks::chain(self.digest, &marks::exact(gists));
+        (self.entries, self.digest) = (self.entries + 1, entry.digest);
+        let is_turn = matches!(entry.body, Body::Turn(_));
+        let says = |gist: &Gist| gist.human || gist.texts.len() + gist.calls.len() > 0;
+        self.shows |= !is_turn || gists.iter().any(says);
+        if let Some(gist) = gists.iter().find(|gist| gist.human && self.opening.is_none()) {
+            self.opening = Some(capture::headline(&gist.texts.join(" "), TITLE_CHARS));
+        }
+        if is_turn && self.opening.is_some() && self.first_digests.len() < 2 {
+            self.first_digests.push(self.digest);
+        }
+        write(&mut self.spill, &entry)
+    }
+
+    /// Sets apart the entries that are not on the live branch.
+    pub(super) fn prune(&mut self, desk: &mut Desk<'_>) -> io::Result<()> {
+        let Some(live) = self.tree.as_ref().map(Tree::live).filter(|live| live.contains(&false))
+        else {
+            return Ok(());
+        };
+        let mut all = std::mem::replace(&mut self.spill, spill());
+        (self.entries, self.digest, self.opening, self.first_digests) = Default::default();
+        for entry in read(&mut all)? {
+            let entry = entry?;
+            if !live[entry.node] {
+                desk.skips.add(
+                    "was undone: rewound, edited or answered again",
+                    entry.line,
+                    1,
+                    false,
+                );
+                write(&mut self.undone, &entry)?;
+                continue;
+            }
+            let gists = match &entry.body {
+                Body::Turn(turn) => Gist::of(turn, self.dialect).unwrap_or_default(),
+                Body::Summary(_) => Vec::new(),
+            };
+            self.add(entry, &gists)?;
+        }
+        Ok(())
+    }
+
+    /// The live entries, from the first. Nothing may be added afterwards.
     pub fn read(&mut self) -> io::Result<impl Iterator<Item = io::Result<Entry>>> {
-        self.spill.rewind()?;
-        Ok(BufReader::new(self.spill.get_mut())
-            .lines()
-            .map(|line| Ok(serde_json::from_str(&line?)?)))
+        read(&mut self.spill)
+    }
+
+    /// The same, and then those that have been undone.
+    pub fn read_all(&mut self) -> io::Result<impl Iterator<Item = io::Result<Entry>>> {
+        Ok(read(&mut self.spill)?.chain(read(&mut self.undone)?))
     }
 
     /// Panics unless it is what the server takes.

@@ -5,21 +5,25 @@
 //! format knows decides which reads the rest. What cannot be used is counted, and reading goes on.
 
 mod chatgpt;
+mod claude_ai;
 mod claude_code;
 mod codex;
+mod content;
 mod conversation;
+mod cursor;
 mod dates;
 mod messages;
 mod model_log;
+mod queue;
 mod skips;
 mod text;
+mod tree;
 mod values;
 mod zen;
 
 use std::io::{self, BufRead, Read, Seek};
 use std::path::Path;
 
-pub(crate) use self::claude_code::poses_as_user;
 pub(crate) use self::conversation::{Body, Conversation, Entry, Whereabouts};
 pub(crate) use self::skips::Skips;
 use self::values::{Value, Values};
@@ -68,11 +72,35 @@ impl Desk<'_> {
         Ok(())
     }
 
-    fn finish(&mut self, conversation: Conversation) -> io::Result<()> {
+    fn finish(&mut self, mut conversation: Conversation) -> io::Result<()> {
+        let has_id = conversation.id.is_some();
         match conversation.entries {
-            0 if conversation.id.is_none() => Ok(()),
-            _ => (self.taker)(Found::Conversation(Box::new(conversation))),
+            0 if !has_id => Ok(()),
+            _ if !has_id && !conversation.shows => {
+                self.skip("ends a conversation with nothing to show")
+            }
+            _ => {
+                conversation.prune(self)?;
+                (self.taker)(Found::Conversation(Box::new(conversation)))
+            }
         }
+    }
+
+    /// For one of an export's conversations.
+    fn finish_named(
+        &mut self,
+        mut conversation: Conversation,
+        id: Option<String>,
+    ) -> io::Result<()> {
+        match id.filter(|id| !id.trim().is_empty()) {
+            _ if conversation.entries == 0 => {
+                return self.pass("is a conversation with no messages");
+            }
+            Some(id) => conversation.name(&id),
+            None => conversation
+                .name_by_place(self, conversation.began.map_or(0, |time| time.timestamp() as u64)),
+        }
+        self.finish(conversation)
     }
 
     /// The file's name up to its extensions.
@@ -106,6 +134,8 @@ fn detect(value: &str) -> Option<Box<dyn Format>> {
     let fields = Object::parse(value).unwrap_or_default();
     Some(match () {
         () if chatgpt::knows(&fields) => Box::new(chatgpt::ChatGpt),
+        () if claude_ai::knows(&fields) => Box::new(claude_ai::ClaudeAi),
+        () if cursor::knows(&fields) => Box::<cursor::Cursor>::default(),
         () if zen::knows(&fields) => Box::new(zen::Zen),
         () if codex::knows(&fields) => Box::<codex::Codex>::default(),
         () if model_log::knows(&fields) => Box::<model_log::ModelLog>::default(),
@@ -140,7 +170,7 @@ fn read_zip(path: Option<&Path>, file: &mut dyn Source, taker: Taker<'_>) -> io:
         name.file_name().is_some_and(|name| name.to_string_lossy().starts_with("conversations"))
             && is_readable(name)
     };
-    // ChatGPT's export also holds the user's uploads.
+    // ChatGPT's export, and Claude's, also holds other things of the user's.
     let is_wanted = if names.iter().any(|(_, name)| is_chatgpts(name)) {
         is_chatgpts
     } else {

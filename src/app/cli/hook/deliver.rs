@@ -6,7 +6,6 @@ use std::fs::TryLockError;
 use std::io;
 use std::time::{Duration, Instant};
 
-use super::home::Note;
 use super::spool::{Spool, Tags, Waiting};
 use crate::app::capture::{RecordEvents, Recorded};
 use crate::app::cli::project;
@@ -79,17 +78,27 @@ pub(super) async fn run(
                 }
                 // As after a power cut.
                 Err((io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof, _)) => {
-                    let lost = "an event that waited could not be read, and was dropped.";
-                    spool.0.write(Note::Lost, lost);
+                    spool.0.lose("an event that waited could not be read, and was dropped.");
                     remove(1);
                 }
-                // One that is gone has been dropped for room.
-                _ => {}
+                // It has been dropped for room.
+                Err((io::ErrorKind::NotFound, _)) if !waiting[0].path.is_symlink() => {}
+                // Whether or not it can be read by now, its conversation waits for the next delivery.
+                outcome => {
+                    let why =
+                        outcome.err().map_or("it was busy".into(), |(_, error)| error.to_string());
+                    let message = format!(
+                        "An event waits in {}, which could not be read: {why}.",
+                        waiting[0].path.display()
+                    );
+                    done.failure = Some(Error::new(ErrorCode::Unavailable, message));
+                    stuck.insert(waiting[0].tags.conversation());
+                }
             }
             waiting = &waiting[1..];
             continue;
         };
-        let (count, conversation) = (request.events.len(), request.conversation.clone());
+        let (count, conversation) = (request.events.len(), waiting[0].tags.conversation());
         if !stuck.contains(&conversation) {
             match reached.call("record_events", &request).await {
                 Ok(Recorded { version, .. }) => {
@@ -103,10 +112,10 @@ pub(super) async fn run(
                     }
                     // It would never be taken, and would hold up all after it.
                     ErrorCode::Invalid | ErrorCode::TooLarge => {
-                        spool.0.write(
-                            Note::Lost,
-                            &format!("an event was refused, and dropped: {}", error.message()),
-                        );
+                        spool.0.lose(&format!(
+                            "an event was refused, and dropped: {}",
+                            error.message()
+                        ));
                         remove(1);
                     }
                     ErrorCode::Conflict | ErrorCode::Damaged | ErrorCode::StoreFull => {

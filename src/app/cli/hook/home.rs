@@ -55,6 +55,13 @@ impl Home {
         let _ = private::write(&self.path(note), text.as_bytes());
     }
 
+    /// Adds to the reasons for which events are gone.
+    pub fn lose(&self, why: &str) {
+        let earlier = self.read(Note::Lost).unwrap_or_default();
+        let others = earlier.lines().filter(|line| *line != why).take(4);
+        self.write(Note::Lost, &Vec::from_iter([why].into_iter().chain(others)).join("\n"));
+    }
+
     pub fn read(&self, note: Note) -> Option<String> {
         std::fs::read_to_string(self.path(note)).ok()
     }

@@ -138,8 +138,7 @@ impl Run {
     fn within_deadline(self) {
         let (began, editor, reply, (done, finished)) =
             (Instant::now(), self.editor, Shared::default(), mpsc::channel());
-        let (home, shared) =
-            (self.folder.as_ref().ok().map(|folder| Home::at(folder)), reply.clone());
+        let (folder, shared) = (self.folder.as_ref().ok().cloned(), reply.clone());
         let _ = std::thread::Builder::new()
             .stack_size(8 << 20)
             .spawn(move || done.send(self.work(began, &shared)));
@@ -155,9 +154,17 @@ impl Run {
         };
         if let Some(why) = failure.map(|why| output::printable(&why)) {
             output::say(&format!("threadkeep: {why}"));
+            let (is_safe, home) = (
+                reply.with(|reply| reply.is_safe),
+                folder.and_then(|folder| Home::make(&folder).ok()),
+            );
             home.iter().for_each(|home| home.write(Note::Failure, &why));
+            home.iter()
+                .filter(|_| !is_safe)
+                .for_each(|home| home.lose(&format!("an event was not recorded: {why}")));
+            let kept = if is_safe { "Events are kept for later; see" } else { "See" };
             let notice = format!(
-                "Threadkeep could not record or recall: {why} Events are kept for later; see `threadkeep hook status`."
+                "Threadkeep could not record or recall: {why} {kept} `threadkeep hook status`."
             );
             reply.with(|reply| reply.notices.push(notice));
         }
@@ -183,7 +190,9 @@ impl Run {
             Tags::new(&destination, &place, payload.conversation.as_deref().unwrap_or_default()),
         );
         // Cursor also runs Claude Code's hooks, and its own is the one whose reply it is sure to read.
-        if !spool.add(payload, self.project.clone(), tags)? && self.editor == Editor::ClaudeCode {
+        let is_first = spool.add(payload, self.project.clone(), tags)?;
+        reply.with(|reply| reply.is_safe = true);
+        if !is_first && self.editor == Editor::ClaudeCode {
             return Ok(());
         }
         let is_slow = home.age(Note::Slow).is_some_and(|age| age.as_secs() < 60);

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::transcript;
 use crate::RawJson;
-use crate::app::capture::{self, Happening, ToolUse, formats};
+use crate::app::capture::{self, Happening, ToolUse};
 use crate::app::cli::{Stop, settings};
 use crate::base::json::{self, Object};
 use crate::base::text;
@@ -148,9 +148,9 @@ impl Fields<'_> {
     fn happening(&self, event: &str) -> Option<Happening> {
         Some(match event {
             "sessionstart" => Happening::Start {},
-            "userpromptsubmit" | "beforesubmitprompt" => Happening::Prompt(
-                self.text(&["prompt"]).filter(|text| !formats::poses_as_user(text))?,
-            ),
+            "userpromptsubmit" | "beforesubmitprompt" => {
+                Happening::Prompt(capture::persons_words(&self.text(&["prompt"])?)?)
+            }
             "stop" => Happening::Answer(self.text(&["last_assistant_message"])?),
             "afteragentresponse" => Happening::Answer(self.text(&["text"])?),
             "postcompact" => {
@@ -243,12 +243,15 @@ impl Payload {
         let mut bytes = Vec::new();
         input.take(LARGEST).read_to_end(&mut bytes)?;
         let text = text::lossy(&bytes);
-        let text = json::mend_surrogates(&text);
+        let text = json::mend_surrogates(text.trim_start_matches('\u{feff}'));
         let top = Object::parse(&text).map_err(|_| {
             Stop("the editor did not send one JSON object of at most 64 MiB.".into())
         })?;
         let fields = Fields([top.clone(), top.object("input").unwrap_or_default()]);
-        let event = fields.text(&["hook_event_name"]).unwrap_or_default().trim().to_lowercase();
+        let event = fields.text(&["hook_event_name"]);
+        let event =
+            event.ok_or_else(|| Stop("the editor's event has no `hook_event_name`.".into()))?;
+        let event = event.trim().to_lowercase();
         let happening = fields.happening(&event).map(Happening::cleaned);
         let from_transcript = || transcript::model(Path::new(&fields.text(&["transcript_path"])?));
         let root = fields

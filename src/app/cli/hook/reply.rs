@@ -20,6 +20,8 @@ const CONTEXT_CHARS: usize = 10_000;
 pub(super) struct Reply {
     pub moment: Moment,
     pub deadline: Option<Duration>,
+    /// Whether the event is in the spool.
+    pub is_safe: bool,
     context: String,
     pub notices: Vec<String>,
 }
@@ -65,7 +67,11 @@ pub(super) async fn recall(
         reply.with(|reply| reply.notices.push(notice));
     }
     if let Some(lost) = home.take(Note::Lost) {
-        reply.with(|reply| reply.notices.push(format!("Threadkeep: {}", output::printable(&lost))));
+        reply.with(|reply| {
+            reply
+                .notices
+                .push(format!("Threadkeep: {}", output::printable(&lost.replace('\n', " Also, "))))
+        });
     }
     let mut budget = 2_000;
     while project.is_some() && budget > 0 {

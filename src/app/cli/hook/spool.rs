@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::home::{Home, Note};
+use super::home::Home;
 use super::payload::{Editor, Payload};
 use crate::RawJson;
 use crate::app::capture::{Event, Happening};
@@ -36,6 +36,10 @@ impl Tags {
             [destination, folder, conversation]
                 .map(|text| u64::from_be_bytes(digest(&[text.as_bytes()])) >> 16),
         )
+    }
+
+    pub fn conversation(self) -> u64 {
+        self.0[2]
     }
 
     /// Keeps the events that a hook with these tags delivers: those for its own destination, and those of
@@ -192,18 +196,15 @@ impl Spool<'_> {
             }
             bytes -= oldest.bytes;
             let _ = fs::remove_file(&oldest.path);
-            self.0.write(
-                Note::Lost,
-                "its spool was full, and the oldest events that waited were dropped.",
-            );
+            self.0.lose("its spool was full, and the oldest events that waited were dropped.");
         }
         Ok(())
     }
 
     /// Oldest first.
     pub fn waiting(&self) -> io::Result<Vec<Waiting>> {
-        let read = |entry: io::Result<fs::DirEntry>| {
-            let path = entry.ok()?.path();
+        let read = |entry: &fs::DirEntry| {
+            let path = entry.path();
             let parts = path
                 .file_name()?
                 .to_str()?
@@ -220,7 +221,8 @@ impl Spool<'_> {
                 Waiting { tags: Tags([destination, folder, conversation]), bytes, path },
             ))
         };
-        let mut all: Vec<_> = fs::read_dir(self.0.spool())?.filter_map(read).collect();
+        let entries = fs::read_dir(self.0.spool())?.collect::<io::Result<Vec<_>>>()?;
+        let mut all: Vec<_> = entries.iter().filter_map(read).collect();
         all.sort_unstable_by_key(|(position, _)| *position);
         Ok(all.into_iter().map(|(_, waiting)| waiting).collect())
     }

@@ -24,7 +24,7 @@ use crate::base::limits;
   threadkeep import chatgpt-export.zip --project personal
   threadkeep export | threadkeep import - --server https://memory.example.com --token \"$KEY\"")]
 pub(super) struct Import {
-    /// Files or folders, or - for standard input: Claude Code transcripts, Codex rollouts, ChatGPT
+    /// Files or folders, or - for standard input: Claude Code or Cursor transcripts, Codex rollouts, ChatGPT or Claude
     /// exports, Zen or PAL threads, AIC model logs, lists of messages, or what `export` wrote
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -137,6 +137,11 @@ impl Import {
                 return Err(at_fault(&"the folder holds no .json, .jsonl or .zip file"));
             }
         }
+        // A subagent's thread names its parent's.
+        let is_subagents = |part: &std::ffi::OsStr| {
+            part == "subagents" || part.to_string_lossy().starts_with("agent-")
+        };
+        sources.sort_by_key(|(path, _)| path.iter().rev().take(2).any(is_subagents));
         Ok(sources)
     }
 }

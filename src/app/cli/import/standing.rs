@@ -2,14 +2,20 @@
 
 use std::io;
 
-use chrono::{DateTime, Utc};
-
 use super::upload::{Setback, Uploader};
 use crate::RawJson;
-use crate::app::capture::formats::{Body, Conversation, Skips};
-use crate::app::capture::{self, Alignment, Drift, FindCapture, Likeness, Position, Standing};
+use crate::app::capture::formats::{Body, Conversation, Entry, Skips};
+use crate::app::capture::{
+    self, Alignment, CaptureTurns, Drift, FindCapture, Likeness, Position, Standing,
+};
 use crate::base::json::Object;
-use crate::records::threads::Gist;
+use crate::records::threads::ThreadId;
+
+/// Whether a later state of the tree has been imported. This one would bring back what that has undone.
+pub(super) fn is_older_copy(conversation: &Conversation, standing: &Standing) -> bool {
+    let ends = conversation.ended.map(|time| time.timestamp_millis()).zip(standing.ended_millis);
+    conversation.tree.is_some() && ends.is_some_and(|(own, known)| own < known)
+}
 
 /// Whether the conversation starts with all that has been imported.
 fn goes_on(conversation: &mut Conversation, position: Option<Position>) -> io::Result<bool> {
@@ -53,55 +59,61 @@ impl Uploader<'_> {
         Ok(own)
     }
 
-    /// Where to go on in it.
+    /// Where to go on in it, and the seqs of the turns that have been undone.
     pub(super) async fn alignment(
         &self,
         conversation: &mut Conversation,
         standing: &Standing,
         skips: &mut Skips,
-    ) -> Result<Alignment, Setback> {
+    ) -> Result<(Alignment, Vec<u64>), Setback> {
         let Some(id) = standing.continuation_id.filter(|_| standing.last_seq > 0) else {
-            return Ok(Alignment::default());
+            return Ok(Default::default());
         };
-        let imported = if goes_on(conversation, standing.position)? {
+        let imported = if is_older_copy(conversation, standing) {
+            conversation.entries
+        } else if goes_on(conversation, standing.position)? {
             standing.position.unwrap_or_default().entries
         } else {
             0
         };
         if imported == conversation.entries || (imported > 0 && !standing.hooked) {
-            return Ok(Alignment { start: imported as usize, ..Alignment::default() });
+            return Ok((
+                Alignment { start: imported as usize, ..Alignment::default() },
+                Vec::new(),
+            ));
         }
-        let drift = match (standing.hooked, conversation.has_branches) {
+        let drift = match (standing.hooked, conversation.tree.is_some()) {
             (true, _) => Drift::Hooked,
             (false, true) => Drift::Branched,
             (false, false) => Drift::Edited,
         };
-        let likeness = |turn: &RawJson, dialect| {
-            let time = Object::of(turn.raw())
-                .and_then(|turn| turn.string("timestamp")?.parse::<DateTime<Utc>>().ok());
-            Likeness::of(
-                &Gist::of(turn, dialect).unwrap_or_default(),
-                time.map(|time| time.timestamp_millis()),
-                drift,
-            )
-        };
-        let (mut thread, mut entries, mut lines, dialect) =
-            (Vec::new(), Vec::new(), Vec::new(), conversation.dialect);
+        let (mut thread, mut seqs, dialect) = (Vec::new(), Vec::new(), conversation.dialect);
         let note = |_: &Object<'_>, turn: RawJson| {
-            thread.push(likeness(&turn, None));
+            seqs.push(Object::of(turn.raw()).and_then(|turn| turn.get("seq")?.get().parse().ok()));
+            thread.push(Likeness::of(&turn, None, drift));
             Ok(())
         };
         self.reached.turns(&id.to_string(), self.user.as_deref(), note).await?;
-        for entry in conversation.read()? {
-            let entry = entry?;
-            lines.push(entry.line);
-            entries.push(if let Body::Turn(turn) = &entry.body {
-                likeness(turn, dialect)
-            } else {
-                Likeness::default()
-            });
+        let (mut entries, mut lines, mut before) = (Vec::new(), Vec::new(), None);
+        let live = conversation.entries as usize;
+        for entry in conversation.read_all()? {
+            let Entry { body, line, message, .. } = entry?;
+            let mut likeness = match body {
+                Body::Turn(turn) => Likeness::of(&turn, dialect, drift),
+                Body::Summary(_) => Likeness::default(),
+            };
+            likeness.joins = message.is_some() && message == before;
+            before = message;
+            entries.push(likeness);
+            lines.push(line);
         }
-        let found = capture::align(&entries, &thread, drift);
+        let sources = match drift {
+            Drift::Edited => Default::default(),
+            _ => capture::sources(&entries, live, &thread, standing.hooked),
+        };
+        let mut undone = sources.undone.iter();
+        thread.retain(|_| undone.next() != Some(&true));
+        let found = capture::align(&entries[..live], &thread, drift, &sources.known);
         let reason = "comes before turns that its thread has; to get it too, delete the thread and import again";
         skips.add(
             reason,
@@ -109,6 +121,29 @@ impl Uploader<'_> {
             found.lacking.len() as u64,
             !standing.hooked,
         );
-        Ok(Alignment { start: found.start.max(imported as usize), ..found })
+        let undone =
+            seqs.into_iter().zip(sources.undone).filter_map(|(seq, is)| seq.filter(|_| is));
+        Ok((Alignment { start: found.start.max(imported as usize), ..found }, undone.collect()))
+    }
+
+    /// The thread of a subagent's parent. If its own file has yet to come, it is made with no turns.
+    pub(super) async fn parent(
+        &self,
+        conversation: &Conversation,
+    ) -> Result<Option<ThreadId>, Setback> {
+        let Some(key) = &conversation.parent_key else { return Ok(conversation.parent) };
+        let (find, mut standing) = self.find(conversation, key).await?;
+        if standing.continuation_id.is_none() {
+            let request = CaptureTurns {
+                key: find.key,
+                user_id: find.user_id,
+                tool_name: conversation.tool_name.clone(),
+                project_id: Some(self.project_of(conversation)),
+                created_at: conversation.began,
+                ..CaptureTurns::default()
+            };
+            standing = self.call("capture_turns", &request).await?;
+        }
+        Ok(standing.continuation_id)
     }
 }

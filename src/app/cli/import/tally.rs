@@ -19,6 +19,8 @@ pub(super) struct Tally {
     pub records: Imported,
     /// Threads that were there, and have grown.
     pub continued: u64,
+    /// Turns that were there, and have been undone since.
+    pub deleted: u64,
     /// Conversations that the store did not take whole.
     pub refused: u64,
     /// Those of an export are not counted.
@@ -40,6 +42,7 @@ impl Tally {
         own.present += more.present;
         own.expired += more.expired;
         self.continued += other.continued;
+        self.deleted += other.deleted;
         self.refused += other.refused;
         self.turns += other.turns;
         self.models += other.models;
@@ -88,6 +91,10 @@ impl Tally {
             vec![format!("{name} ({}): {}", self.format.unwrap_or_default(), self.counts())];
         let projects: Vec<_> = self.projects.iter().map(String::as_str).collect();
         lines.extend((!projects.is_empty()).then(|| format!("  project: {}", projects.join(", "))));
+        lines.extend(
+            (self.deleted > 0)
+                .then(|| format!("  deleted {} turns that were undone.", self.deleted)),
+        );
         lines.extend(self.skipped.0.iter().map(|skip| {
             format!("  skipped {}, first at line {}: it {}.", skip.count, skip.line, skip.reason)
         }));

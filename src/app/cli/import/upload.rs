@@ -4,9 +4,10 @@ use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
+use super::standing::is_older_copy;
 use super::tally::Tally;
 use crate::app::capture::formats::{Body, Conversation, Entry, Found, Whereabouts};
-use crate::app::capture::{Alignment, CaptureTurns, FindCapture, Position, Standing};
+use crate::app::capture::{Alignment, CaptureTurns, FindCapture, Position, Standing, UNDONE_TURNS};
 use crate::app::cli::target::Reached;
 use crate::app::cli::{Stop, project};
 use crate::app::repo::project_of_remote;
@@ -94,6 +95,21 @@ fn pieces(
     })
 }
 
+/// A file may get its title long after its turns. An older copy has no say in that, and its first words
+/// replace only a title that was made of the editor's or of undone ones.
+fn new_title(conversation: &Conversation, standing: &Standing, has_undone: bool) -> Option<String> {
+    let given = standing.given_title.as_ref();
+    let has_grown =
+        standing.position.is_none_or(|position| position.entries <= conversation.entries);
+    let is_editors = given.is_some_and(|title| title.starts_with(['<', '[', '#']));
+    let is_latest = !is_older_copy(conversation, standing)
+        && (standing.hooked || has_grown || has_undone || is_editors);
+    let opening =
+        conversation.opening.as_ref().filter(|_| given.is_none() || has_undone || is_editors);
+    let title = conversation.title.as_ref().or(opening);
+    title.filter(|title| is_latest && !title.is_empty() && Some(*title) != given).cloned()
+}
+
 impl<'a> Uploader<'a> {
     pub fn new(reached: &'a Reached, project: Option<String>, user: Option<String>) -> Self {
         Self { reached, project, user, projects: RefCell::default() }
@@ -168,7 +184,7 @@ impl<'a> Uploader<'a> {
         self.reached.call(name, request).await.map_err(Setback::Call)
     }
 
-    fn project_of(&self, conversation: &Conversation) -> String {
+    pub(super) fn project_of(&self, conversation: &Conversation) -> String {
         let Whereabouts { folder, remote } = conversation.whereabouts.clone();
         let of_folder = || {
             self.projects
@@ -187,38 +203,36 @@ impl<'a> Uploader<'a> {
         tally: &mut Tally,
     ) -> Result<(), Setback> {
         let (find, mut standing) = self.standing(conversation).await?;
-        let from = self.alignment(conversation, &standing, &mut tally.skipped).await?;
-        // A file may get its title long after its turns. An older copy has no say in that.
-        let is_latest = standing.hooked
-            || standing.position.is_some_and(|position| position.entries <= conversation.entries);
-        let is_renamed = is_latest
-            && standing.given_title.is_some()
-            && conversation.title.is_some()
-            && standing.given_title != conversation.title;
-        let is_counted = tally.records.threads + tally.continued > 0;
-        if standing.continuation_id.is_some() && from.start as u64 == conversation.entries {
-            if is_renamed {
-                let FindCapture { key, continuation_id, user_id } = find;
-                let (title, position, expected_seq) = (
-                    conversation.title.clone(),
-                    standing.position.unwrap_or_default(),
-                    standing.last_seq,
-                );
-                let renaming = CaptureTurns {
-                    key,
-                    continuation_id,
-                    user_id,
-                    title,
-                    position,
-                    expected_seq,
-                    last_activity: conversation.ended,
-                    ..CaptureTurns::default()
-                };
-                self.call::<Standing>("capture_turns", &renaming).await?;
-            }
-            tally.records.present += u64::from(!is_counted);
+        let (from, undone) = self.alignment(conversation, &standing, &mut tally.skipped).await?;
+        let title = new_title(conversation, &standing, !undone.is_empty());
+        let is_whole =
+            standing.continuation_id.is_some() && from.start as u64 == conversation.entries;
+        let chunks = Vec::from_iter(undone.chunks(UNDONE_TURNS).map(Some));
+        let is_renamed = is_whole && title.is_some() && chunks.is_empty();
+        for seqs in chunks.into_iter().chain(is_renamed.then_some(None)) {
+            let FindCapture { key, continuation_id, user_id } = find.clone();
+            let amendment = CaptureTurns {
+                key,
+                continuation_id,
+                user_id,
+                undone: seqs.map(Vec::from),
+                title: title.clone(),
+                // Its turns no longer are those of the last import.
+                position: standing.position.filter(|_| seqs.is_none()).unwrap_or_default(),
+                expected_seq: standing.last_seq,
+                last_activity: conversation.ended,
+                ..CaptureTurns::default()
+            };
+            self.call::<Standing>("capture_turns", &amendment).await?;
+            tally.deleted += seqs.map_or(0, |seqs| seqs.len() as u64);
+        }
+        if is_whole {
+            tally.records.present += u64::from(tally.records.threads + tally.continued == 0);
             return Ok(());
         }
+        let is_new = standing.continuation_id.is_none();
+        // Its subagent has come first.
+        let is_blank = standing.last_seq == 0 && conversation.tree.is_some();
         let mut request = CaptureTurns {
             key: find.key,
             continuation_id: find.continuation_id,
@@ -226,14 +240,10 @@ impl<'a> Uploader<'a> {
             dialect: conversation.dialect,
             read_at: Some(chrono::Utc::now()),
             last_activity: conversation.ended,
-            title: conversation
-                .title
-                .clone()
-                .or_else(|| conversation.opening.clone().filter(|_| standing.given_title.is_none()))
-                .filter(|title| !title.is_empty()),
+            title,
             tool_name: conversation.tool_name.clone(),
-            project_id: standing.continuation_id.is_none().then(|| self.project_of(conversation)),
-            parent_thread_id: conversation.parent,
+            project_id: is_new.then(|| self.project_of(conversation)),
+            parent_thread_id: if is_new { self.parent(conversation).await? } else { None },
             initial_context: conversation.initial_context.clone(),
             metadata: conversation.metadata.clone(),
             created_at: conversation.began,
@@ -282,7 +292,7 @@ impl<'a> Uploader<'a> {
                 outcome => {
                     let last = std::mem::replace(&mut standing, outcome?).last_seq;
                     if tally.records.threads + tally.continued == 0 {
-                        *if request.project_id.is_some() {
+                        *if request.project_id.is_some() || is_blank {
                             &mut tally.records.threads
                         } else {
                             &mut tally.continued

@@ -65,7 +65,18 @@ fn judge(field: &str, value: &RawValue, property: &Value, door: Door) -> Result<
     let declared = property["type"].as_str().unwrap_or_default();
     let also = property["x-also"].as_str();
     let clearable = property.get("x-clearable").is_some();
+    // Some clients send a missing value as a word. Where a text is meant, or a user, it stays one.
+    let is_text = also == Some("any")
+        || field.ends_with("user_id")
+        || (declared == "string"
+            && property.get("enum").is_none()
+            && !["_id", "cursor", "since", "until", "ttl", "idempotency_key"]
+                .iter()
+                .any(|end| field.ends_with(end)));
     match value.get() {
+        r#""null""# | r#""undefined""# | r#""None""# if door == Door::Tool && !is_text => {
+            return Ok(Verdict::Omit);
+        }
         "null" if clearable => return Ok(Verdict::Keep),
         "\"\"" if property.get("x-may-be-empty").is_some() => return Ok(Verdict::Keep),
         "null" | "\"\"" => return Ok(Verdict::Omit),

@@ -39,7 +39,7 @@ if s.status == ACTIVE and NOW_MILLIS > s.deadline + s.ttl then
 elseif s.status == ACTIVE then
   call('ZREM', OBJECT_JOBS, clear_job(s.life))
 end
-call('ZADD', JOBS, int(NOW_MILLIS + (s.status == ACTIVE and s.ttl or 0)), job(ID))
+call('ZADD', JOBS, int(NOW_MILLIS), job(ID))
 -- A live one gets its whole time again, but that is no use of it.
 s.stored, NOW = nil, s.used
 save(s, {})

@@ -7,26 +7,12 @@
 
 local CAP = tonumber(ARGV[9])
 
--- Evicts the session of an entry by last use, unless that has expired and only waits for its job.
--- Its keys are not this script's, so it marks it in the index and makes its job due.
-local function evict_one(s, entry)
-  local now, deadline, id = s.deadline - s.ttl, string.sub(entry, 18, 25), string.sub(entry, 26)
-  if id == ID or struct.unpack('>d', deadline) < now then
-    return false
-  end
-  local rest = string.sub(entry, 2)
-  call('ZADD', INDEX, '0', 'E' .. id .. double(now))
-  call('ZREM', INDEX, 'L' .. rest, 'W' .. rest, 'X' .. s.owner .. deadline .. id)
-  call('ZADD', JOBS, int(NOW_MILLIS), job(id))
-  return true
-end
-
 -- Evicts all but the most recently used of the owner's repository sessions.
 local function evict_repositories(s, room)
   local all = '[W' .. s.owner
   for _, entry in ipairs(call('ZRANGE', INDEX, all .. '\255', all, 'BYLEX', 'REV', 'LIMIT', '0', '2000')) do
     if room == 1 then
-      evict_one(s, entry)
+      evict_one(entry, s.deadline - s.ttl)
     elseif string.sub(entry, 26) ~= ID and struct.unpack('>d', entry, 18) >= s.deadline - s.ttl then
       room = room - 1
     end
@@ -42,7 +28,7 @@ local function evict(s)
     local page = call('ZRANGE', INDEX, from, '[L' .. s.owner .. '\255', 'BYLEX', 'LIMIT', '0',
       int(over + 255))
     for _, entry in ipairs(page) do
-      if over > 0 and evict_one(s, entry) then
+      if over > 0 and evict_one(entry, s.deadline - s.ttl) then
         over = over - 1
       end
     end

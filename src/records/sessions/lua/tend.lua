@@ -1,12 +1,12 @@
 -- A session's one job. It writes down an end that no script saw, drops the remembered writes once
 -- they are old, and at last removes the index entries. Until then it moves itself on.
 -- ARGV: the token of its lease
--- Returns: ok | stale
+-- Returns: ok, the owner if it still has a record, for how long its next job may be away | stale
 
 if tonumber(call('ZSCORE', JOBS, job(ID)) or '') ~= tonumber(ARGV[6]) then
   return { 'stale' }
 end
-local s = open('owner')
+local s, owner = open('owner')
 if s and s.status ~= decode(s.stored).status then
   save(s, {})
   changed()
@@ -32,6 +32,9 @@ end
 if wait ~= -2 then
   -- At -1, someone has taken the deadline away.
   call('ZADD', JOBS, int(NOW_MILLIS + (wait < 0 and 3600000 or wait + 1)), job(ID))
+  if s then
+    return { 'ok', owner or '\0', call('PTTL', RECORD) + s.ttl + 1000 }
+  end
   return { 'ok' }
 end
 
