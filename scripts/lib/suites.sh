@@ -6,7 +6,7 @@
     DEFAULT_SUITES=(fmt clippy rust)
     EXTRA_SUITES=(s3 sentinel cluster disk redis8 valkey minimal doc shellcheck lua ruff mypy biome audit)
     EXTRA_SUITES+=(python typescript conformance inspector openapi openai providers examples repos)
-    EXTRA_SUITES+=(tsc python_package typescript_package backends console helm compose monitoring)
+    EXTRA_SUITES+=(tsc python_package typescript_package backends guides console helm compose monitoring)
     # Each compiles everything again.
     NAMED_SUITES=(outside package fuzz node docker)
 }
@@ -281,6 +281,12 @@ suite_backends() {
     need chromium
     need_typescript_package
     run_clients test_backends.py test_web_chat.py
+}
+
+suite_guides() {
+    need chromium
+    need_typescript_package
+    run_clients test_guides.py
 }
 
 suite_examples() {

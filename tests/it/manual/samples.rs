@@ -26,6 +26,10 @@ threadkeep() {
 "#;
 
 fn script_of(page: &Path) -> String {
+    // `tests/clients/test_guides.py` follows these.
+    if page.to_string_lossy().starts_with("docs/guide-") {
+        return String::new();
+    }
     let text = blocks(&text_of(page), "sh").concat().replace("\\\n", " ");
     let lines =
         text.lines().filter(|line| !OTHER_PROGRAMS.iter().any(|other| line.contains(other)));
@@ -124,8 +128,9 @@ fn they_print_what_their_pages_say() {
         readme.contains("  shop\n    Why is the build red?\n"),
         "the search finds it: {readme}"
     );
-    assert!(run("docs/sessions.md").ends_with("{\"value\":{\"done\":[\"lint\"]},\"version\":1}\n"));
-    assert!(run("docs/workspaces.md").ends_with("# Threadkeep"));
+    let state = "{\"value\":{\"done\":[\"lint\"]},\"version\":1}\n";
+    let sessions = run("docs/sessions.md");
+    assert!(sessions.contains(state) && sessions.ends_with("# Threadkeep"), "{sessions}");
 }
 
 #[tokio::test]
