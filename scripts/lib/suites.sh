@@ -263,7 +263,7 @@ suite_repos() {
 
 suite_console() {
     need chromium
-    run_clients test_console.py
+    run_clients test_console.py test_console_finding.py test_console_live.py
     run_clients test_event_source.py
 }
 

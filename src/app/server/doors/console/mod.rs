@@ -24,6 +24,7 @@ macro_rules! assets {
 }
 
 const ASSETS: &[(&str, &str)] = assets![
+    "answer.js",
     "api.js",
     "app.js",
     "artifacts.js",
@@ -31,10 +32,18 @@ const ASSETS: &[(&str, &str)] = assets![
     "conversation.js",
     "delegations.js",
     "dom.js",
+    "filters.js",
+    "follow.js",
     "format.js",
     "header.js",
+    "highlight.js",
     "history.js",
     "icon.svg",
+    "ids.js",
+    "live.js",
+    "markdown-it.LICENSE.txt",
+    "markdown-it.esm.min.mjs",
+    "markdown.js",
     "memories.js",
     "parts.js",
     "place.js",
@@ -42,7 +51,9 @@ const ASSETS: &[(&str, &str)] = assets![
     "session.js",
     "sessions.js",
     "sign-in.js",
+    "state.js",
     "style.css",
+    "tasks.js",
     "thread.js",
     "threads.js",
     "turn.js",
@@ -58,6 +69,7 @@ fn file(name: &str, content: &'static str) -> MethodRouter<Site> {
         Some("html") => "text/html; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",
         Some("svg") => "image/svg+xml",
+        Some("txt") => "text/plain; charset=utf-8",
         _ => "text/javascript; charset=utf-8",
     };
     let headers = [

@@ -3,6 +3,8 @@
 import { isPresent } from "./dom.js";
 
 const CREDENTIAL = "threadkeep.credential";
+/** After this, a page says that it has failed, and does not go on loading. */
+const PATIENCE_MS = 60_000;
 
 /** It lasts as long as the tab, and is never a cookie, so no other site can have it sent. */
 export const credential = {
@@ -29,15 +31,16 @@ export function queryOf(fields) {
 }
 
 /** Gives the response, or throws an error with the API's `code` and message. */
-export async function send(method, route, { query = {}, body, headers = {} } = {}) {
+export async function send(method, route, { query = {}, body, headers = {}, signal } = {}) {
   const key = credential.get();
   const response = await fetch(`v1/${route}${queryOf(query)}`, {
     method,
     body: body && JSON.stringify(body),
     headers: key ? { ...headers, Authorization: `Bearer ${key}` } : headers,
     cache: "no-store",
+    signal,
   }).catch(() => {
-    throw new Error("The server cannot be reached. Try again.");
+    throw new Error("The server cannot be reached.");
   });
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({}));
@@ -56,16 +59,18 @@ export function parse(text) {
 }
 
 async function call(method, route, options) {
-  return parse(await (await send(method, route, options)).text());
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  return parse(await (await send(method, route, { ...options, signal })).text());
 }
 
 export const get = (route, query) => call("GET", route, { query });
 export const post = (route, body) => call("POST", route, { body });
 export const remove = (route, query) => call("DELETE", route, { query });
 
-/** Lists and searches are of everybody's records, unless the credential is one user's. */
-export const everybody = () => ({ all_users: !viewer.user_id });
-export const list = (route, query) => get(route, { ...query, ...everybody() });
+/** Lists and searches are of everybody's records, unless they or the credential name a user. */
+const widened = (fields) => ({ ...fields, all_users: !viewer.user_id && !fields.user_id });
+export const list = (route, query) => get(route, widened(query));
+export const search = (body) => post("search", widened(body));
 
 /** A read that would otherwise renew its record. */
 export const peek = (route, query) => get(route, { ...query, peek: true });

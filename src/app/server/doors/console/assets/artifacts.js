@@ -3,35 +3,28 @@
 import { path, peek, remove, send } from "./api.js";
 import { destructive } from "./confirm.js";
 import { el, fill } from "./dom.js";
-import { bytes, prose, when } from "./format.js";
-import { fold, meta, paged, problem } from "./parts.js";
-import { go } from "./place.js";
+import { bytes, pre, when } from "./format.js";
+import { fold, hint, meta, paged, problem } from "./parts.js";
 
 const PREVIEW_BYTES = 64 * 1024;
 /** A download that needs a credential passes through the tab's memory. */
 const DOWNLOAD_BYTES = 256 * 1024 * 1024;
 
-const note = (text) => el("p.hint", text);
-
 async function preview(route, size) {
-  if (!size) return note("It is empty.");
+  if (!size) return hint("It is empty.");
   const headers = { Range: `bytes=0-${PREVIEW_BYTES - 1}` };
   const start = await (await send("GET", route, { query: { peek: true }, headers })).arrayBuffer();
   const isCut = size > PREVIEW_BYTES;
   try {
     const text = new TextDecoder("utf-8", { fatal: true }).decode(start, { stream: isCut });
-    return el(
-      "div",
-      prose(text, "pre"),
-      isCut && note(`These are its first ${bytes(PREVIEW_BYTES)}.`),
-    );
+    return el("div", pre(text), isCut && hint(`These are its first ${bytes(PREVIEW_BYTES)}.`));
   } catch {
-    return note("It is not text.");
+    return hint("It is not text.");
   }
 }
 
 function download(route, { name, size }, outcome) {
-  if (size > DOWNLOAD_BYTES) return note("It is too large for the console; fetch it over REST.");
+  if (size > DOWNLOAD_BYTES) return hint("It is too large for the console; fetch it over REST.");
   const click = async () => {
     try {
       const href = URL.createObjectURL(
@@ -54,7 +47,7 @@ function row(id, artifact) {
     detail: [el("code", artifact.name), " goes for good."],
     act: async () => {
       await remove(route, { expected_version: artifact.version });
-      go(`sessions/${id}`, {}, "The artifact is deleted.");
+      return "The artifact is deleted.";
     },
   };
   const body = async () => {
@@ -73,10 +66,10 @@ function row(id, artifact) {
 export async function artifacts(id) {
   const read = (cursor) => peek(path`sessions/${id}/artifacts`, { cursor });
   try {
-    return await paged("ul.events", read, (artifact) => row(id, artifact), note("There are none."));
+    return await paged("ul.events", read, (artifact) => row(id, artifact), hint("There are none."));
   } catch (error) {
     // The server may have no object storage, which is a choice and no fault.
-    if (error.code === "unavailable") return note(error.message);
+    if (error.code === "unavailable") return hint(error.message);
     throw error;
   }
 }

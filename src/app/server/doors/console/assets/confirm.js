@@ -1,17 +1,27 @@
-// Asks before anything is deleted.
+// Asks before anything is deleted, closed or cancelled.
 
 import { mayWrite } from "./api.js";
 import { el, fill } from "./dom.js";
 import { problem } from "./parts.js";
+import { notify, refresh } from "./place.js";
 
-function ask({ verb, question, detail, act }) {
+/** What a page that is out of date runs into. To try again from it would not help. */
+const STALE = {
+  not_found: "It was gone already.",
+  conflict: "It has changed since the page was read, so it was left as it is.",
+};
+
+function ask({ verb, question, detail, act, after = refresh }) {
   const outcome = el("div");
   const confirm = async () => {
     yes.disabled = true;
     try {
-      await act();
+      const notice = await act().catch((error) => STALE[error.code] ?? Promise.reject(error));
+      // The reader may have gone on meanwhile.
+      (dialog.open ? after : notify)(notice);
       dialog.close();
     } catch (error) {
+      if (error.code === "unauthorized") return refresh();
       fill(outcome, problem(error));
       yes.disabled = false;
       no.focus();
@@ -21,7 +31,7 @@ function ask({ verb, question, detail, act }) {
   const no = el(
     "button",
     { type: "button", autofocus: true, click: () => dialog.close() },
-    "Cancel",
+    "Keep it",
   );
   const dialog = el(
     "dialog",
@@ -35,7 +45,10 @@ function ask({ verb, question, detail, act }) {
   dialog.showModal();
 }
 
-/** A button that runs `act` once that is confirmed. A read-only credential gets none. */
+/**
+ * A button that runs `act` once that is confirmed, and gives `after` the notice that it returns. A
+ * read-only credential gets none.
+ */
 export function destructive(request) {
   return (
     mayWrite() && el("button.danger", { type: "button", click: () => ask(request) }, request.verb)

@@ -1,19 +1,18 @@
 // A window on a thread's turns, with marks where the cap, the archive, a fork and the summary begin.
 
 import { get, path } from "./api.js";
-import { el } from "./dom.js";
-import { count, prose } from "./format.js";
+import { arrange, el, fill } from "./dom.js";
+import { prose } from "./format.js";
 import { empty, more } from "./parts.js";
 import { isToolWork, toolRun, turnView } from "./turn.js";
 
-const PAGE = 100;
+export const PAGE = 100;
 
 /** Each stands after the turn whose seq is `after`. */
 function marksOf(thread) {
   const { first_seq: first, last_seq: last, max_turns: cap, summary_through_seq: through } = thread;
   const marks = [];
-  const mark = (after, kind, text, body) =>
-    marks.push({ after, view: el(`li.mark.${kind}`, el("p", text), body) });
+  const mark = (after, kind, text, body) => marks.push({ after, kind, text, body });
   if (first > 1) {
     mark(first - 1, "cap", `The cap has dropped the turns before #${first}, except pinned ones.`);
   }
@@ -33,83 +32,143 @@ function marksOf(thread) {
   }
   if (through) {
     const text = `A model gets this summary in place of turns 1 to ${through}.`;
-    mark(through, "summary", text, prose(thread.summary ?? ""));
+    mark(through, "summary", text, thread.summary);
   }
   return marks;
 }
 
+const transcript = (id, query) => get(path`threads/${id}/transcript`, { limit: PAGE, ...query });
+
 /** The turns after `after`, up to `through`. A reply is bounded in bytes, so this may take several. */
-async function read(id, after, through) {
+export async function turnsBetween(id, after, through) {
   const turns = [];
   for (let from = after; from < through; from = turns.at(-1).seq) {
-    const limit = Math.min(through - from, PAGE);
-    const page = await get(path`threads/${id}/transcript`, { after_seq: from, limit });
+    const page = await transcript(id, { after_seq: from, before_seq: through + 1 });
     turns.push(...page.items);
     if (!page.has_more || !page.items.length) break;
   }
-  return turns.filter((turn) => turn.seq <= through);
+  return turns;
 }
 
-/** Rows in the order of seqs, with each run of tool work folded into one. */
-function arrange(turns, marks, view) {
+/** Marks and lists of turns, in the order of seqs. A list is one turn, or a run of tool work. */
+function grouped(turns, marks) {
   const entries = [...turns.map((turn) => ({ after: turn.seq - 0.5, turn })), ...marks];
-  const rows = [];
-  let run = [];
-  const endRun = () => {
-    rows.push(...(run.length > 1 ? [toolRun(run, view)] : run.map(view)));
-    run = [];
-  };
-  for (const entry of entries.sort((a, b) => a.after - b.after)) {
-    if (entry.turn && isToolWork(entry.turn)) {
-      run.push(entry.turn);
-    } else {
-      endRun();
-      rows.push(entry.view ?? view(entry.turn));
-    }
+  const groups = [];
+  for (const { turn, ...mark } of entries.sort((a, b) => a.after - b.after)) {
+    const run = groups.at(-1)?.turns;
+    if (turn && run && isToolWork(run[0]) && isToolWork(turn)) run.push(turn);
+    else groups.push(turn ? { turns: [turn] } : { mark });
   }
-  endRun();
-  return rows;
+  return groups;
 }
 
-/** The newest turns, or those around the seq `at`. */
-export async function conversation(thread, at) {
-  const last = thread.last_seq;
-  if (!last) return empty("This thread has no turns yet.");
-  const [marks, tools] = [marksOf(thread), new Map()];
-  const view = (turn) => turnView(turn, { thread, tools, isTarget: turn.seq === at });
-  const rows = async (after, through) => {
-    const turns = await read(thread.thread_id, after, through);
+/** Gives a function that makes rows. It uses again those that are the same, so what is open stays so. */
+function rowMaker(at, query) {
+  const tools = new Map();
+  let made = new Map();
+  return (thread, turns, marks) => {
+    const earlier = made;
+    made = new Map();
+    const row = (key, content, make) => {
+      const old = earlier.get(key);
+      const isSame =
+        old?.content.length === content.length &&
+        content.every((one, index) => one === old.content[index]);
+      made.set(key, isSame ? old : { content, view: make(old?.view) });
+      return made.get(key).view;
+    };
     for (const part of turns.flatMap((turn) => turn.parts)) {
       if (part.type === "call") tools.set(part.call_id, part.name);
     }
-    const within = marks.filter((mark) => mark.after > after && mark.after <= through);
-    return arrange(turns, within, view);
+    const turnRow = (turn) =>
+      row(turn.seq, [turn, turn.seq < thread.first_seq], () => {
+        const isTarget = turn.seq === at;
+        return turnView(turn, { thread, tools, isTarget, query: isTarget ? query : "" });
+      });
+    const markRow = ({ kind, text, body }) =>
+      row(kind, [text, body], () => el(`li.mark.${kind}`, el("p", text), body && prose(body)));
+    return grouped(turns, marks).map(({ mark, turns: run }) => {
+      if (mark) return markRow(mark);
+      const rows = run.map(turnRow);
+      if (rows.length === 1) return rows[0];
+      return row(`run ${run[0].seq}`, rows, (old) => toolRun(run, rows, old?.firstChild.open));
+    });
   };
-  // The oldest page reaches back to the start, where the pinned turns are.
-  const pageBefore = (seq) => (seq - PAGE < thread.first_seq ? 0 : seq - PAGE);
+}
 
-  let end = Math.min(at ? Math.max(at, thread.first_seq) + PAGE / 2 : last, last);
-  let start = pageBefore(end);
-  const list = el("ol.turns", { "aria-label": count(last, "turn") }, await rows(start, end));
-  if (!list.childElementCount && start === 0 && end === last) {
-    return empty("Its turns have been deleted.");
-  }
-  const earlier = async () => {
-    const added = await rows(pageBefore(start), start);
-    start = pageBefore(start);
-    list.prepend(...added);
-    return { first: added.at(-1), isLast: start === 0 };
+/** The newest turns, or those around the seq `at`, where the words of `query` are marked. */
+export async function conversation(first, at, query) {
+  const id = first.thread_id;
+  const [before, after] = await Promise.all([
+    transcript(id, { order: "desc", ...(at && { before_seq: at + 1, limit: PAGE / 2 }) }),
+    at ? transcript(id, { after_seq: at, limit: PAGE / 2 }) : { items: [], has_more: false },
+  ]);
+  let [thread, turns] = [first, [...before.items.reverse(), ...after.items]];
+  let [hasEarlier, hasLater] = [before.has_more, after.has_more];
+  const start = () => (hasEarlier && turns.length ? turns[0].seq - 1 : 0);
+  const end = () => turns.at(-1)?.seq ?? 0;
+
+  const [list, nothing, rows] = [
+    el("ol.turns", { "aria-label": "Turns" }),
+    el("div"),
+    rowMaker(at, query),
+  ];
+  const draw = () => {
+    const isWithin = ({ after }) => after > start() && (!hasLater || after <= end());
+    arrange(list, rows(thread, turns, marksOf(thread).filter(isWithin)));
+    const text = thread.last_seq ? "Its turns have been deleted." : "This thread has no turns yet.";
+    fill(nothing, !turns.length && empty(text));
   };
-  const later = async () => {
-    const added = await rows(end, end + PAGE);
-    end += PAGE;
-    list.append(...added);
-    return { first: added[0], isLast: end >= last };
+  const rowOf = (turn) => {
+    const row = list.querySelector(`[data-seq="${turn?.seq}"]`);
+    return row?.closest(".run") ?? row;
   };
-  return el(
-    "div",
-    start > 0 && more("Show earlier turns", earlier),
+
+  // A click and an event may come together, and each goes on from where the other has left the window.
+  let queue = Promise.resolve();
+  const inTurn =
+    (step) =>
+    (...given) => {
+      const result = queue.then(() => step(...given));
+      queue = result.catch(() => {});
+      return result;
+    };
+  const earlier = inTurn(async () => {
+    const page = await transcript(id, { order: "desc", before_seq: start() + 1 });
+    [turns, hasEarlier] = [[...page.items.toReversed(), ...turns], page.has_more];
+    draw();
+    return { first: rowOf(page.items[0]), isLast: !hasEarlier };
+  });
+  const later = inTurn(async () => {
+    const page = await transcript(id, { after_seq: end() });
+    [turns, hasLater] = [[...turns, ...page.items], page.has_more];
+    draw();
+    return { first: rowOf(page.items[0]), isLast: !hasLater };
+  });
+  /** Reads again what an edit or the cap may have touched, takes `added`, and gives what shows it. */
+  const update = inTurn(async (now, added, hasChanged) => {
+    const capped = now.first_seq > thread.first_seq ? now.first_seq - 1 : 0;
+    const stale = Math.min(hasChanged ? now.last_seq : capped, hasLater ? end() : now.last_seq);
+    const known = new Map(
+      turns.filter((turn) => turn.seq <= stale).map((turn) => [JSON.stringify(turn), turn]),
+    );
+    const read = await turnsBetween(id, start(), stale);
+    const kept = hasChanged ? [] : turns.filter((turn) => turn.seq > stale);
+    turns = [...read.map((turn) => known.get(JSON.stringify(turn)) ?? turn), ...kept];
+    if (!hasLater) turns.push(...added.filter((turn) => turn.seq > Math.max(end(), stale)));
+    thread = now;
+    return draw;
+  });
+
+  draw();
+  const view = [
+    at &&
+      !turns.some((turn) => turn.seq === at) &&
+      el("p.note.target", `Turn #${at} is not in this thread any more.`),
+    hasEarlier && more("Show earlier turns", earlier),
+    nothing,
     list,
-    end < last && more("Show later turns", later),
-  );
+    hasLater && more("Show later turns", later),
+  ];
+  return { view, update, hasLater: () => hasLater };
 }

@@ -3,7 +3,7 @@
 import { list, orNothing, path, peek } from "./api.js";
 import { el } from "./dom.js";
 import { clip } from "./format.js";
-import { badge, meta } from "./parts.js";
+import { badge, hint, meta } from "./parts.js";
 import { isSessionId, link } from "./place.js";
 import { nameOf, statusOf } from "./sessions.js";
 
@@ -72,6 +72,6 @@ export async function delegations(own) {
     parent = await read(parent.parent_session_id);
   }
   if (!tree.querySelector("ul")) return null;
-  const note = isCut && el("p.hint", "The tree may go on. Open a session to see what is below it.");
+  const note = isCut && hint("The tree may go on. Open a session to see what is below it.");
   return el("div.card", el("ul.tree", tree), note);
 }

@@ -28,3 +28,17 @@ export function focus(element, options) {
   element?.setAttribute("tabindex", "-1");
   element?.focus(options);
 }
+
+/** Makes `children` an element's children, and leaves in place those that it has, with their focus. */
+export function arrange(element, children) {
+  const kept = new Set(children);
+  for (const child of [...element.children]) if (!kept.has(child)) child.remove();
+  let next = element.firstElementChild;
+  for (const child of children) {
+    if (child === next) next = next.nextElementSibling;
+    else element.insertBefore(child, next);
+  }
+}
+
+export const isAtEnd = () => scrollY + innerHeight > document.documentElement.scrollHeight - 80;
+export const scrollToEnd = () => scrollTo(0, document.documentElement.scrollHeight);

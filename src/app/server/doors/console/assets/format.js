@@ -1,7 +1,7 @@
 // Numbers, times and stored values, as people read them.
 
 import { parse } from "./api.js";
-import { el, fill } from "./dom.js";
+import { el, fill, focus } from "./dom.js";
 
 const UNITS = [
   ["year", 31_536_000],
@@ -30,21 +30,27 @@ export function milliseconds(amount) {
 }
 
 /** A turn's own timestamp may be any text. */
-function time(text, write) {
+function time(text, write, selector = "time") {
   const date = new Date(text);
   if (Number.isNaN(date.getTime())) return text;
-  return el("time", { datetime: date.toISOString(), title: date.toLocaleString() }, write(date));
+  return el(selector, { datetime: date.toISOString(), title: date.toLocaleString() }, write(date));
+}
+
+function fromNow(date) {
+  const seconds = (date - Date.now()) / 1000;
+  if (seconds > -60 && seconds < 1) return "just now";
+  const [unit, length] = UNITS.find(([, size]) => Math.abs(seconds) >= size * 1.5) ?? UNITS.at(-1);
+  return relative.format(Math.round(seconds / length), unit);
 }
 
 /** Such as "in 3 hours" or "2 days ago". */
-export function when(text) {
-  return time(text, (date) => {
-    const seconds = (date - Date.now()) / 1000;
-    if (seconds > -10 && seconds < 1) return "just now";
-    const [unit, length] =
-      UNITS.find(([, size]) => Math.abs(seconds) >= size * 1.5) ?? UNITS.at(-1);
-    return relative.format(Math.round(seconds / length), unit);
-  });
+export const when = (text) => time(text, fromNow, "time.relative");
+
+export function updateTimes() {
+  for (const shown of document.querySelectorAll("time.relative")) {
+    const text = fromNow(new Date(shown.dateTime));
+    if (text !== shown.textContent) fill(shown, text);
+  }
 }
 
 export const clock = (text) => time(text, (date) => date.toLocaleTimeString());
@@ -56,27 +62,27 @@ export function clip(text, length) {
   return `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…`;
 }
 
-/** Stored text, with its line breaks. Of a long one only the start is laid out until asked for. */
-export function prose(text, selector = "div.prose") {
-  const block = el(selector, { dir: "auto" }, clip(text, 3000));
-  if (text.length > 3000) {
+/** Of a text that is longer than `length`, only the start is laid out until more is asked for. */
+export function clipped(selector, text, length, write = String) {
+  const block = el(selector, { dir: "auto" }, write(clip(text, length)));
+  if (text.length > length) {
     const all = `Show all ${number(text.length)} characters`;
-    const expand = () => {
-      fill(block, text).tabIndex = -1;
-      block.focus({ preventScroll: true });
-    };
+    const expand = () => focus(fill(block, write(text)), { preventScroll: true });
     block.append(" ", el("button.quiet", { type: "button", click: expand }, all));
   }
   return block;
 }
 
-export const json = (value) => prose(JSON.stringify(value, null, 2), "pre");
+/** Stored text, with its line breaks. */
+export const prose = (text, isWhole) => clipped("div.prose", text, isWhole ? text.length : 3000);
+export const pre = (text, isWhole) => clipped("pre", text, isWhole ? text.length : 3000);
+export const json = (value, isWhole) => pre(JSON.stringify(value, null, 2), isWhole);
 
 /** A tool's arguments or result: indented if it is JSON, and otherwise as it is. */
-export function code(text) {
+export function code(text, isWhole) {
   try {
-    return /^\s*[[{]/.test(text) ? json(parse(text)) : prose(text, "pre");
+    return /^\s*[[{]/.test(text) ? json(parse(text), isWhole) : pre(text, isWhole);
   } catch {
-    return prose(text, "pre");
+    return pre(text, isWhole);
   }
 }

@@ -3,10 +3,9 @@
 import { credential, viewer } from "./api.js";
 import { el } from "./dom.js";
 import { words } from "./format.js";
-import { choice } from "./parts.js";
 import { address, go, here } from "./place.js";
 
-const SECTIONS = { threads: "Threads", sessions: "Sessions", memories: "Memories" };
+const SECTIONS = { threads: "Threads", sessions: "Sessions", memories: "Memories", tasks: "Tasks" };
 
 export function brand() {
   return el("span.brand", el("img", { src: "console/icon.svg", alt: "" }), "Threadkeep");
@@ -16,36 +15,26 @@ function identity() {
   if (!credential.get()) return null;
   const signOut = () => {
     credential.clear();
-    go("threads", { project: null });
+    go("threads", { project: null, user: null });
   };
   const who = [viewer.tenant, viewer.user_id].filter(Boolean).join(" / ");
   return el(
     "div.identity",
     el("bdi", who),
-    viewer.role !== "read_write" && el("span.badge", words(viewer.role)),
+    viewer.role && viewer.role !== "read_write" && el("span.badge", words(viewer.role)),
     el("button.quiet", { type: "button", click: signOut }, "Sign out"),
   );
 }
 
-export function bar(projects) {
+export function bar() {
   const { route, query } = here();
-  const current = route.split("/")[0] || "threads";
+  const current = route.split("/")[0];
   const tab = ([name, label]) =>
     el("a", { href: address(name), "aria-current": name === current && "page" }, label);
-  const names = [...new Set([query.project, ...projects].filter(Boolean))];
-  const project = choice(
-    [["", "All projects"], ...names.map((name) => [name, name])],
-    query.project,
-    {
-      id: "project",
-      "aria-label": "Project",
-      change: () => go(current, { project: project.value, q: query.q }),
-    },
-  );
   const text = el("input", {
     id: "words",
     type: "search",
-    value: query.q,
+    value: route === "search" && query.q,
     required: true,
     placeholder: "Search, or paste an id",
     "aria-label": "Search",
@@ -58,7 +47,7 @@ export function bar(projects) {
   return [
     brand(),
     el("nav", { "aria-label": "Sections" }, Object.entries(SECTIONS).map(tab)),
-    el("form", { role: "search", submit }, project, text),
+    el("form", { role: "search", submit }, text),
     identity(),
   ];
 }

@@ -3,47 +3,68 @@
 import { list, path, remove, viewer } from "./api.js";
 import { destructive } from "./confirm.js";
 import { el } from "./dom.js";
+import { filter, filters, projectFilter, projects, userLink } from "./filters.js";
 import { clip, clock, day, prose, when, words } from "./format.js";
-import { badge, choice, empty, field, heading, meta, paged } from "./parts.js";
-import { go, link, sessionLink } from "./place.js";
+import { highlight } from "./highlight.js";
+import { badge, empty, heading, hint, meta, paged } from "./parts.js";
+import { go, here, link, refresh, sessionLink } from "./place.js";
 
-const TYPES = ["code", "decision", "context", "error", "summary", "execution", "quality_gate", "fact", "preference"];
+const TYPES = [
+  "code",
+  "decision",
+  "context",
+  "error",
+  "summary",
+  "execution",
+  "quality_gate",
+  "fact",
+  "preference",
+];
 const TONES = { decision: "good", error: "bad" };
 
-function deletion(memory) {
+/** The filters that only memories have. They go along to one memory's page and back. */
+function narrowed(more) {
+  const { type, tag } = here().query;
+  return { type, tag, ...more };
+}
+
+function deletion(memory, isAnchor) {
   const request = {
     verb: "Delete",
     question: "Delete this memory?",
     detail: [el("bdi", `“${clip(memory.content, 160)}”`), " goes for good."],
     act: async () => {
       await remove(path`memories/${memory.memory_id}`);
-      go("memories", { project: memory.project_id }, "The memory is deleted.");
+      return "The memory is deleted.";
     },
+    after: isAnchor ? (notice) => go("memories", narrowed(), notice) : refresh,
   };
   const isReachable = !viewer.user_id || viewer.user_id === memory.user_id;
   return isReachable && destructive(request);
 }
 
 /** Makes rows, with a heading before each day's first. */
-function rows(anchor) {
+function rows(anchor, query) {
   let shown;
   return (memory) => {
-    const [previous, { origin }] = [shown, memory];
+    const [previous, { origin, project_id: project }] = [shown, memory];
+    const isAnchor = memory.memory_id === anchor;
     shown = day(memory.created_at);
     const entry = el(
-      memory.memory_id === anchor ? "li.memory.target" : "li.memory",
+      isAnchor ? "li.memory.target" : "li.memory",
       el(
         "div.speaker",
-        link(clock(memory.created_at), `memories/${memory.memory_id}`),
+        link(clock(memory.created_at), `memories/${memory.memory_id}`, narrowed()),
         badge(words(memory.memory_type), TONES[memory.memory_type]),
         memory.shared && badge("shared"),
-        deletion(memory),
+        memory.replaced_by && link("replaced", `memories/${memory.replaced_by}`),
+        deletion(memory, isAnchor),
       ),
-      prose(memory.content),
+      isAnchor ? highlight(prose(memory.content, true), query) : prose(memory.content),
       meta(
-        memory.tags.map((tag) => link(`#${tag}`, "memories", { project: memory.project_id, tag })),
+        memory.tags.map((tag) => link(`#${tag}`, "memories", narrowed({ project, tag }))),
         origin.file_path && el("code", origin.file_path),
-        memory.user_id,
+        userLink(memory.user_id, { project }),
         origin.session_id && el("span", "session ", sessionLink(origin.session_id)),
         memory.expires_at && el("span", "ends ", when(memory.expires_at)),
       ),
@@ -52,42 +73,45 @@ function rows(anchor) {
   };
 }
 
-export async function memoriesPage({ query: { project: chosen, type, tag }, projects }) {
-  const project = chosen ?? (projects.length === 1 ? projects[0] : null);
+export async function memoriesPage({ query: { project: chosen, user, type, tag } }) {
+  const names = await projects();
+  const project = chosen ?? (names.length === 1 ? names[0] : null);
+  const narrowing = filters(projectFilter(names), filter("Type", "type", TYPES));
   if (!project) {
     const row = (name) =>
-      el("li", el("div.title", link(el("bdi", name), "memories", { project: name })));
+      el("li", el("div.title", link(el("bdi", name), "memories", narrowed({ project: name }))));
     return [
       heading("Memories"),
-      projects.length
-        ? [
-            el("p.hint", "Memories belong to a project. Choose one."),
-            el("ul.rows", projects.map(row)),
-          ]
+      narrowing,
+      names.length
+        ? [hint("Memories belong to a project. Choose one."), el("ul.rows", names.map(row))]
         : empty("There are no memories yet. An agent keeps one with store_memory."),
     ];
   }
-  const options = [["", "Any"], ...TYPES.map((name) => [name, words(name)])];
-  const change = (event) => go("memories", { type: event.target.value, tag });
-  const filter = { project_id: project, memory_types: type, tags: tag && JSON.stringify([tag]) };
-  const read = (cursor) => list("memories", { ...filter, limit: 50, cursor });
-  const nothing = empty(type || tag ? "No memory matches." : "This project has no memories.");
+  const wanted = {
+    project_id: project,
+    user_id: user,
+    memory_types: type,
+    tags: tag && JSON.stringify([tag]),
+  };
+  const read = (cursor) => list("memories", { ...wanted, limit: 50, cursor });
+  const nothing = empty(
+    user || type || tag ? "No memory matches." : "This project has no memories.",
+  );
   return [
-    heading(
-      `Memories of ${project}`,
-      field("Type", choice(options, type, { id: "filter", change })),
-    ),
-    tag && el("p.hint", "Tagged ", el("bdi", tag), ". ", link("Show all", "memories", { type })),
+    heading(`Memories of ${project}`),
+    narrowing,
+    tag && hint("Tagged ", el("bdi", tag), ". ", link("Show all", "memories", { type })),
     await paged("ol.timeline", read, rows(), nothing),
   ];
 }
 
-export async function memoryPage({ id }) {
+export async function memoryPage({ id, query }) {
   const depths = { depth_before: 10, depth_after: 10 };
   const { items } = await list(path`memories/${id}/timeline`, depths);
   const project = items[0].project_id;
   return [
     heading("Around one memory", link(["All of ", el("bdi", project)], "memories", { project })),
-    el("ol.timeline", items.reverse().map(rows(id))),
+    el("ol.timeline", items.reverse().map(rows(id, query.q))),
   ];
 }

@@ -1,6 +1,8 @@
 // The pieces that pages are made of.
 
 import { el, fill, focus, isPresent } from "./dom.js";
+import { json } from "./format.js";
+import { place } from "./place.js";
 
 export function heading(title, ...actions) {
   return el("div.heading", el("h1", { dir: "auto" }, title), el("div.actions", actions));
@@ -8,6 +10,20 @@ export function heading(title, ...actions) {
 
 export function section(title, ...content) {
   return el("section", el("h2", title), content);
+}
+
+/** A record beside its facts. On a narrow screen those are behind `detailsButton`. */
+export function columns(content, label, ...about) {
+  const aside = el("aside", { id: "about", popover: true, "aria-label": label }, about);
+  return el("div.columns", el("div", content), aside);
+}
+
+export function detailsButton() {
+  return el("button.details", { type: "button", popovertarget: "about" }, "Details");
+}
+
+export function hint(...text) {
+  return el("p.hint", text);
 }
 
 export function badge(text, tone = "plain") {
@@ -38,6 +54,11 @@ export function fold(summary, build) {
   const show = async () => details.append(await Promise.resolve().then(build).catch(problem));
   details.addEventListener("toggle", show, { once: true });
   return details;
+}
+
+/** Folded JSON, if there is any. */
+export function data(label, value) {
+  return isPresent(value) && fold(label, () => json(value));
 }
 
 export function empty(text, command) {
@@ -80,16 +101,23 @@ export function more(label, load) {
   return fill(holder, button);
 }
 
-/** A list that follows `next_cursor`. `read` takes a cursor, and `nothing` stands for no items. */
+/**
+ * A list that follows `next_cursor`. `read` takes a cursor, and `nothing` stands for no items. On Back
+ * it reads as many pages as it had, which it finds by `selector`.
+ */
 export async function paged(selector, read, row, nothing) {
-  let page = await read();
-  if (!page.items.length && !page.next_cursor) return nothing;
-  const list = el(selector, page.items.map(row));
+  const [list, { pages }] = [el(selector), place()];
+  let [cursor, count] = [undefined, 0];
   const load = async () => {
-    page = await read(page.next_cursor);
-    const rows = page.items.flatMap(row);
+    const page = await read(cursor);
+    const rows = page.items.flatMap((item) => row(item));
     list.append(...rows);
-    return { first: rows[0], isLast: !page.next_cursor };
+    cursor = page.next_cursor;
+    pages[selector] = Math.max(++count, pages[selector] ?? 0);
+    return { first: rows[0], isLast: !cursor };
   };
-  return el("div", list, page.next_cursor ? more("Show more", load) : null);
+  do await load();
+  while (cursor && count < pages[selector]);
+  if (!list.childElementCount && !cursor) return nothing;
+  return el("div", list, cursor ? more("Show more", load) : null);
 }

@@ -1,99 +1,81 @@
-// Search. The server's works within a project, and reads no titles, so this adds to it.
+// Search: by an id, by a thread's key, and by the server's search.
 
-import { everybody, get, list, orNothing, path, peek, post } from "./api.js";
-import { el } from "./dom.js";
+import { search } from "./api.js";
+import { el, fill } from "./dom.js";
+import { filter, filters, projectFilter, projects, userLink } from "./filters.js";
 import { clip, number, when, words } from "./format.js";
-import { badge, empty, heading, meta, problem, section } from "./parts.js";
-import { isSessionId, link } from "./place.js";
-import { sessionRow } from "./sessions.js";
-import { readThread } from "./thread.js";
-import { threadRow, titleOf } from "./threads.js";
+import { highlight } from "./highlight.js";
+import { recordsIn } from "./ids.js";
+import { badge, empty, heading, hint, meta, paged, section } from "./parts.js";
+import { link, redirect } from "./place.js";
+import { threadList } from "./threads.js";
 
-/** With no project chosen, this many of the most recent are searched. Each needs an index. */
-const PROJECTS = 10;
-const TITLES = 200;
+const KINDS = ["turn", "thread", "memory", "summary", "code"];
 
-function hitRow(hit, thread) {
-  const text = el("bdi", hit.preview);
+function hitRow(hit, q) {
+  const text = highlight(el("bdi", hit.preview), q);
   const titles = {
-    turn: () => link(text, `threads/${hit.continuation_id}`, { at: hit.seq }),
+    turn: () => link(text, `threads/${hit.continuation_id}`, { at: hit.seq, q }),
     thread: () => link(text, `threads/${hit.continuation_id}`),
-    memory: () => link(text, `memories/${hit.id}`),
-    summary: () => link(text, `sessions/${hit.id}`),
+    memory: () => link(text, `memories/${hit.id}`, { q }),
+    summary: () => link(text, `sessions/${hit.id}`, { q }),
   };
   return el(
     "li",
     el("div.title.hit", badge(hit.kind), titles[hit.kind]?.() ?? text),
     meta(
       when(hit.created_at),
-      thread && clip(titleOf(thread), 60),
-      hit.seq && `#${hit.seq}`,
+      hit.kind === "turn" && [hit.title && clip(hit.title, 60), `${hit.role} #${hit.seq}`],
       hit.memory_type && words(hit.memory_type),
       hit.kind === "code" && el("code", `${hit.id}, line ${hit.start_line}`),
+      hit.project_id,
+      userLink(hit.user_id),
     ),
   );
 }
 
-async function inProject(project, query, limit, recent) {
-  const title = ["In ", el("bdi", project)];
-  try {
-    const found = await post("search", { project_id: project, query, limit, ...everybody() });
-    const notes = [
-      found.mode === "hybrid" && "By words and by meaning.",
-      found.pending > 0 && `Still to be indexed: ${number(found.pending)}.`,
-      found.hint,
-    ].filter(Boolean);
-    if (!found.items.length && !found.pending) return null;
-    const note = notes.length > 0 && el("p.hint", notes.join(" "));
-    const threadOf = (hit) => recent.items.find((one) => one.thread_id === hit.continuation_id);
-    const rows = found.items.map((hit) => hitRow(hit, threadOf(hit)));
-    return section(title, note, el("ul.rows", rows));
-  } catch (error) {
-    return section(title, problem(error));
-  }
-}
-
-function byTitle(page, query) {
-  const wanted = query.toLowerCase().split(/\s+/);
-  const matches = page.items.filter((thread) => {
-    const text = [thread.title, thread.preview, thread.key].join(" ").toLowerCase();
-    return wanted.every((word) => text.includes(word));
-  });
-  const note = page.next_cursor && el("p.hint", `Among the ${page.items.length} most recent.`);
-  if (!matches.length) return null;
-  return section("Threads by title or last question", note, el("ul.rows", matches.map(threadRow)));
-}
-
-async function byId(id) {
-  const find = async () => {
-    if (/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(id))
-      return threadRow(await readThread(id));
-    if (isSessionId(id)) return sessionRow(await peek(path`sessions/${id}`));
-    const [memory] = /^[0-9a-f]{16}$/.test(id) ? (await get("memories", { ids: id })).items : [];
-    return memory && hitRow({ ...memory, kind: "memory", id, preview: clip(memory.content, 200) });
+async function hits({ q, project, user, kind }) {
+  const notes = el("div");
+  const wanted = { query: q, project_id: project ?? "*", user_id: user, kinds: kind && [kind] };
+  const read = async (cursor) => {
+    const found = await search({ ...wanted, limit: 25, cursor });
+    fill(
+      notes,
+      found.mode === "hybrid" && hint("By words and by meaning."),
+      found.pending > 0 && hint(`Still to be indexed: ${number(found.pending)}.`),
+      found.hint && hint(found.hint),
+    );
+    return found;
   };
-  const row = await find().catch(orNothing);
-  return row && section("With this id", el("ul.rows", row));
+  const nothing = empty(
+    project || user || kind ? "No text matches under these filters." : "No text matches.",
+  );
+  return [notes, await paged("ul.rows.hits", read, (hit) => hitRow(hit, q), nothing)];
 }
 
-export async function searchPage({ query: { q, project }, projects }) {
+function ended(id) {
+  const why = ". If one had, it has expired or been deleted, or it is someone else's.";
+  return el("p.note", "No record has the id ", el("code", id), why);
+}
+
+export async function searchPage({ query, signal }) {
+  const { q } = query;
   if (!q) return [heading("Search"), empty("Type some words above, or paste an id.")];
-  const searched = project ? [project] : projects.slice(0, PROJECTS);
-  const recent = await list("threads", { project_id: project ?? "*", limit: TITLES });
-  const sections = await Promise.all([
-    byId(q),
-    byTitle(recent, q),
-    ...searched.map((name) => inProject(name, q, searched.length > 1 ? 10 : 50, recent)),
+  const { records, missing } = await recordsIn(q);
+  if (records.length === 1 && !signal.aborted) return redirect(records[0].route);
+  const [names, keyed, found] = await Promise.all([
+    projects(),
+    // Words that are too long for a key are refused.
+    threadList({ key: q, user_id: query.user }, null).catch(() => null),
+    hits(query),
   ]);
-  const isPartial = !project && projects.length > PROJECTS;
+  const rows = records.map((record) => record.row);
   return [
-    heading(`Search: ${q}`),
-    isPartial &&
-      el("p.hint", `These are the ${PROJECTS} most recent projects. Choose another to search it.`),
-    sections.some(Boolean)
-      ? sections
-      : empty(
-          "Nothing matches. A thread with no project is found only by its title or last question.",
-        ),
+    heading(`Search: ${clip(q, 160)}`),
+    filters(projectFilter(names), filter("Kind", "kind", KINDS)),
+    missing.map(ended),
+    rows.length > 0 && section("With these ids", el("ul.rows", rows)),
+    keyed && section("With this key", keyed),
+    rows.length || keyed ? section("With these words", found) : found,
   ];
 }

@@ -5,10 +5,26 @@ import { artifacts } from "./artifacts.js";
 import { destructive } from "./confirm.js";
 import { delegations } from "./delegations.js";
 import { el, isPresent } from "./dom.js";
-import { clip, clock, json, milliseconds, prose, when } from "./format.js";
-import { badge, facts, fold, heading, meta, paged, problem, section } from "./parts.js";
-import { go, sessionLink } from "./place.js";
+import { userLink } from "./filters.js";
+import { clip, clock, milliseconds, prose, when } from "./format.js";
+import { highlight } from "./highlight.js";
+import {
+  badge,
+  columns,
+  data,
+  detailsButton,
+  facts,
+  fold,
+  heading,
+  hint,
+  meta,
+  paged,
+  problem,
+  section,
+} from "./parts.js";
+import { sessionLink } from "./place.js";
 import { nameOf, statusOf } from "./sessions.js";
+import { state } from "./state.js";
 import { threadList } from "./threads.js";
 
 const SUMMARY = {
@@ -18,19 +34,18 @@ const SUMMARY = {
   key_files: "Key files",
 };
 
-const none = (text) => el("p.hint", text);
-
-function summaryOf({ summary, result_summary: result }) {
+function summaryOf({ summary, result_summary: result }, query) {
   const list = ([name, title]) => {
-    const items = (summary?.[name] ?? []).map((text) => el("li", prose(text)));
+    const items = (summary?.[name] ?? []).map((text) => el("li", prose(text, Boolean(query))));
     return items.length ? [el("h3", title), el("ul", items)] : [];
   };
-  if (!summary && !result) return none("No summary has been written.");
-  return el(
-    "div.card",
+  if (!summary && !result) return hint("No summary has been written.");
+  const card = el(
+    query ? "div.card.target" : "div.card",
     result ? [el("h3", "Result"), prose(result)] : null,
     Object.entries(SUMMARY).map(list),
   );
+  return highlight(card, query);
 }
 
 function eventRow(event) {
@@ -63,23 +78,24 @@ function closing(session) {
       "Its state and artifacts go for good, and whoever works in it loses them. Its summary and log stay.",
     act: async () => {
       await post(path`sessions/${id}/close`, {});
-      go(`sessions/${id}`, {}, "The session is closed.");
+      return "The session is closed.";
     },
   };
   return session.status === "active" && destructive(request);
 }
 
-export async function sessionPage({ id }) {
+export async function sessionPage({ id, query }) {
   const session = await peek(path`sessions/${id}`);
   const isLive = session.status === "active";
   const readEvents = (cursor) => peek(path`sessions/${id}/events`, { cursor });
-  const [tree, threads, files, events] = await Promise.all(
+  const [tree, threads, values, files, events] = await Promise.all(
     [
       delegations(session),
       threadList({ session_id: id }, null),
-      isLive ? artifacts(id) : Promise.resolve(none("Artifacts go when their session ends.")),
-      paged("ol.events", readEvents, eventRow, none("Nothing has been logged.")),
-    ].map((part) => part.catch(problem)),
+      isLive && state(id),
+      isLive && artifacts(id),
+      paged("ol.events", readEvents, eventRow, hint("Nothing has been logged.")),
+    ].map((part) => Promise.resolve(part).catch(problem)),
   );
   const about = facts({
     Status: statusOf(session),
@@ -95,20 +111,24 @@ export async function sessionPage({ id }) {
     Model: session.model,
     Repository: session.repo_name,
     Branch: session.origin.branch,
-    User: session.user_id,
+    User: userLink(session.user_id),
     Key: session.key,
     "Session id": el("code", id),
   });
-  const content = el(
-    "div",
+  const content = [
+    heading(nameOf(session), detailsButton(), closing(session)),
+    !isLive &&
+      el(
+        "p.note",
+        `This session has ended: ${session.status}. Its state and artifacts went with it.`,
+      ),
     session.prompt_summary?.length > 160 && section("Prompt", prose(session.prompt_summary)),
-    section("Summary", summaryOf(session)),
+    section("Summary", summaryOf(session, query.q)),
+    values && section("State", values),
     tree && section("Delegations", tree),
     threads && section("Threads", threads),
-    section("Artifacts", files),
+    files && section("Artifacts", files),
     section("Events", events),
-  );
-  const metadata = session.metadata && fold("Metadata", () => json(session.metadata));
-  const aside = el("aside", { "aria-label": "About this session" }, about, metadata);
-  return [heading(nameOf(session), closing(session)), el("div.columns", content, aside)];
+  ];
+  return columns(content, "About this session", about, data("Metadata", session.metadata));
 }

@@ -2,9 +2,10 @@
 
 import { list } from "./api.js";
 import { el } from "./dom.js";
+import { filter, filters, projectFilter, projects, userLink } from "./filters.js";
 import { clip, count, when } from "./format.js";
-import { badge, choice, empty, field, heading, meta, paged } from "./parts.js";
-import { go, link } from "./place.js";
+import { badge, empty, heading, meta, paged } from "./parts.js";
+import { link } from "./place.js";
 
 const TONES = {
   active: "good",
@@ -36,7 +37,7 @@ export function sessionRow(session) {
       session.project_id,
       session.agent_type,
       session.model,
-      session.user_id,
+      userLink(session.user_id),
       session.tool_calls_count > 0 && count(session.tool_calls_count, "tool call"),
       session.delegations_count > 0 && count(session.delegations_count, "delegation"),
       session.parent_session_id && "delegated",
@@ -44,18 +45,18 @@ export function sessionRow(session) {
   );
 }
 
-export async function sessionsPage({ query: { project, status } }) {
-  const options = [["", "Any"], ...Object.keys(TONES).map((name) => [name, name])];
-  const change = (event) => go("sessions", { status: event.target.value });
+export async function sessionsPage({ query: { project, user, status } }) {
   const read = (cursor) =>
-    list("sessions", { project_id: project ?? "*", status, limit: 50, cursor });
+    list("sessions", { project_id: project ?? "*", user_id: user, status, limit: 50, cursor });
   const nothing = empty(
-    project || status
+    project || user || status
       ? "No session matches."
       : "There are no sessions yet. An agent begins one with start_session, and an editor's hooks do so by themselves.",
   );
-  return [
-    heading("Sessions", field("Status", choice(options, status, { id: "filter", change }))),
-    await paged("ul.rows", read, sessionRow, nothing),
-  ];
+  const [names, rows] = await Promise.all([
+    projects(),
+    paged("ul.rows", read, sessionRow, nothing),
+  ]);
+  const narrowing = filters(projectFilter(names), filter("Status", "status", Object.keys(TONES)));
+  return [heading("Sessions"), narrowing, rows];
 }

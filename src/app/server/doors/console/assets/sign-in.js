@@ -2,8 +2,8 @@
 
 import { credential } from "./api.js";
 import { el } from "./dom.js";
-import { field, heading, problem } from "./parts.js";
-import { go, here } from "./place.js";
+import { field, heading, hint, problem } from "./parts.js";
+import { refresh } from "./place.js";
 
 export function signInPage(refusal) {
   const key = el("input", {
@@ -18,7 +18,7 @@ export function signInPage(refusal) {
   const submit = (event) => {
     event.preventDefault();
     credential.set(key.value.trim().replace(/^Bearer\s+/i, ""));
-    go(here().route, here().query);
+    refresh();
   };
   return el(
     "form.sign-in",
@@ -27,6 +27,6 @@ export function signInPage(refusal) {
     field("API key or access token", key),
     refusal && problem(refusal),
     el("button.solid", "Sign in"),
-    el("p.hint", "It stays in this tab. ", el("code", "threadkeep keys add"), " makes a key."),
+    hint("It stays in this tab. ", el("code", "threadkeep keys add"), " makes a key."),
   );
 }

@@ -1,47 +1,38 @@
 // One thread: what it is, and its conversation.
 
-import { get, orNothing, path, peek, remove } from "./api.js";
+import { path, remove } from "./api.js";
 import { destructive } from "./confirm.js";
 import { conversation } from "./conversation.js";
-import { el } from "./dom.js";
-import { count, json, when } from "./format.js";
-import { facts, fold, heading, section } from "./parts.js";
+import { el, fill } from "./dom.js";
+import { userLink } from "./filters.js";
+import { count, when } from "./format.js";
+import { live } from "./live.js";
+import { columns, data, detailsButton, facts, heading, problem, section } from "./parts.js";
 import { address, go, link, sessionLink } from "./place.js";
-import { threadList, titleOf } from "./threads.js";
-
-/** Only a listing has a `preview`, so one that has no title gets it from its newest turns. */
-export async function readThread(id) {
-  const thread = await peek(path`threads/${id}`, { limit: 1, max_tokens: 200 });
-  if (thread.title?.trim()) return thread;
-  const after = Math.max(thread.last_seq - 20, 0);
-  const { items } = await get(path`threads/${id}/transcript`, { after_seq: after });
-  const asked = items.filter((turn) => turn.role === "user").flatMap((turn) => turn.parts);
-  return { ...thread, preview: asked.findLast((part) => part.type === "text")?.text };
-}
+import { taskList } from "./tasks.js";
+import { readThread, threadList, titleOf } from "./threads.js";
 
 /** What stands above both views of a thread. */
-export function threadHead(thread, view) {
+export function threadHead(thread, view, status) {
   const route = `threads/${thread.thread_id}`;
   const deletion = destructive({
     verb: "Delete",
     question: "Delete this thread?",
     detail: [el("bdi", `“${titleOf(thread)}”`), " and all its turns go for good. Its forks stay."],
     act: async () => {
-      await remove(path`threads/${thread.thread_id}`).catch(orNothing);
-      go("threads", {}, "The thread is deleted.");
+      await remove(path`threads/${thread.thread_id}`);
+      return "The thread is deleted.";
     },
+    after: (notice) => go("threads", {}, notice),
   });
   const tab = (label, end) =>
     el("a", { href: address(route + end), "aria-current": end === view && "page" }, label);
-  return [
-    heading(titleOf(thread), deletion),
-    el(
-      "nav.tabs",
-      { "aria-label": "Views" },
-      tab("Conversation", ""),
-      tab("What a model gets", "/history"),
-    ),
-  ];
+  const tabs = [tab("Conversation", ""), tab("What a model gets", "/history")];
+  return el(
+    "div.head",
+    heading(titleOf(thread), detailsButton(), deletion),
+    el("div.tabs", el("nav", { "aria-label": "Views" }, tabs), status),
+  );
 }
 
 async function parentOf(thread) {
@@ -51,20 +42,11 @@ async function parentOf(thread) {
   return link(parent ? el("bdi", titleOf(parent)) : el("code", id), `threads/${id}`);
 }
 
-function data(label, value) {
-  return value === null ? null : fold(label, () => json(value));
-}
-
-export async function threadPage({ id, query }) {
-  const thread = await readThread(id);
-  const [turns, parent, forks] = await Promise.all([
-    conversation(thread, Number.parseInt(query.at, 10) || null),
-    parentOf(thread),
-    threadList({ parent_thread_id: id }, null),
-  ]);
+function factsOf(thread, parent) {
+  const id = thread.thread_id;
   const through = thread.summary_through_seq;
   const life = thread.archive_for ?? thread.ttl;
-  const about = facts({
+  return facts({
     Ends:
       life === "forever" ? "Never" : [when(thread.expires_at), `, or ${life} after its next use`],
     "Last used": when(thread.last_activity),
@@ -76,17 +58,36 @@ export async function threadPage({ id, query }) {
     Project: thread.project_id,
     Session: sessionLink(thread.session_id),
     Tool: thread.tool_name,
-    User: thread.user_id,
+    User: userLink(thread.user_id),
     Key: thread.key,
     "Continuation id": el("code", thread.continuation_id),
   });
-  const aside = el(
-    "aside",
-    { "aria-label": "About this thread" },
+}
+
+export async function threadPage({ id, query, signal }) {
+  const thread = await readThread(id);
+  const [turns, parent, forks, tasks] = await Promise.all([
+    conversation(thread, Number.parseInt(query.at, 10) || null, query.q),
+    parentOf(thread),
+    threadList({ parent_thread_id: id }, null).catch(problem),
+    taskList({ continuation_id: id }, null).catch(problem),
+  ]);
+  const [about, context] = [el("div"), el("div")];
+  const show = (now, hasChanged) => {
+    fill(about, factsOf(now, parent));
+    if (!hasChanged) return;
+    fill(head, ...threadHead(now, "", status).children);
+    fill(context, data("Initial context", now.initial_context), data("Metadata", now.metadata));
+  };
+  const { status, end } = live(thread, turns, { show, signal });
+  const head = el("div.head");
+  show(thread, true);
+  return columns(
+    [head, el("div.conversation", turns.view, end)],
+    "About this thread",
     about,
-    data("Initial context", thread.initial_context),
-    data("Metadata", thread.metadata),
+    context,
     forks && section("Forks", forks),
+    tasks && section("Tasks", tasks),
   );
-  return [threadHead(thread, ""), el("div.columns", turns, aside)];
 }

@@ -1,10 +1,35 @@
-// The list of threads.
+// The list of threads, and what a thread is called.
 
-import { credential, list } from "./api.js";
+import { credential, get, list, path, peek } from "./api.js";
 import { el } from "./dom.js";
+import { filters, projectFilter, projects, userLink } from "./filters.js";
 import { clip, count, when } from "./format.js";
 import { badge, empty, heading, meta, paged } from "./parts.js";
 import { link } from "./place.js";
+import { textOf } from "./turn.js";
+
+/** The sizes of the pages in which a thread's latest question is looked for. It is mostly near. */
+const LOOKS = [10, 100, 1000, 1000];
+
+export const peekThread = (id) => peek(path`threads/${id}`, { limit: 1, max_tokens: 200 });
+
+/** Only a listing has a `preview`, so one that has no title gets it here, by the same rule. */
+export async function named(thread) {
+  if (thread.title?.trim()) return thread;
+  let [before, latest] = [];
+  for (const limit of LOOKS) {
+    const query = { order: "desc", before_seq: before, limit };
+    const page = await get(path`threads/${thread.thread_id}/transcript`, query);
+    const said = page.items.filter(textOf);
+    const question = said.find((turn) => turn.role === "user");
+    latest = question ?? latest ?? said[0];
+    if (question || !page.has_more) break;
+    before = page.items.at(-1)?.seq;
+  }
+  return { ...thread, preview: latest && textOf(latest).replace(/\s+/g, " ") };
+}
+
+export const readThread = async (id) => named(await peekThread(id));
 
 export function titleOf(thread) {
   const names = [thread.title, thread.preview, thread.key, "Untitled thread"];
@@ -20,8 +45,8 @@ export function threadRow(thread) {
     el(
       "div.title",
       link(el("bdi", titleOf(thread)), `threads/${thread.thread_id}`),
+      thread.run_id && badge("answering", "good"),
       thread.forked_at_seq !== undefined && badge("fork"),
-      thread.archive_for && badge("archived"),
     ),
     thread.title && thread.preview ? el("p.preview", { dir: "auto" }, thread.preview) : null,
     meta(
@@ -29,7 +54,7 @@ export function threadRow(thread) {
       count(thread.last_seq, "turn"),
       thread.project_id,
       thread.tool_name,
-      thread.user_id,
+      userLink(thread.user_id),
       thread.archive_for !== "forever" && el("span", "ends ", when(thread.expires_at)),
     ),
   );
@@ -44,8 +69,11 @@ export function threadList(filter, nothing) {
 export async function threadsPage({ query }) {
   const header = credential.get() ? ' -H "Authorization: Bearer $KEY"' : "";
   const example = `curl ${new URL("v1/threads", location)}${header} -d '{"turns":[{"role":"user","content":"Hello"}]}'`;
-  const nothing = query.project
-    ? empty("This project has no threads.")
-    : empty("There are no threads yet. Connect an MCP client to /mcp, or start one:", example);
-  return [heading("Threads"), await threadList({ project_id: query.project ?? "*" }, nothing)];
+  const nothing =
+    query.project || query.user
+      ? empty("No thread matches.")
+      : empty("There are no threads yet. Connect an MCP client to /mcp, or start one:", example);
+  const filter = { project_id: query.project ?? "*", user_id: query.user };
+  const [names, rows] = await Promise.all([projects(), threadList(filter, nothing)]);
+  return [heading("Threads"), filters(projectFilter(names)), rows];
 }

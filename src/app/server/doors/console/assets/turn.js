@@ -1,32 +1,46 @@
 // One turn of a transcript.
 
 import { path, peek } from "./api.js";
-import { el } from "./dom.js";
+import { el, fill } from "./dom.js";
 import { clip, code, count, json, prose, when } from "./format.js";
-import { badge, fold, meta, problem } from "./parts.js";
+import { highlight, mentions } from "./highlight.js";
+import { markdown } from "./markdown.js";
+import { badge, fold, hint, meta, problem } from "./parts.js";
 
-function folded(label, text, build, ...badges) {
-  const gist = el("span.gist", clip(text, 200));
-  return fold([el("bdi.label", label), badges, gist], () => build(text));
+/** What a turn says, without its tools' work. */
+export function textOf(turn) {
+  const texts = turn.parts.filter((part) => part.type === "text");
+  return texts
+    .map((part) => part.text)
+    .join(" ")
+    .trim();
 }
 
-function partView(part, tools) {
+/** `write` lays out a text. A part that has the words of `query` is shown open and whole. */
+function partView(part, { tools, query, write }) {
+  const text = part.text ?? part.arguments ?? "";
+  const isFound = mentions(text, query);
+  const folded = (label, build, ...badges) => {
+    const summary = [el("bdi.label", label), badges, el("span.gist", clip(text, 200))];
+    if (!isFound) return fold(summary, () => build(text));
+    return el("details", { open: true }, el("summary", summary), build(text, true));
+  };
   switch (part.type) {
     case "text":
-      return prose(part.text);
+      return write(text, isFound);
     case "call":
-      return folded(`Call ${part.name}`, part.arguments, code);
+      return folded(`Call ${part.name}`, code);
     case "result": {
       const label = tools.has(part.call_id) ? `Result of ${tools.get(part.call_id)}` : "Result";
-      return folded(label, part.text, code, part.is_error && badge("error", "bad"));
+      return folded(label, code, part.is_error && badge("error", "bad"));
     }
     case "reasoning":
-      return folded("Reasoning", part.text || "Only its provider can read it.", prose);
+      return folded("Reasoning", text ? prose : () => hint("Only its provider can read it."));
     // Loading it would tell its host who reads the thread.
     case "image":
-      return el("p.hint", "Image", part.url ? [": ", el("code", clip(part.url, 300))] : null);
+      return hint("Image", part.url ? [": ", el("code", clip(part.url, 300))] : null);
     default:
-      return folded("Other content", part.text ?? "", code);
+      return folded("Other content", code);
   }
 }
 
@@ -60,27 +74,47 @@ function stored(threadId, seq, holder) {
   return button;
 }
 
-export function turnView(turn, { thread, tools, isTarget }) {
+/** Only an assistant's text is taken for Markdown. `query` is the search that has led to the turn. */
+export function turnView(turn, { thread, tools, isTarget, query }) {
   const row = el("li.turn", { "data-role": turn.role, "data-seq": turn.seq });
   row.classList.toggle("target", isTarget);
+  const body = el("div");
+  const show = (write) => {
+    const parts = turn.parts.map((part) => partView(part, { tools, query, write }));
+    const files = turn.files.length > 0 && meta(turn.files.map((file) => el("code", file)));
+    highlight(fill(body, parts, files), query);
+  };
+  const isAnswer = turn.role === "assistant" && textOf(turn) !== "";
+  const click = ({ target: button }) => {
+    button.ariaPressed = button.ariaPressed !== "true";
+    show(button.ariaPressed === "true" ? prose : markdown);
+  };
+  const source = {
+    type: "button",
+    "aria-pressed": "false",
+    "aria-label": `Source of turn ${turn.seq}`,
+    click,
+  };
+  const interrupted = turn.metadata?.interrupted;
   const head = el(
     "div.speaker",
     el("strong", turn.role),
     turn.seq < thread.first_seq && badge("pinned"),
+    ["cancelled", "lapsed"].includes(interrupted) && badge(interrupted, "warn"),
     meta(turn.name, `#${turn.seq}`, turn.model_name, turn.timestamp && when(turn.timestamp)),
+    isAnswer && el("button.quiet", source, "Source"),
     stored(thread.thread_id, turn.seq, row),
   );
-  const files = turn.files.length ? [meta(turn.files.map((file) => el("code", file)))] : [];
-  row.append(head, ...turn.parts.map((part) => partView(part, tools)), ...files);
-  return row;
+  show(isAnswer ? markdown : prose);
+  return fill(row, head, body);
 }
 
 /** Turns in a row that only call tools and read their results. */
-export function toolRun(turns, view) {
+export function toolRun(turns, rows, wasOpen) {
   const parts = turns.flatMap((turn) => turn.parts);
   const names = parts.filter((part) => part.type === "call").map((call) => call.name);
   const errors = parts.filter((part) => part.is_error).length;
-  const list = el("ol.turns", turns.map(view));
+  const list = el("ol.turns", rows);
   const summary = el(
     "summary",
     el("span.label", names.length ? count(names.length, "tool call") : count(turns.length, "turn")),
@@ -88,8 +122,6 @@ export function toolRun(turns, view) {
     el("span.gist", clip([...new Set(names)].join(", "), 200)),
     meta(`#${turns[0].seq} to #${turns.at(-1).seq}`),
   );
-  return el(
-    "li.run",
-    el("details", { open: list.querySelector(".target") !== null }, summary, list),
-  );
+  const open = wasOpen || list.querySelector(".target, [open]") !== null;
+  return el("li.run", el("details", { open }, summary, list));
 }
