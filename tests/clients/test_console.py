@@ -83,7 +83,7 @@ def routes(api, shop):
 def unfold(page):
     """Opens every fold, and waits for what is in it."""
     while (closed := page.locator("details:not([open]) > summary")).count():
-        closed.first.click()
+        closed.evaluate_all("(all) => all.forEach((summary) => summary.click())")
         expect(page.locator("details[open] > summary:only-child")).to_have_count(0)
 
 
@@ -263,6 +263,14 @@ def test_deleting_a_memory_keeps_the_filters(page, api, shop):
     assert page.url == filtered
 
 
+def test_a_replaced_memory_leads_to_its_successor(page, api):
+    old = api.write("memories", project_id="shop", content="Two connections")["memory_id"]
+    api.write("memories", project_id="shop", content="Twenty connections", replaces=old)
+    visit(page, f"memories/{old}")
+    link(page, "replaced").click()
+    expect(page.locator(".target .prose")).to_have_text("Twenty connections")
+
+
 def test_a_delete_from_a_stale_page_ends_and_says_what_it_found(page, api, shop):
     def delete(notice):
         button(page, "Delete").first.click()
@@ -340,6 +348,16 @@ def test_an_answer_is_markdown_with_its_source_one_click_away(page, api):
     assert answered.locator(".prose").text_content() == ANSWER
     button(page, "Source of turn 2").click()
     expect(answered.get_by_role("table")).to_be_visible()
+
+    visit(page, f"threads/{api.thread(assistant('word ' * 5000 + '**End**'))}")
+    button(page, "Show all 25,007 characters").click()
+    expect(page.locator(".markdown strong")).to_have_text("End")
+
+
+def test_markdown_that_would_freeze_the_page_is_shown_as_text(page, api):
+    deep, wide = "*" * 9000 + "a" + "*" * 9000, "|a" * 3000 + "\n" + "|-" * 3000 + "\n|" * 30
+    visit(page, f"threads/{api.thread(assistant(deep), assistant(wide))}")
+    assert page.locator(".markdown > .prose").all_text_contents() == [deep, wide]
 
 
 def test_markup_shows_as_text_wherever_it_is_stored(page, api):
@@ -431,6 +449,9 @@ def test_on_a_phone_the_facts_wait_behind_a_button(page, api):
     expect(page.get_by_role("complementary")).to_be_hidden()
     button(page, "Details").click()
     expect_uncovered(page.get_by_role("complementary").get_by_text("shop"))
+    page.keyboard.press("Escape")
+    link(page, "All threads").click()
+    expect_title(page, "Threads")
 
 
 def test_every_page_fits_its_screen_with_data_and_without(page, request):

@@ -130,7 +130,10 @@ def test_a_hit_lands_with_its_word_in_sight(page, api):
     ]
     thread = api.thread(*turns, *[user("Later.")] * 120)
     api.write("memories", project_id="shop", content=f"{filler}Two walruses.\n{filler}")
+    session = api.write("sessions", project_id="shop")["session_id"]
+    api.write(f"sessions/{session}/summary", "PUT", topics=[f"{filler}A narwhal.\n{filler}"])
     for words, marked in [
+        ("narwhals", "narwhal"),
         ("cafe", "Café"),
         ("deadlocking", "deadlocked"),
         ("header", "Header"),
@@ -182,5 +185,6 @@ def test_an_id_that_has_ended_says_so(page, api):
 
     session = api.write("sessions")["session_id"]
     api.write(f"sessions/{session}/close", status="failed")
-    search(page, session)
+    search(page, f"session={session} thread={thread}")
+    expect(page.get_by_role("status")).to_have_text(f"No record has the id {thread}.")
     expect(page.locator(".note")).to_contain_text("This session has ended: failed")

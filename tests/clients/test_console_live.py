@@ -67,6 +67,7 @@ def test_it_opens_at_the_newest_turn_and_follows_a_reader_who_is_there(page, api
     page.evaluate("scrollTo(0, 300)")
     api.write(f"threads/{thread}/turns", turns=[user("More?")])
     expect(texts(page).last).to_have_text("More?")
+    page.keyboard.type("/typing")
     assert page.evaluate("scrollY") == 300
     button(page, "Go to the newest").click()
     expect_uncovered(texts(page).last)
@@ -91,6 +92,7 @@ def test_a_running_answer_grows_and_becomes_a_turn_or_is_cancelled(page, api):
     run = Run(api, thread, user("Why?"))
     run.say("The **po", "ol** is")
     expect(answer(page).locator("strong")).to_have_text("pool")
+    expect_title(page, "Why?")
     run.say(" small.")
     expect(answer(page)).to_have_text("The pool is small.")
     api.write(f"{run.route}/finish")
@@ -149,6 +151,26 @@ def test_edits_the_cap_and_the_end_of_a_thread_show(page, api):
     expect(answer(page)).to_have_count(0)
 
 
+def test_a_rewind_past_the_window_leaves_the_earlier_turns_in_reach(page, api):
+    thread = api.thread(*questions(110))
+    open_live(page, thread)
+    api.write(f"threads/{thread}/rewind", to_seq=2)
+    expect(texts(page)).to_have_count(0)
+    button(page, "Show earlier turns").click()
+    expect(texts(page)).to_have_text(["Question 1", "Question 2"])
+
+
+def test_a_stream_that_has_gone_silent_is_opened_again(page, api):
+    thread = api.thread(user("Before"))
+    page.clock.install()
+    page.route("**/events?*", lambda _unanswered: None, times=1)
+    with page.expect_request(is_stream):
+        visit(page, f"threads/{thread}")
+    api.write(f"threads/{thread}/turns", turns=[user("After")])
+    page.clock.fast_forward(46_000)
+    expect(texts(page)).to_have_text(["Before", "After"])
+
+
 def test_an_edit_just_before_the_stream_starts_is_not_missed(page, api):
     def delete_first(route):
         api.delete(f"threads/{thread}/turns/1").raise_for_status()
@@ -203,6 +225,8 @@ def test_the_stream_is_closed_when_the_reader_leaves(page, api, leave):
         hide(True) if leave == "to another tab" else link(page, "Tasks").click()
     page.clock.run_for(20_000)
     api.write(f"threads/{thread}/turns", turns=[user("After")])
+    # By the reply to a later request, an earlier one has been heard of.
+    page.evaluate("fetch('console/icon.svg').then(() => {})")
     assert opened == []
     hide(False) if leave == "to another tab" else page.go_back()
     expect(texts(page)).to_have_text(["Before", "After"])

@@ -45,7 +45,7 @@ export async function turnsBetween(id, after, through) {
   for (let from = after; from < through; from = turns.at(-1).seq) {
     const page = await transcript(id, { after_seq: from, before_seq: through + 1 });
     turns.push(...page.items);
-    if (!page.has_more || !page.items.length) break;
+    if (!page.has_more) break;
   }
   return turns;
 }
@@ -103,10 +103,11 @@ export async function conversation(first, at, query) {
     transcript(id, { order: "desc", ...(at && { before_seq: at + 1, limit: PAGE / 2 }) }),
     at ? transcript(id, { after_seq: at, limit: PAGE / 2 }) : { items: [], has_more: false },
   ]);
-  let [thread, turns] = [first, [...before.items.reverse(), ...after.items]];
-  let [hasEarlier, hasLater] = [before.has_more, after.has_more];
-  const start = () => (hasEarlier && turns.length ? turns[0].seq - 1 : 0);
-  const end = () => turns.at(-1)?.seq ?? 0;
+  let [thread, turns] = [first, [...before.items.toReversed(), ...after.items]];
+  // The window is of the turns after `start`, which is 0 once there are none before it.
+  const startOf = (page) => (page.has_more ? page.items.at(-1).seq - 1 : 0);
+  let [start, hasLater] = [startOf(before), after.has_more];
+  const end = () => turns.at(-1)?.seq ?? start;
 
   const [list, nothing, rows] = [
     el("ol.turns", { "aria-label": "Turns" }),
@@ -114,10 +115,10 @@ export async function conversation(first, at, query) {
     rowMaker(at, query),
   ];
   const draw = () => {
-    const isWithin = ({ after }) => after > start() && (!hasLater || after <= end());
+    const isWithin = ({ after }) => after > start && (!hasLater || after <= end());
     arrange(list, rows(thread, turns, marksOf(thread).filter(isWithin)));
     const text = thread.last_seq ? "Its turns have been deleted." : "This thread has no turns yet.";
-    fill(nothing, !turns.length && empty(text));
+    fill(nothing, !turns.length && !start && !hasLater && empty(text));
   };
   const rowOf = (turn) => {
     const row = list.querySelector(`[data-seq="${turn?.seq}"]`);
@@ -134,10 +135,10 @@ export async function conversation(first, at, query) {
       return result;
     };
   const earlier = inTurn(async () => {
-    const page = await transcript(id, { order: "desc", before_seq: start() + 1 });
-    [turns, hasEarlier] = [[...page.items.toReversed(), ...turns], page.has_more];
+    const page = await transcript(id, { order: "desc", before_seq: start + 1 });
+    [turns, start] = [[...page.items.toReversed(), ...turns], startOf(page)];
     draw();
-    return { first: rowOf(page.items[0]), isLast: !hasEarlier };
+    return { first: rowOf(page.items[0]), isLast: !start };
   });
   const later = inTurn(async () => {
     const page = await transcript(id, { after_seq: end() });
@@ -152,7 +153,7 @@ export async function conversation(first, at, query) {
     const known = new Map(
       turns.filter((turn) => turn.seq <= stale).map((turn) => [JSON.stringify(turn), turn]),
     );
-    const read = await turnsBetween(id, start(), stale);
+    const read = await turnsBetween(id, start, stale);
     const kept = hasChanged ? [] : turns.filter((turn) => turn.seq > stale);
     turns = [...read.map((turn) => known.get(JSON.stringify(turn)) ?? turn), ...kept];
     if (!hasLater) turns.push(...added.filter((turn) => turn.seq > Math.max(end(), stale)));
@@ -165,7 +166,7 @@ export async function conversation(first, at, query) {
     at &&
       !turns.some((turn) => turn.seq === at) &&
       el("p.note.target", `Turn #${at} is not in this thread any more.`),
-    hasEarlier && more("Show earlier turns", earlier),
+    start > 0 && more("Show earlier turns", earlier),
     nothing,
     list,
     hasLater && more("Show later turns", later),

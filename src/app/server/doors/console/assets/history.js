@@ -116,5 +116,9 @@ export async function historyPage({ id, query, signal }) {
     field("Format", format),
   );
   await show();
-  return columns([threadHead(thread, "/history"), form, result], "About this history", about);
+  return columns(
+    [el("div.head", threadHead(thread, "/history")), form, result],
+    "About this history",
+    about,
+  );
 }

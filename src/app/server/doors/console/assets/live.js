@@ -40,18 +40,19 @@ export function live(first, conversation, { show, signal }) {
     const now = isFresh || isTold || seqs.length ? await peekThread(id) : thread;
     // The stream tells of no edit that came between the page's read and its own start.
     const hasChanged = isTold || (isFresh && now.revision !== thread.revision);
-    const next = hasChanged ? await named(now) : { ...now, preview: thread.preview };
     // An event has its turn as it is stored, in any dialect.
     const turns = seqs.length
       ? await turnsBetween(id, Math.min(...seqs) - 1, Math.max(...seqs))
       : [];
+    const isRenamed = hasChanged || (!now.title && turns.some((turn) => turn.role === "user"));
+    const next = isRenamed ? await named(now) : { ...now, preview: thread.preview };
     const draw = now !== thread && (await conversation.update(next, turns, hasChanged));
     if (signal.aborted) return;
 
     const wasFollowed = isFollowed();
     if (draw) {
       draw();
-      show(next, hasChanged);
+      show(next, isRenamed);
     }
     if (isTold) answer.dropUnless(now.run_id);
     if (events.length) answer.take(events, turns);
@@ -70,14 +71,8 @@ export function live(first, conversation, { show, signal }) {
     if (state !== "ended") return;
     const wasFollowed = isFollowed();
     answer.dropUnless(null);
-    fill(
-      gone,
-      el(
-        "p.problem",
-        { role: "alert" },
-        "This thread has expired or been deleted. This is how it stood.",
-      ),
-    );
+    const text = "This thread has expired or been deleted. This is how it stood.";
+    fill(gone, el("p.problem", { role: "alert" }, text));
     if (wasFollowed) scrollToEnd();
   };
   // A run's chunks come from its start, and the turns among them say which are stored by now.

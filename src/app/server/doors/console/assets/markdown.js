@@ -6,6 +6,8 @@ import MarkdownIt from "./markdown-it.esm.min.mjs";
 
 /** So much of an answer is laid out until more is asked for. */
 export const ANSWER_LENGTH = 20_000;
+/** A few characters can ask for more elements, or deeper ones, than a browser lays out in time. */
+const [TOKENS, DEPTH] = [30_000, 24];
 
 const parser = new MarkdownIt({ html: false, linkify: true });
 // Any other link stays the text that it was written as.
@@ -33,8 +35,6 @@ function opened(token) {
 
 function leaf(token) {
   switch (token.type) {
-    case "inline":
-      return build(token.children, new DocumentFragment());
     case "fence":
     case "code_block":
       return el("pre", el("code", token.content));
@@ -56,17 +56,19 @@ function leaf(token) {
   }
 }
 
-function build(tokens, root) {
-  const open = [root];
+/** What is beyond the bounds is shown as the text that it is. */
+function build(text) {
+  const tokens = parser.parse(text, {}).flatMap((token) => token.children ?? token);
+  const open = [new DocumentFragment()];
   for (const token of tokens.filter((token) => !token.hidden)) {
+    if (tokens.length > TOKENS || open.length > DEPTH) return el("div.prose", text);
     if (token.nesting > 0) open.push(open.at(-1).appendChild(opened(token)));
     else if (token.nesting < 0) open.pop();
     else open.at(-1).append(leaf(token));
   }
-  return root;
+  return open[0];
 }
 
 export function markdown(text, isWhole) {
-  const write = (shown) => build(parser.parse(shown, {}), new DocumentFragment());
-  return clipped("div.markdown", text, isWhole ? text.length : ANSWER_LENGTH, write);
+  return clipped("div.markdown", text, isWhole ? text.length : ANSWER_LENGTH, build);
 }

@@ -46,9 +46,9 @@ export function go(route, query, notice) {
 }
 
 /** Shows another page in place of this one, so that Back does not come here. */
-export function redirect(route) {
+export function redirect(route, notice) {
   history.replaceState(null, "", address(route));
-  refresh();
+  refresh(notice);
 }
 
 /** A thread or a delegation may name another system's session. */

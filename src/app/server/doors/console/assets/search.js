@@ -62,7 +62,10 @@ export async function searchPage({ query, signal }) {
   const { q } = query;
   if (!q) return [heading("Search"), empty("Type some words above, or paste an id.")];
   const { records, missing } = await recordsIn(q);
-  if (records.length === 1 && !signal.aborted) return redirect(records[0].route);
+  if (records.length === 1 && !signal.aborted) {
+    const notice = missing.length > 0 && `No record has the id ${missing.join(" or ")}.`;
+    return redirect(records[0].route, notice);
+  }
   const [names, keyed, found] = await Promise.all([
     projects(),
     // Words that are too long for a key are refused.

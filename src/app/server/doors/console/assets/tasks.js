@@ -58,17 +58,13 @@ export function taskRow(task) {
   const message = task.error?.message ?? task.status_message;
   return el(
     "li",
-    el(
-      "div.title",
-      link(el("bdi", nameOf(task)), `tasks/${task.task_id}`),
-      statusOf(task),
-      cancelling(task),
-    ),
+    el("div.title", link(el("bdi", nameOf(task)), `tasks/${task.task_id}`), statusOf(task)),
     message ? el("p.preview", { dir: "auto" }, message) : null,
     meta(
       when(task.created_at),
       userLink(task.user_id),
       task.continuation_id && link("thread", `threads/${task.continuation_id}`),
+      cancelling(task),
     ),
   );
 }

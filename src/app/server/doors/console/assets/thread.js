@@ -28,11 +28,10 @@ export function threadHead(thread, view, status) {
   const tab = (label, end) =>
     el("a", { href: address(route + end), "aria-current": end === view && "page" }, label);
   const tabs = [tab("Conversation", ""), tab("What a model gets", "/history")];
-  return el(
-    "div.head",
-    heading(titleOf(thread), detailsButton(), deletion),
-    el("div.tabs", el("nav", { "aria-label": "Views" }, tabs), status),
-  );
+  const top = heading(titleOf(thread), detailsButton(), deletion);
+  // On a narrow screen the bar scrolls away, and is far from a conversation's end.
+  top.prepend(el("a.up", { href: address("threads"), "aria-label": "All threads" }, "‹"));
+  return [top, el("div.tabs", el("nav", { "aria-label": "Views" }, tabs), status)];
 }
 
 async function parentOf(thread) {
@@ -73,10 +72,10 @@ export async function threadPage({ id, query, signal }) {
     taskList({ continuation_id: id }, null).catch(problem),
   ]);
   const [about, context] = [el("div"), el("div")];
-  const show = (now, hasChanged) => {
+  const show = (now, withHead) => {
     fill(about, factsOf(now, parent));
-    if (!hasChanged) return;
-    fill(head, ...threadHead(now, "", status).children);
+    if (!withHead) return;
+    fill(head, threadHead(now, "", status));
     fill(context, data("Initial context", now.initial_context), data("Metadata", now.metadata));
   };
   const { status, end } = live(thread, turns, { show, signal });

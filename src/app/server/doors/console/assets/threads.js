@@ -24,7 +24,7 @@ export async function named(thread) {
     const question = said.find((turn) => turn.role === "user");
     latest = question ?? latest ?? said[0];
     if (question || !page.has_more) break;
-    before = page.items.at(-1)?.seq;
+    before = page.items.at(-1).seq;
   }
   return { ...thread, preview: latest && textOf(latest).replace(/\s+/g, " ") };
 }
