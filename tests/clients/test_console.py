@@ -206,7 +206,6 @@ def test_a_session_shows_its_state(page, api, keys_command):
     session = api.write("sessions")["session_id"]
     api.write(f"sessions/{session}/state/plan%2Fstep%3F", "PUT", value={"row": 2**63 + 1})
     visit(page, f"sessions/{session}")
-    button(page, "Show the state").click()
     expect(page.locator(".state summary")).to_have_text("plan/step?version 1")
     unfold(page)
     expect(page.locator(".state pre")).to_contain_text(f'"row": {2**63 + 1}')

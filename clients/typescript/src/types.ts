@@ -1244,6 +1244,8 @@ export type StateValue = {
 };
 
 export type GetStateRequest = {
+  /** Do not renew the session. */
+  peek?: boolean;
   /** The user to act for. */
   user_id?: string;
 };
@@ -1264,6 +1266,8 @@ export type ListStateRequest = {
   limit?: number;
   /** The next_cursor of the page before. */
   cursor?: string;
+  /** Do not renew the session. */
+  peek?: boolean;
   /** The user to act for. */
   user_id?: string;
 };

@@ -67,6 +67,9 @@ pub struct GetState {
     pub session_id: SessionId,
     /// The value's name.
     pub key: String,
+    /// Do not renew the session.
+    #[serde(default)]
+    pub peek: bool,
     /// The user to act for.
     pub user_id: Option<String>,
 }
@@ -74,7 +77,7 @@ pub struct GetState {
 impl GetState {
     /// Reads `key`.
     pub fn new(session_id: SessionId, key: impl Into<String>) -> Self {
-        Self { session_id, key: key.into(), user_id: None }
+        Self { session_id, key: key.into(), peek: false, user_id: None }
     }
 }
 
@@ -151,7 +154,7 @@ pub(crate) async fn get_state(
 ) -> Result<StateValue> {
     let place = Place { keep, scope: caller.reading(&request.user_id)?, id: request.session_id };
     limits::check_name("key", &request.key)?;
-    let mut answer = place.read(&GET, false, |call| call.arg(request.key.clone())).await?;
+    let mut answer = place.read(&GET, request.peek, |call| call.arg(request.key.clone())).await?;
     let mut entry = answer.values.optional()?.ok_or_else(absent)?;
     let version = entry.try_get_u8().and_then(|_| entry.try_get_f64());
     let version = version.map_err(|_| Error::unreadable("state"))? as u64;

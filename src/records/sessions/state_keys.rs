@@ -27,6 +27,9 @@ pub struct ListState {
     pub limit: Option<u32>,
     /// The next_cursor of the page before.
     pub cursor: Option<String>,
+    /// Do not renew the session.
+    #[serde(default)]
+    pub peek: bool,
     /// The user to act for.
     pub user_id: Option<String>,
 }
@@ -34,7 +37,7 @@ pub struct ListState {
 impl ListState {
     /// Lists the first keys.
     pub fn new(session_id: SessionId) -> Self {
-        Self { session_id, prefix: None, limit: None, cursor: None, user_id: None }
+        Self { session_id, prefix: None, limit: None, cursor: None, peek: false, user_id: None }
     }
 }
 
@@ -59,7 +62,7 @@ pub(crate) async fn list_state(
         field.starts_with(VALUE.as_bytes())
     })?;
     let prefix = [VALUE, request.prefix.as_deref().unwrap_or_default()].concat();
-    let mut fields = place.read(&LIST, false, |call| call).await?.values.strings()?;
+    let mut fields = place.read(&LIST, request.peek, |call| call).await?.values.strings()?;
     fields.retain(|field| {
         field.starts_with(prefix.as_bytes()) && after.as_ref().is_none_or(|after| field > after)
     });

@@ -1261,6 +1261,8 @@ class StateValue(TypedDict):
 
 
 class GetStateRequest(TypedDict):
+    peek: NotRequired[bool]
+    "Do not renew the session."
     user_id: NotRequired[str]
     "The user to act for."
 
@@ -1281,6 +1283,8 @@ class ListStateRequest(TypedDict):
     "At most this many: 100 if omitted, 1,000 at most."
     cursor: NotRequired[str]
     "The next_cursor of the page before."
+    peek: NotRequired[bool]
+    "Do not renew the session."
     user_id: NotRequired[str]
     "The user to act for."
 

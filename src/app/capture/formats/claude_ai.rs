@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io;
 
 use super::{Conversation, Desk, Format, content, conversation};
+use crate::RawJson;
 use crate::base::json::Object;
 use crate::records::threads::Dialect;
 
@@ -42,8 +43,9 @@ fn say(
                 call =
                     block.string("id").unwrap_or_else(|| format!("call_{}", conversation.entries));
                 let name = block.string("name").unwrap_or_default();
+                let input = block.get("input").and_then(|input| RawJson::new(input).ok());
                 conversation.call(
-                    [&call, &name, block.get("input").map_or("{}", |input| input.get())],
+                    [&call, &name, input.as_ref().map_or("{}", RawJson::as_str)],
                     time,
                     desk,
                 )?;
