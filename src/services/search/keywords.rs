@@ -33,7 +33,53 @@ pub(super) struct Keywords {
     lengths: Vec<u32>,
 }
 
+fn rarity(term: &str, documents: f32, holders: f32) -> f32 {
+    ((documents - holders + 0.5) / (holders + 0.5)).ln_1p()
+        * if term.contains(['+', '#', '.']) { EXACT } else { 1.0 }
+}
+
+/// How rare a query's terms are in one part of what is searched, or in several.
+#[derive(Default)]
+pub(super) struct Census {
+    documents: usize,
+    /// For each term.
+    holders: Vec<usize>,
+}
+
+impl Census {
+    pub fn absorb(&mut self, other: &Self) {
+        self.documents += other.documents;
+        self.holders.resize(self.holders.len().max(other.holders.len()), 0);
+        self.holders.iter_mut().zip(&other.holders).for_each(|(own, more)| *own += more);
+    }
+
+    /// Of the terms whose bits are set.
+    pub fn weight(&self, terms: &IndexSet<String>, matched: u128) -> f32 {
+        let own =
+            terms.iter().zip(&self.holders).enumerate().filter(|(at, _)| matched >> at & 1 == 1);
+        own.map(|(_, (term, holders))| rarity(term, self.documents as f32, *holders as f32)).sum()
+    }
+}
+
 impl Keywords {
+    /// Also gives, for each slot, a bit for each of the terms that it has.
+    pub fn census(&self, terms: &IndexSet<String>, admitted: &[bool]) -> (Census, Vec<u128>) {
+        let mut matched = vec![0; admitted.len()];
+        let holders = terms.iter().zip(0..u128::BITS).map(|(term, bit)| {
+            let slots =
+                self.postings.get(term.as_str()).into_iter().flatten().map(|one| one.slot as usize);
+            slots
+                .filter(|slot| admitted.get(*slot) == Some(&true))
+                .inspect(|slot| matched[*slot] |= 1 << bit)
+                .count()
+        });
+        let holders = holders.collect();
+        (
+            Census { documents: admitted.iter().filter(|admitted| **admitted).count(), holders },
+            matched,
+        )
+    }
+
     /// An estimate, with the room that growing lists keep.
     pub fn bytes(&self) -> usize {
         self.postings.len() * TERM_BYTES + self.posted * size_of::<Posting>() * 3 / 2
@@ -94,8 +140,7 @@ impl Keywords {
             let found =
                 postings.iter().filter(|one| admitted.get(one.slot as usize) == Some(&true));
             let holders = found.clone().count() as f32;
-            let rarity = ((count as f32 - holders + 0.5) / (holders + 0.5)).ln_1p()
-                * if term.contains(['+', '#', '.']) { EXACT } else { 1.0 };
+            let rarity = rarity(term, count as f32, holders);
             for posting in found {
                 let (slot, repeats) = (posting.slot as usize, f32::from(posting.count));
                 let length =

@@ -11,6 +11,7 @@ use indexmap::IndexSet;
 
 use super::Kind;
 use super::corpus::{Corpus, Document, Mark};
+use super::keywords::Census;
 use super::passage::{Source, Traits, name};
 use crate::records::docs::BookId;
 use crate::records::memory::Filter;
@@ -53,6 +54,8 @@ pub(super) struct Candidate {
     pub text: Box<[u8]>,
     /// Of its passages, the one that is nearest in meaning.
     pub passage: Option<usize>,
+    /// In a part: the terms that it has, and their weight there.
+    matched: (u128, f32),
 }
 
 /// What a score of 1 stands for in one index.
@@ -64,6 +67,13 @@ pub(super) struct Scale {
 }
 
 impl Scale {
+    /// For one candidate. A word that is rare in all is no rarer in a small part than any other.
+    pub fn corrected(self, candidate: &Candidate, all: &Census, ask: &Ask) -> Self {
+        let (matched, weight) = candidate.matched;
+        let factor = if matched == 0 { 1.0 } else { all.weight(&ask.terms, matched) / weight };
+        Self { keyword: self.keyword * factor, ..self }
+    }
+
     pub fn widened(self, other: Self) -> Self {
         let meaning =
             self.meaning.into_iter().chain(other.meaning).max_by(|a, b| a.0.total_cmp(&b.0));
@@ -88,6 +98,7 @@ fn nearness(cosine: f32, best: f32, mean: f32) -> f32 {
 pub(super) struct Ranking {
     pub best: Vec<Candidate>,
     pub scale: Scale,
+    pub census: Census,
     /// Documents that pass the filters and have no vector.
     pub bare: u64,
 }
@@ -136,8 +147,10 @@ impl Ask {
     }
 }
 
-pub(super) fn rank(corpus: &Corpus, ask: &Ask, count: usize) -> Ranking {
+pub(super) fn rank(corpus: &Corpus, ask: &Ask, count: usize, is_part: bool) -> Ranking {
     let admitted = ask.admitted(corpus);
+    let (census, matched) =
+        if is_part { corpus.keywords.census(&ask.terms, &admitted) } else { Default::default() };
     let mut scores = corpus.keywords.scores(&ask.terms, &admitted);
     let best = scores.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
     scores.iter_mut().for_each(|score| *score /= best);
@@ -166,6 +179,8 @@ pub(super) fn rank(corpus: &Corpus, ask: &Ask, count: usize) -> Ranking {
     scored.sort_unstable_by(order);
     let candidate = |(score, document): (f32, &Document)| Candidate {
         source: document.source,
+        matched: (corpus.slots.get(&document.source).and_then(|slot| matched.get(*slot as usize)))
+            .map_or((0, 0.0), |matched| (*matched, census.weight(&ask.terms, *matched))),
         score,
         traits: document.traits.clone(),
         text: document.text.clone(),
@@ -185,6 +200,7 @@ pub(super) fn rank(corpus: &Corpus, ask: &Ask, count: usize) -> Ranking {
     Ranking {
         scale: Scale { keyword: best, meaning },
         best: scored.into_iter().map(candidate).collect(),
+        census,
         bare,
     }
 }

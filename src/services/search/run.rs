@@ -9,6 +9,7 @@ use tokio::sync::OnceCell;
 use super::cache::Index;
 use super::confirm::{Confirmed, confirm};
 use super::extent::Extent;
+use super::keywords::Census;
 use super::passage::Source;
 use super::preview::preview;
 use super::rank::{Ask, Scale, rank};
@@ -26,6 +27,7 @@ const HIGHEST_LIMIT: u32 = 100;
 /// How many times, and how many, candidates are checked where some turn out to be gone.
 const ROUNDS: u32 = 12;
 const MOST_CANDIDATES: usize = 1_000;
+const SPARE_HITS: usize = 100;
 const UNREAD: &str = "Some records were not searched: they are still being indexed, or cannot be \
                       read now. Try again shortly.";
 
@@ -78,22 +80,27 @@ pub(crate) async fn search_memory(
 /// What one index, or several, have given.
 #[derive(Default)]
 struct Findings {
-    /// Best first, each with the scale of its own index.
-    hits: Vec<(Confirmed, Scale)>,
-    scale: Scale,
+    /// Best first, each with the scale of its own index, and what brings its score to that of all.
+    hits: Vec<(Confirmed, Scale, f32)>,
+    census: Census,
     unread: u64,
     bare: u64,
 }
 
 impl Findings {
-    fn absorb(&mut self, other: Self, count: usize) {
-        let scale = self.scale.widened(other.scale);
-        (self.scale, self.unread, self.bare) =
-            (scale, self.unread + other.unread, self.bare + other.bare);
+    fn absorb(&mut self, other: Self, ask: &Ask, count: usize) {
+        (self.unread, self.bare) = (self.unread + other.unread, self.bare + other.bare);
+        self.census.absorb(&other.census);
         self.hits.extend(other.hits);
-        let score = |(hit, own): &(Confirmed, Scale)| hit.best.score * own.share_of(scale);
+        let scales =
+            self.hits.iter().map(|(hit, own, _)| own.corrected(&hit.best, &self.census, ask));
+        let scales = Vec::from_iter(scales);
+        let all = scales.iter().copied().fold(Scale::default(), Scale::widened);
+        self.hits.iter_mut().zip(scales).for_each(|((.., share), own)| *share = own.share_of(all));
+        let score = |(hit, _, share): &(Confirmed, Scale, f32)| hit.best.score * share;
         self.hits.sort_by(|a, b| score(b).total_cmp(&score(a)));
-        self.hits.truncate(count);
+        // Later parts may still change their order.
+        self.hits.truncate(count + SPARE_HITS);
     }
 }
 
@@ -123,10 +130,8 @@ pub(super) async fn search(
                 tokio::join!(probe.get_or_init(probing), catch_up(keep, &index, &mut ask));
             if !index.is_split() {
                 ask.probe.clone_from(probe);
-                all.absorb(
-                    Findings { unread: unread?, ..look(keep, &index, &ask, count).await? },
-                    count,
-                );
+                let found = Findings { unread: unread?, ..look(keep, &index, &ask, count).await? };
+                all.absorb(found, &ask, count);
                 continue;
             }
         }
@@ -137,15 +142,16 @@ pub(super) async fn search(
     }
     drop(turn);
 
-    let Findings { hits, scale, unread, bare } = all;
+    let Findings { mut hits, unread, bare, .. } = all;
+    hits.truncate(count);
     let mode = if ask.probe.is_some() { Mode::Hybrid } else { Mode::Keyword };
     let next_cursor = (hits.len() > page.end).then(|| page.end.to_string());
-    let top = hits.first().map_or(1.0, |(hit, own)| hit.best.score * own.share_of(scale)).max(1.0);
+    let top = hits.first().map_or(1.0, |(hit, _, share)| hit.best.score * share).max(1.0);
     let hits = Vec::from_iter(hits.into_iter().take(page.end).skip(page.start));
     let (items, texts) =
-        cpu::run(hits.iter().map(|(found, _)| found.text.len()).sum(), move || {
-            let shown = |(found, own): (Confirmed, Scale)| {
-                (hit(&found, own.share_of(scale) / top, &ask), found.text)
+        cpu::run(hits.iter().map(|(found, ..)| found.text.len()).sum(), move || {
+            let shown = |(found, _, share): (Confirmed, Scale, f32)| {
+                (hit(&found, share / top, &ask), found.text)
             };
             Ok(hits.into_iter().map(shown).unzip())
         })
@@ -179,18 +185,20 @@ async fn catch_up(keep: &Searcher, index: &Arc<Index>, ask: &mut Ask) -> Result<
 /// The best of an index that the store still has.
 async fn look(keep: &Searcher, index: &Index, ask: &Ask, wanted: usize) -> Result<Findings> {
     let (mut ask, mut findings) = (ask.clone(), Findings::default());
+    let is_part = !index.extent.is_whole();
     for round in 0..ROUNDS {
         let (corpus, count) =
             (Arc::clone(&index.corpus).read_owned().await, MOST_CANDIDATES.min(wanted << round));
         let ranking;
         // A document takes about as long to score as 4 bytes take to count.
-        (ranking, ask) =
-            cpu::run(corpus.documents.len() * 4, move || Ok((rank(&corpus, &ask, count), ask)))
-                .await?;
+        (ranking, ask) = cpu::run(corpus.documents.len() * 4, move || {
+            Ok((rank(&corpus, &ask, count, is_part), ask))
+        })
+        .await?;
         let (exhausted, scale) = (ranking.best.len() < count, ranking.scale);
         let hits = confirm(keep, &index.extent, ranking.best, &mut ask).await?;
-        let hits = Vec::from_iter(hits.into_iter().map(|hit| (hit, scale)));
-        findings = Findings { hits, scale, unread: 0, bare: ranking.bare };
+        let hits = Vec::from_iter(hits.into_iter().map(|hit| (hit, scale, 1.0)));
+        findings = Findings { hits, census: ranking.census, unread: 0, bare: ranking.bare };
         if exhausted || findings.hits.len() >= wanted {
             break;
         }

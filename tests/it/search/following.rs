@@ -203,6 +203,9 @@ async fn with_a_cache_a_tenth_of_a_projects_size_every_record_is_found() {
     assert_eq!(ids(&reply).len(), 80);
     let best = server.search("g0 n21w5 n21w6", json!({"limit": 1})).await.ok();
     assert!(best["items"][0]["preview"].as_str().unwrap().contains("n21w5"), "{best}");
+    // A rare word outweighs those that a part happens to have only once.
+    let rare = server.search("g1 g2 g3 n404w5", json!({"limit": 1})).await.ok();
+    assert!(rare["items"][0]["preview"].as_str().unwrap().contains("n404w5"), "{rare}");
     for project in 0..20 {
         let about = json!({"project_id": project.to_string()});
         server.remember("small", about.clone()).await;
