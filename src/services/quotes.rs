@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use futures_util::FutureExt;
 
+use crate::base::json::Object;
 use crate::records::sessions::{Summary, peek_session, prune_summary};
 use crate::records::threads::{Gist, Order, ThreadId, peek_thread, walk};
 use crate::storage::backend::Backend;
@@ -46,14 +47,26 @@ pub(crate) async fn unquote(
         let mut walk = walk(keep, scope, id, false).await?;
         walk.restart(Order::OldestFirst, Some(*seqs.start()));
         while let Some(turn) = walk.next().await?.filter(|turn| seqs.contains(&turn.seq())) {
-            for gist in Gist::of(&turn.json()?, None).unwrap_or_default() {
+            let turn = turn.json()?;
+            let files =
+                Object::of(turn.raw()).and_then(|turn| turn.strings("files")).unwrap_or_default();
+            summary.key_files.retain(|path| !files.contains(path));
+            for gist in Gist::of(&turn, None)
+                .unwrap_or_default()
+                .iter()
+                .filter(|gist| gist.answers.is_none())
+            {
                 let text = squeezed(&gist.texts.concat());
-                let is_quote = |entry: &str| {
-                    text.contains(&squeezed(entry.trim_start_matches(ANSWER).trim_end_matches('…')))
+                let is_in = |entry: &str| text.contains(&squeezed(entry.trim_end_matches('…')));
+                // A prompt and an answer are quoted whole, unless they are long.
+                let is_it = |entry: &str| {
+                    if entry.ends_with('…') { is_in(entry) } else { squeezed(entry) == text }
                 };
-                for list in [&mut summary.topics, &mut summary.decisions, &mut summary.next_steps] {
-                    list.retain(|entry| gist.answers.is_some() || !is_quote(entry));
-                }
+                summary.topics.retain(|entry| !is_it(entry));
+                summary.next_steps.retain(|entry| !is_in(entry));
+                summary.decisions.retain(|entry| {
+                    !entry.strip_prefix(ANSWER).map_or_else(|| is_in(entry), is_it)
+                });
             }
         }
         let has_any = [&summary.topics, &summary.decisions, &summary.next_steps]

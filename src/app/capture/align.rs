@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
 
+use super::formats::{Body, Entry};
 use super::marks::{self, Mark};
 use crate::RawJson;
 use crate::base::json::Object;
@@ -36,7 +37,7 @@ pub(crate) struct Likeness {
     /// How many texts, calls and results it has.
     pub(super) size: usize,
     /// An entry is a later part of the message before it.
-    pub joins: bool,
+    pub(super) joins: bool,
 }
 
 impl Likeness {
@@ -54,6 +55,35 @@ impl Likeness {
             millis: time.map(|time| time.timestamp_millis()),
             joins: false,
         }
+    }
+}
+
+/// The likenesses of a file's entries, in turn.
+#[derive(Default)]
+pub(crate) struct Likenesses {
+    pub all: Vec<Likeness>,
+    message: Option<String>,
+    /// The texts of that message so far.
+    texts: Vec<String>,
+}
+
+impl Likenesses {
+    pub fn add(&mut self, entry: Entry, dialect: Option<Dialect>, drift: Drift) {
+        let joins = entry.message.is_some() && entry.message == self.message;
+        self.texts.truncate(if joins { usize::MAX } else { 0 });
+        self.message = entry.message;
+        let Body::Turn(turn) = entry.body else { return self.all.push(Likeness::default()) };
+        let mut likeness = Likeness { joins, ..Likeness::of(&turn, dialect, drift) };
+        // A hook has an answer as one text.
+        if drift == Drift::Hooked && self.message.is_some() {
+            for mut gist in Gist::of(&turn, dialect).unwrap_or_default() {
+                let is_later = !self.texts.is_empty() && !gist.texts.is_empty();
+                self.texts.append(&mut gist.texts);
+                (gist.texts, gist.calls) = (vec![self.texts.concat()], Vec::new());
+                likeness.marks.extend(marks::loose(&[gist]).into_iter().filter(|_| is_later));
+            }
+        }
+        self.all.push(likeness);
     }
 }
 

@@ -17,7 +17,7 @@ mod sources;
 mod trail;
 mod words;
 
-pub(crate) use self::align::{Alignment, Drift, Likeness, align};
+pub(crate) use self::align::{Alignment, Drift, Likeness, Likenesses, align};
 pub(crate) use self::event::{Event, Happening, ToolUse};
 pub(crate) use self::intake::{
     CaptureTurns, FindCapture, Standing, UNDONE_TURNS, capture_turns, find_capture,

@@ -113,11 +113,12 @@ fn is_reference(value: &str) -> bool {
     value.is_empty() || value.starts_with(['$', '{', '<', '%', '[', '&', '=', ':'])
 }
 
-/// Whether a value is a price, a count or an id. A password may be all digits, and so may a long key.
+/// Whether a value is a price, a count or an id. A password may be all digits, and so may a secret or a long key.
 fn is_figure(name: &str, value: &str) -> bool {
     let number = value.trim_end_matches([')', ']', '}', '.']).replace('_', "");
-    let is_long = number.len() > 15 && number.bytes().all(|byte| byte.is_ascii_digit());
-    has_digit(&number) && number.parse::<f64>().is_ok() && !is_long && !is_password(name)
+    let could_be = number.len() > 15 || name.to_lowercase().contains("secret");
+    let is_key = could_be && number.bytes().all(|byte| byte.is_ascii_digit());
+    has_digit(&number) && number.parse::<f64>().is_ok() && !is_key && !is_password(name)
 }
 
 fn is_password(name: &str) -> bool {
@@ -276,6 +277,7 @@ mod tests {
             ("?token=$T&api_key=", "Zq9abcdef".into(), ""),
             ("1\t", format!("-----BEGIN PRIVATE KEY-----\n2\t{random}\n  3→{random}"), "\nok"),
             ("password: ", "hunter2".into(), ""),
+            ("client_secret=", "4815162342".into(), ""),
             ("DB_PASSWORD=", "123456".into(), ""),
             ("login --password ", "123456".into(), ""),
             ("API_KEY=", "1234567890".repeat(2), ""),

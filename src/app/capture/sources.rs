@@ -8,11 +8,11 @@ use std::collections::HashMap;
 use super::Likeness;
 
 /// A hook's turn that is this near to an entry with its content is surely of that entry.
-const NEAR_MILLIS: u64 = 60_000;
+const NEAR_MILLIS: u64 = 5_000;
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Sources {
-    /// For each live entry, whether an imported turn has it.
+    /// For each live entry, whether a turn surely has it.
     pub known: Vec<bool>,
     /// For each turn, whether its entry has been undone.
     pub undone: Vec<bool>,
@@ -64,7 +64,7 @@ pub(crate) fn sources(
                 while next == first
                     || (size < turn.size && entries.get(next).is_some_and(|part| part.joins))
                 {
-                    taken[next] = Some(!hooked || distance(turn, first) == 0);
+                    taken[next] = Some(!hooked || distance(turn, first) < NEAR_MILLIS);
                     (size, next) = (size + entries[next].size, next + 1);
                 }
                 (*found, due) =
@@ -77,11 +77,14 @@ pub(crate) fn sources(
     let is_undone = |(at, (turn, index)): (usize, (&Likeness, &Option<usize>))| {
         index.is_some_and(|index| {
             index >= live
-                && (!hooked || Some(at) < last_live || distance(turn, index) < NEAR_MILLIS)
+                && (!hooked
+                    || Some(at) < last_live
+                    || turn.marks.iter().any(|mark| mark.is_of_id())
+                    || distance(turn, index) < NEAR_MILLIS)
         })
     };
     Sources {
-        known: taken[..live].iter().map(|imported| *imported == Some(true)).collect(),
+        known: taken[..live].iter().map(|is_sure| *is_sure == Some(true)).collect(),
         undone: thread.iter().zip(&found).enumerate().map(is_undone).collect(),
     }
 }

@@ -419,3 +419,20 @@ async fn what_is_deleted_of_a_conversation_is_not_recalled_from_its_summary() {
     server.delete(id, "").await.ok();
     assert_eq!(recalled().await, [false; 3]);
 }
+
+#[tokio::test]
+async fn an_answer_on_several_lines_is_the_one_that_a_hook_recorded() {
+    let (rig, port) = (Rig::new(Backend::Redis), free_port());
+    let (laptop, _server) =
+        (Laptop::new(&["--server", &format!("http://127.0.0.1:{port}")]), serve(&rig, port));
+    laptop.ask("Count.");
+    laptop.fire("claude-code", "Stop", json!({"last_assistant_message": "One.\nTwo."}));
+    laptop.flush();
+    let lines =
+        [("user", "Count."), ("assistant", "One."), ("assistant", "Two.")].map(|(role, text)| {
+            let message =
+                json!({"id": "m", "role": role, "content": [{"type": "text", "text": text}]});
+            format!("{}\n", json!({"type": role, "sessionId": CONVERSATION, "message": message}))
+        });
+    assert!(import(&laptop, &lines.concat()).contains("and 0 turns"));
+}

@@ -92,9 +92,8 @@ async fn a_random_tree_that_is_imported_as_it_grows_ends_as_its_live_branch() {
 #[tokio::test]
 async fn what_version_1_imported_is_not_doubled() {
     let dock = Dock::new();
-    let unexpired =
-        fixture("version-1-export.jsonl").replace(r#""expires_at":"20"#, r#""expires_at":"21"#);
-    assert_eq!(dock.server.post("/v1/import", unexpired).await.ok()["threads"], 5);
+    let export = fixture("version-1-export.jsonl");
+    assert_eq!(dock.server.post("/v1/import", export).await.ok()["threads"], 5);
     for (name, deleted) in [
         ("claude-code.jsonl", 0),
         ("codex.jsonl", 0),
@@ -114,4 +113,53 @@ async fn what_version_1_imported_is_not_doubled() {
     let threads = Value::from(dock.threads("project_id=*").await);
     assert!(!threads.to_string().contains("Varnish"));
     assert_eq!(each(&threads, "title").to_string().matches("\"Why is the page slow?\"").count(), 2);
+}
+
+#[tokio::test]
+async fn only_what_a_person_undid_is_deleted() {
+    let line = |id: &str, parent: &str, role: &str| json!({"type": role, "uuid": id, "parentUuid": parent, "sessionId": "s", "message": {"role": role, "content": id}});
+    let boundary = |about: Value| json!({"type": "system", "uuid": "x", "parentUuid": null, "logicalParentUuid": "a1", "compactMetadata": about});
+    let mut resuming = line("x", "a1", "user");
+    (resuming["isMeta"], resuming["message"]["content"]) =
+        (json!(true), json!("Continue from where you left off."));
+    let claudes = |fork| {
+        vec![
+            line("q1", "", "user"),
+            line("a1", "q1", "assistant"),
+            line("q2", "a1", "user"),
+            fork,
+            line("q3", "x", "user"),
+        ]
+    };
+    let item = |role: &str, text: &str| json!({"type": "response_item", "payload": {"role": role, "content": text}});
+    let codexs = |text: &str| {
+        vec![
+            json!({"type": "session_meta", "payload": {"id": "s"}}),
+            item("user", "q1"),
+            item("assistant", "a1"),
+            item("user", text),
+            item("assistant", "a2"),
+            json!({"type": "event_msg", "payload": {"type": "thread_rolled_back", "num_turns": 1}}),
+        ]
+    };
+    for (lines, live) in [
+        (claudes(boundary(json!({}))), "q1 a1 q3"),
+        (claudes(boundary(json!({"messagesSummarized": 1}))), "q1 a1 q2 q3"),
+        (claudes(resuming), "q1 a1 q2 q3"),
+        (codexs("# Files mentioned by the user:\n## a.png\n## My request:\n"), "q1 a1"),
+        (codexs("Warning: apply_patch was requested via shell."), ""),
+    ] {
+        let dock = Dock::new();
+        for end in [3, lines.len()] {
+            dock.import(
+                "a.jsonl",
+                String::from_iter(lines[..end].iter().map(|line| format!("{line}\n"))),
+            );
+        }
+        let thread = dock.thread().await;
+        assert_eq!(
+            (&texts(&thread).join(" ")[..], thread["title"] == "q1"),
+            (live, !live.is_empty())
+        );
+    }
 }

@@ -88,7 +88,7 @@ async fn a_queued_prompt_comes_once_and_a_withdrawn_one_never() {
         queue("remove", None),
         queue("remove", None),
     ]);
-    lines.extend([queue("popAll", Some("e")), line("assistant", "ok")]);
+    lines.extend([queue("popAll", Some("e")), line("assistant", "ok"), attached("d")]);
     dock.import("a.jsonl", file(lines));
     assert_eq!(texts(&dock.thread().await), ["go", "a", "b", "c", "d", "ok"]);
 }

@@ -15,6 +15,7 @@ use crate::records::model_records;
 use crate::records::threads::{Dialect, ThreadId};
 
 const NAME: &str = "claude-code";
+const RESUMPTION: &str = "Continue from where you left off";
 /// Kinds of line with a title and their fields, from the weakest.
 const TITLES: [(&str, &str); 3] =
     [("summary", "summary"), ("ai-title", "aiTitle"), ("custom-title", "customTitle")];
@@ -66,7 +67,16 @@ impl ClaudeCode {
     /// Finds a line's place in the tree. One whose parent is lost goes on from the latest prompt.
     fn place(&mut self, line: &Object<'_>, is_prompt: bool) {
         let tree = self.conversation.tree();
-        let parent = line.string("parentUuid").and_then(|id| self.nodes.get(&hash(id)).copied());
+        // What only a part of a conversation is compacted from has not been undone.
+        let is_partial = line
+            .object("compactMetadata")
+            .is_some_and(|about| about.has("messagesSummarized") || about.has("preservedSegment"));
+        let parent =
+            line.string("parentUuid").or(line.string("logicalParentUuid").filter(|_| !is_partial));
+        // Nor has what the editor passes over when it resumes by itself.
+        let resumes = is_set(line, "isMeta")
+            && line.get("message").is_some_and(|message| message.get().contains(RESUMPTION));
+        let parent = parent.filter(|_| !resumes).and_then(|id| self.nodes.get(&hash(id)).copied());
         // A compaction and a cleared conversation have no parent either, and undo nothing.
         let is_new_start =
             line.iter().any(|(name, value)| name == "parentUuid" && value.get() == "null")
@@ -81,8 +91,7 @@ impl ClaudeCode {
 
     /// Adds the prompts that the model has read and that have had no line.
     fn say_taken(&mut self, desk: &mut Desk<'_>) -> io::Result<()> {
-        for (text, time) in std::mem::take(&mut self.queue.taken) {
-            let Some(words) = capture::persons_words(&text) else { continue };
+        for (words, time) in self.queue.unwritten() {
             let (turn, time) =
                 (Object::default().with("role", "user"), time.map(|time| RawJson::encode(&time)));
             self.conversation.say(
@@ -158,7 +167,14 @@ impl Format for ClaudeCode {
         let is_result =
             blocks.iter().flatten().any(|block| content::is_of_kind(block, "tool_result"));
         let asks = kind == "user" && said.is_some() && !is_result && !is_summary;
-        self.place(&line, asks && queued.is_none());
+        let words = said.as_ref().filter(|_| asks).map(|said| content::text(said.raw()));
+        let is_new = words.is_none_or(|words| self.queue.note(words, queued.is_some()));
+        let (is_prompt, id) = (asks && queued.is_none(), message.string("id"));
+        if is_prompt || (kind == "assistant" && (id.is_none() || self.answer != id)) {
+            self.answer = id;
+            self.say_taken(desk)?;
+        }
+        self.place(&line, is_prompt);
         self.session = line.string("sessionId").or(self.session.take());
         if is_summary {
             return self.conversation.summarize(&text, desk);
@@ -167,13 +183,8 @@ impl Format for ClaudeCode {
             return desk.pass("is empty");
         }
         let Some(said) = said else { return desk.pass("is the editor's own") };
-        if asks {
-            self.queue.note(text, queued.is_some());
-        } else if kind == "assistant"
-            && (self.answer.is_none() || self.answer != message.string("id"))
-        {
-            self.answer = message.string("id");
-            self.say_taken(desk)?;
+        if !is_new {
+            return desk.pass("repeats an earlier line");
         }
         let model = message.string("model").as_deref().and_then(model_records::model_name);
         let turn = Object::default()

@@ -3,6 +3,7 @@
 use std::io;
 
 use super::{Conversation, Desk, Format, content, conversation};
+use crate::app::capture::words::REQUEST;
 use crate::base::json::Object;
 use crate::records::model_records;
 use crate::records::threads::Dialect;
@@ -81,16 +82,19 @@ impl Format for Codex {
                     payload.string("role").map(|role| conversation::role(&role)),
                     payload.string("type").unwrap_or_default(),
                 );
-                match (role.as_deref(), payload.get("content").map(content::persons_own)) {
-                    (Some("developer"), _) | (Some("user"), Some(None)) => {
-                        return desk.pass("is the editor's own");
-                    }
-                    (Some("user"), Some(Some(own))) => {
-                        payload.set("content", &own);
-                        let tree = self.conversation.tree();
-                        tree.grow(tree.leaf);
-                    }
-                    _ => {}
+                let content = payload.get("content").filter(|_| role.as_deref() == Some("user"));
+                let own = content.map(content::persons_own);
+                // A rollback counts a request that has only attachments too.
+                if own.as_ref().is_some_and(Option::is_some)
+                    || content.is_some_and(|content| content::text(content).contains(REQUEST))
+                {
+                    let tree = self.conversation.tree();
+                    tree.grow(tree.leaf);
+                }
+                match own {
+                    Some(Some(own)) => payload.set("content", &own),
+                    None if role.as_deref() != Some("developer") => {}
+                    _ => return desk.pass("is the editor's own"),
                 }
                 if role.is_none()
                     && kind != "reasoning"

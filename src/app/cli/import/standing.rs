@@ -4,9 +4,9 @@ use std::io;
 
 use super::upload::{Setback, Uploader};
 use crate::RawJson;
-use crate::app::capture::formats::{Body, Conversation, Entry, Skips};
+use crate::app::capture::formats::{Conversation, Skips};
 use crate::app::capture::{
-    self, Alignment, CaptureTurns, Drift, FindCapture, Likeness, Position, Standing,
+    self, Alignment, CaptureTurns, Drift, FindCapture, Likeness, Likenesses, Position, Standing,
 };
 use crate::base::json::Object;
 use crate::records::threads::ThreadId;
@@ -69,14 +69,14 @@ impl Uploader<'_> {
         let Some(id) = standing.continuation_id.filter(|_| standing.last_seq > 0) else {
             return Ok(Default::default());
         };
-        let imported = if is_older_copy(conversation, standing) {
-            conversation.entries
-        } else if goes_on(conversation, standing.position)? {
+        let imported = if goes_on(conversation, standing.position)? {
             standing.position.unwrap_or_default().entries
         } else {
             0
         };
-        if imported == conversation.entries || (imported > 0 && !standing.hooked) {
+        let is_older = is_older_copy(conversation, standing);
+        let imported = if is_older { conversation.entries } else { imported };
+        if is_older || (imported > 0 && (imported == conversation.entries || !standing.hooked)) {
             return Ok((
                 Alignment { start: imported as usize, ..Alignment::default() },
                 Vec::new(),
@@ -94,19 +94,14 @@ impl Uploader<'_> {
             Ok(())
         };
         self.reached.turns(&id.to_string(), self.user.as_deref(), note).await?;
-        let (mut entries, mut lines, mut before) = (Vec::new(), Vec::new(), None);
-        let live = conversation.entries as usize;
+        let (mut entries, mut lines, live) =
+            (Likenesses::default(), Vec::new(), conversation.entries as usize);
         for entry in conversation.read_all()? {
-            let Entry { body, line, message, .. } = entry?;
-            let mut likeness = match body {
-                Body::Turn(turn) => Likeness::of(&turn, dialect, drift),
-                Body::Summary(_) => Likeness::default(),
-            };
-            likeness.joins = message.is_some() && message == before;
-            before = message;
-            entries.push(likeness);
-            lines.push(line);
+            let entry = entry?;
+            lines.push(entry.line);
+            entries.add(entry, dialect, drift);
         }
+        let entries = entries.all;
         let sources = match drift {
             Drift::Edited => Default::default(),
             _ => capture::sources(&entries, live, &thread, standing.hooked),

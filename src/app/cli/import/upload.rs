@@ -16,6 +16,8 @@ use crate::base::retry;
 use crate::records::model_records::{NoteModels, NotedModels};
 use crate::{Error, ErrorCode, RawJson};
 
+/// The title of a thread that has lost all its words.
+const UNDONE: &str = "Undone";
 const BATCH_TURNS: usize = 500;
 const BATCH_BYTES: usize = 1 << 20;
 /// How often in a row a call may fail for a reason that may pass.
@@ -101,13 +103,15 @@ fn new_title(conversation: &Conversation, standing: &Standing, has_undone: bool)
     let given = standing.given_title.as_ref();
     let has_grown =
         standing.position.is_none_or(|position| position.entries <= conversation.entries);
-    let is_editors = given.is_some_and(|title| title.starts_with(['<', '[', '#']));
+    let is_editors =
+        given.is_some_and(|title| title.starts_with(['<', '[', '#']) || title == UNDONE);
     let is_latest = !is_older_copy(conversation, standing)
         && (standing.hooked || has_grown || has_undone || is_editors);
     let opening =
         conversation.opening.as_ref().filter(|_| given.is_none() || has_undone || is_editors);
-    let title = conversation.title.as_ref().or(opening);
-    title.filter(|title| is_latest && !title.is_empty() && Some(*title) != given).cloned()
+    let title = conversation.title.as_ref().or(opening).cloned();
+    let title = title.or_else(|| has_undone.then(|| UNDONE.into()));
+    title.filter(|title| is_latest && !title.is_empty() && Some(title) != given)
 }
 
 impl<'a> Uploader<'a> {
@@ -231,6 +235,9 @@ impl<'a> Uploader<'a> {
             return Ok(());
         }
         let is_new = standing.continuation_id.is_none();
+        if conversation.entries == 0 && conversation.id.is_none() {
+            return Ok(());
+        }
         // Its subagent has come first.
         let is_blank = standing.last_seq == 0 && conversation.tree.is_some();
         let mut request = CaptureTurns {
