@@ -23,12 +23,24 @@ pub(super) fn own_claim(id: MemoryId) -> Bytes {
     Bytes::from_owner(digest::<16>(&[b"replaced", id.as_bytes()]))
 }
 
-/// The memory, if this caller may replace it.
-pub(super) async fn replaceable(keep: &Backend, scope: Scope<'_>, id: MemoryId) -> Result<Memory> {
+/// The memory, if this caller may replace it, and nobody is left with neither by an oversight.
+pub(super) async fn replaceable(
+    keep: &Backend,
+    scope: Scope<'_>,
+    id: MemoryId,
+    shared: Option<bool>,
+) -> Result<Memory> {
     let memory =
         read_memory(keep, scope, id).await.map_err(|error| error.with_field("replaces"))?.memory;
     if scope.user.is_some() && scope.user != memory.user_id.as_deref() {
         return Err(Error::about(ErrorCode::Forbidden, "replaces", "is another's shared memory"));
+    } else if memory.shared && shared.is_none() {
+        return Err(Error::invalid(
+            "shared",
+            "is needed to replace a shared memory; give true or false",
+        ));
+    } else if scope.user != memory.user_id.as_deref() && shared != Some(true) {
+        return Err(Error::invalid("user_id", "is needed to replace a user's memory"));
     }
     Ok(memory)
 }

@@ -120,10 +120,12 @@ pub(crate) async fn store_memory(
         .value("replaces", request.replaces);
     let operation = Operation::new(request.idempotency_key.as_deref(), fingerprint)?;
 
-    let replaced =
-        OptionFuture::from(request.replaces.map(|id| replaceable(keep, scope, id).boxed()))
-            .await
-            .transpose()?;
+    let replaced = request.replaces.map(|id| replaceable(keep, scope, id, shared).boxed());
+    // A repeat is answered even if that memory has gone since.
+    let (replaced, missing) = match OptionFuture::from(replaced).await.transpose() {
+        Err(error) if error.code() == ErrorCode::NotFound => (None, Some(error)),
+        replaced => (replaced?, None),
+    };
     let inherited = session_origin(keep, scope, stated.session_id.as_deref()).await?;
     let origin = stated.completed(inherited, caller)?;
     let Some(project) = origin.project_id.clone() else {
@@ -150,7 +152,7 @@ pub(crate) async fn store_memory(
             .key(place.partition().memory_receipt(scope.tenant, write))
             .arg(if operation.named_by_caller { operation.stamp() } else { Vec::new() })
             .arg(claim.clone())
-            .flag(holder.is_none() && room.is_ok())
+            .flag(holder.is_none() && room.is_ok() && missing.is_none())
             .optional(shared.map(u8::from))
             .arg(pack_tags(&tags))
             .number(limits::TAGS)
@@ -176,8 +178,9 @@ pub(crate) async fn store_memory(
                 }
                 return Ok(StoredMemory { memory_id, deduplicated });
             }
-            Word::Held => Some(MemoryId::from_bytes(&answer.values.bytes()?)?),
             Word::Reused => return Err(Operation::reused()),
+            _ if let Some(error) = missing => return Err(error),
+            Word::Held => Some(MemoryId::from_bytes(&answer.values.bytes()?)?),
             Word::Crowded => return Err(too_many_tags()),
             _ => room.as_ref().map(|_| None).map_err(Error::clone)?,
         };

@@ -88,8 +88,9 @@ impl Entry {
 
     fn turn(hit: Hit) -> Option<Self> {
         let id = hit.continuation_id?.to_string();
+        let turn = hit.seq.map(|seq| format!(" turn {seq}")).unwrap_or_default();
         Some(Self {
-            label: format!("{id} turn {} {}", hit.seq?, hit.created_at.date_naive()),
+            label: format!("{id}{turn} {}", hit.created_at.date_naive()),
             id,
             text: hit.preview,
         })
@@ -218,17 +219,19 @@ async fn relevant(
     query: &str,
     count: usize,
 ) -> Result<([Vec<Entry>; 2], Option<String>)> {
-    let search = |kind, limit| {
+    let search = |kinds: &[Kind], limit| {
         search(
             keep,
             Extent::new(scope, Some(project)),
             query,
-            Ask { kinds: vec![kind], ..Ask::default() },
+            Ask { kinds: kinds.into(), ..Ask::default() },
             0..limit,
         )
     };
-    let ((memories, texts), (turns, _)) =
-        tokio::try_join!(search(Kind::Memory, count), search(Kind::Turn, 10 * MOST_THREADS))?;
+    let ((memories, texts), (turns, _)) = tokio::try_join!(
+        search(&[Kind::Memory], count),
+        search(&[Kind::Turn, Kind::Thread], 10 * MOST_THREADS)
+    )?;
     let memory =
         |(hit, text): (Hit, _)| Entry::memory(hit.id, hit.memory_type, hit.created_at, text);
     let mut threads = IndexMap::new();

@@ -22,8 +22,8 @@ pub(super) enum Change {
     Put(Passage, Bytes),
     Embed(Source, Bytes),
     Remove(Source),
-    /// Those of one project.
-    RemoveMemories(NameHash),
+    /// Removes a project's memories, but for these.
+    KeepMemories(NameHash, HashSet<Source>),
     RemoveThread(ThreadId),
     /// Removes a book's components, but for those with these hashes.
     KeepCode(BookId, HashSet<u64>),
@@ -104,10 +104,10 @@ impl Corpus {
                     continue;
                 }
                 Change::Remove(source) => vec![source],
-                Change::RemoveMemories(project) => {
+                Change::KeepMemories(project, kept) => {
                     let own =
                         self.documents.iter().flatten().filter(|one| one.traits.project == project);
-                    own.map(|one| one.source).collect()
+                    own.map(|one| one.source).filter(|source| !kept.contains(source)).collect()
                 }
                 Change::RemoveThread(id) => turns(id).chain([Source::Title(id)]).collect(),
                 Change::KeepCode(book, kept) => {

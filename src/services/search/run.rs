@@ -27,7 +27,8 @@ const HIGHEST_LIMIT: u32 = 100;
 /// How many times, and how many, candidates are checked where some turn out to be gone.
 const ROUNDS: u32 = 12;
 const MOST_CANDIDATES: usize = 1_000;
-const SPARE_HITS: usize = 100;
+/// Of hits beyond the page, which are held while further parts are searched.
+const SPARE_BYTES: usize = 32 << 20;
 const UNREAD: &str = "Some records were not searched: they are still being indexed, or cannot be \
                       read now. Try again shortly.";
 
@@ -100,7 +101,12 @@ impl Findings {
         let score = |(hit, _, share): &(Confirmed, Scale, f32)| hit.best.score * share;
         self.hits.sort_by(|a, b| score(b).total_cmp(&score(a)));
         // Later parts may still change their order.
-        self.hits.truncate(count + SPARE_HITS);
+        let mut bytes = 0;
+        let spare = self.hits.iter().take(MOST_CANDIDATES).skip(count).take_while(|(hit, ..)| {
+            bytes += hit.text.len();
+            bytes <= SPARE_BYTES
+        });
+        self.hits.truncate(count + spare.count());
     }
 }
 
@@ -185,7 +191,9 @@ async fn catch_up(keep: &Searcher, index: &Arc<Index>, ask: &mut Ask) -> Result<
 /// The best of an index that the store still has.
 async fn look(keep: &Searcher, index: &Index, ask: &Ask, wanted: usize) -> Result<Findings> {
     let (mut ask, mut findings) = (ask.clone(), Findings::default());
+    // A part's order is not the final one, so it gives the same for every page.
     let is_part = !index.extent.is_whole();
+    let wanted = if is_part { MOST_CANDIDATES } else { wanted };
     for round in 0..ROUNDS {
         let (corpus, count) =
             (Arc::clone(&index.corpus).read_owned().await, MOST_CANDIDATES.min(wanted << round));

@@ -149,9 +149,10 @@ impl Runs<'_> {
         }
     }
 
-    /// As in `C++`, `F#` and `v1.2.3`. A version is known without its `v`.
+    /// As in `C++`, `F#` and `go1.2.3`. A version is known without the letters before it.
     fn add_exact_form(&mut self, run: &str, start: usize) {
-        let (rest, number) = (&self.text[self.at..], run.strip_prefix(['v', 'V']).unwrap_or(run));
+        let rest = &self.text[self.at..];
+        let number = &run[run.trim_end_matches(|c: char| c.is_ascii_digit()).len()..];
         if let Some(sign) = ["++", "#"].into_iter().find(|sign| rest.starts_with(sign)) {
             self.waiting.push((start, self.at + sign.len()));
         } else if rest.starts_with('.')
@@ -217,6 +218,7 @@ mod tests {
             ("src/db.rs::open()", "src db rs open"),
             ("Café CAFE\u{301} ＡＰＩ İstanbul", "cafe cafe api istanbul"),
             ("C++, C# and v1.20.3. In 2.", "c c++ c c# and v1 1.20.3 20 3 in 2"),
+            ("python3.11 file2.txt", "python3 3.11 11 file2 txt"),
             ("Straße Łódź Ærø", "strass lodz aero"),
             ("ΟΔΟΣ οδός Ёлка デ 배", "οδοσ οδοσ елка デ 배"),
             ("连接池redis", "连 连接 接 接池 池 redi"),

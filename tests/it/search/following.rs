@@ -1,6 +1,7 @@
 //! A replica's index follows the store.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
@@ -11,8 +12,8 @@ use threadkeep::{Caller, Threadkeep};
 
 use crate::archive::Desk;
 use crate::support::{
-    Backend, ManualClock, RedisServer, Replica, Rig, Workshop, each, eventually, numbered,
-    on_all_objects, on_every_store, user,
+    Backend, ManualClock, Model, Mood, RedisServer, Replica, Rig, Workshop, each, eventually,
+    numbered, on_all_objects, on_every_store, user,
 };
 
 on_every_store!(each_search_sees_every_write_before_it_on_any_replica);
@@ -111,6 +112,49 @@ async fn without_object_storage_the_rest_is_found_and_the_archive_is_pending() {
 }
 
 #[tokio::test]
+async fn a_lost_object_leaves_the_rest_of_its_thread_found_and_is_pending_until_it_is_back() {
+    let desk = Desk::new(Workshop::redis_and_folder()).await;
+    let id = desk.create(json!({"project_id": "p", "turns": numbered(1..=30)})).await;
+    desk.pass(11).await;
+    let objects = desk.shop.contents().into_iter();
+    let segment = objects.filter(|path| path.contains(&id) && path.contains("/1-")).min().unwrap();
+    let segment = desk.shop.root().join(segment);
+    let bytes = std::fs::read(&segment).unwrap();
+    std::fs::remove_file(&segment).unwrap();
+    let search = SearchMemory::new("t2 t30");
+    let found = desk.keep.search_memory(&in_project(), search).await.unwrap();
+    assert_eq!(each(&json!(found.items), "preview"), json!(["t30"]));
+    assert_eq!((found.pending, found.hint.is_some()), (20, true));
+    std::fs::write(&segment, bytes).unwrap();
+    tokio::time::sleep(Duration::from_secs(25)).await;
+    assert_eq!(previews(&desk.keep, "t2 t30").await, ["t2", "t30"]);
+}
+
+/// A search that waits for the model ranks long after it has brought the index up to date.
+#[tokio::test]
+async fn a_users_memories_stay_found_while_others_writes_have_them_loaded_again() {
+    let (rig, model) = (Rig::new(Backend::Redis), Model::start());
+    let (keep, server) = (rig.library().await, rig.replica_with(&["--embeddings", &model.url]));
+    let hers = json!({"user_id": "ada", "kinds": ["memory"]});
+    server.remember("otter", json!({"user_id": "ada"})).await;
+    server.found("otter", hers.clone()).await;
+    model.set(Mood::Hanging);
+    let search = async |at: u64| {
+        tokio::time::sleep(Duration::from_millis(5 * at)).await;
+        assert_eq!(server.found("otter", hers.clone()).await, json!(["otter"]));
+    };
+    let (caller, mut others) = (in_project(), 0..);
+    let crowding = async {
+        loop {
+            let store = |n: u32| keep.store_memory(&caller, StoreMemory::new(n.to_string()));
+            join_all(others.by_ref().take(70).map(store)).await;
+            let _ = tokio::time::timeout(Duration::from_millis(20), search(0)).await;
+        }
+    };
+    tokio::select! { _ = join_all((0..200).map(search)) => {}, () = crowding => {} }
+}
+
+#[tokio::test]
 async fn pinned_turns_stay_found_and_an_expired_thread_does_not() {
     let rig = Rig::new(Backend::Redis);
     let (keep, server) = (rig.library().await, rig.replica());
@@ -206,6 +250,17 @@ async fn with_a_cache_a_tenth_of_a_projects_size_every_record_is_found() {
     // A rare word outweighs those that a part happens to have only once.
     let rare = server.search("g1 g2 g3 n404w5", json!({"limit": 1})).await.ok();
     assert!(rare["items"][0]["preview"].as_str().unwrap().contains("n404w5"), "{rare}");
+    // A word that is common in one part and rare in all.
+    let turns = Vec::from_iter((0..15).map(|_| user("kafka note")));
+    server.create(json!({"project_id": "p", "turns": turns})).await;
+    let note = || server.create(json!({"project_id": "p", "turns": [user("timeout note")]}));
+    join_all((0..30).map(|_| note())).await;
+    let mut paged = BTreeSet::new();
+    for (cursor, limit) in [("0", 5), ("5", 10), ("15", 30)] {
+        let page = json!({"cursor": cursor, "limit": limit});
+        paged.extend(ids(&server.search("kafka timeout", page).await.ok()));
+    }
+    assert_eq!(paged.len(), 45);
     for project in 0..20 {
         let about = json!({"project_id": project.to_string()});
         server.remember("small", about.clone()).await;

@@ -180,6 +180,34 @@ async fn a_replaced_memory_leaves_search_and_contexts_and_its_content_can_come_b
 }
 
 #[tokio::test]
+async fn replacing_leaves_nobody_with_neither_memory_and_can_be_repeated() {
+    let rig = Rig::new(Backend::Redis);
+    let server = rig.replica();
+    for (shared, user, field) in [(true, Some("ada"), "shared"), (false, None, "user_id")] {
+        let old = server.remember(field, json!({"user_id": "ada", "shared": shared})).await;
+        let refused = server.store("new", json!({"user_id": user, "replaces": old})).await;
+        assert_eq!(refused.error(400, "invalid")["field"], field);
+        assert_eq!(server.found(field, json!({"user_id": "ada"})).await, json!([field]));
+    }
+    let old = server.remember("old", json!({})).await;
+    let about = json!({"replaces": old, "idempotency_key": "k"});
+    let new = server.remember("new", about.clone()).await;
+    server.forget(&old, "").await.ok();
+    assert_eq!(server.remember("new", about).await, new);
+    server.store("new", json!({"replaces": old})).await.error(404, "not_found");
+}
+
+#[tokio::test]
+async fn a_context_recalls_a_thread_by_its_title() {
+    let rig = Rig::new(Backend::Redis);
+    let server = rig.replica();
+    let thread = |title| json!({"project_id": "p", "title": title, "turns": [user("Hello")]});
+    let id = server.create(thread("Refund policy")).await;
+    server.create(thread("Other")).await;
+    assert_eq!(server.context(json!({"query": "refund"})).await["ids"], json!([id]));
+}
+
+#[tokio::test]
 async fn a_context_has_the_newest_summary_however_early_its_session_began() {
     let rig = Rig::new(Backend::Redis);
     let (Rig::Redis(redis), server) = (&rig, rig.replica()) else { unreachable!() };

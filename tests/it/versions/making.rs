@@ -32,7 +32,7 @@ async fn make(shop: Workshop, folder: &Path) {
     let (admin, ada) =
         (keys.add("Acme Inc", &["--admin"]), keys.add("Acme Inc", &["--user", "ada"]));
     let reader = keys.add("other", &["--read-only", "--name", "a dashboard"]);
-    let writer = keys.add("other", &[]);
+    let (writer, former) = (keys.add("other", &[]), keys.add("former", &["--admin"]));
     let flags = ["--keys-file", &keys.path, "--embeddings", &model.url, "--max-sessions", "3"];
     let mut replica = shop.replica_with(&[&LASTING[..], &flags].concat());
     let (server, own) = (replica.with(&admin), replica.with(&ada));
@@ -42,6 +42,12 @@ async fn make(shop: Workshop, folder: &Path) {
     threads(&own, &mut ids).await;
     memories_and_docs(&own, &mut ids).await;
     tasks(&own, &mut ids).await;
+    let former = replica.with(&former);
+    ids.insert(
+        "moved".into(),
+        former.start(json!({"user_id": "eve", "key": "moved"})).await.into(),
+    );
+    server.post("/v1/import", former.get("/v1/export").await.text).await.ok();
     let (other, said) = (replica.with(&writer), json!({"items": [user("kept")]}));
     ids.insert(
         "of_another_tenant".into(),
@@ -264,6 +270,7 @@ async fn memories_and_docs(own: &Client, ids: &mut Map<String, Value>) {
         json!({"memory_type": "decision", "tags": ["db", "é"], "origin": {"file_path": "a.rs"}});
     ids.insert("memory".into(), own.remember("the car is red", about).await.into());
     own.remember("for everyone", json!({"shared": true, "ttl": CENTURY})).await;
+    own.remember(&"embedded in two passages. ".repeat(100), json!({})).await;
     own.forget(&own.remember("forgotten", json!({})).await, "").await.ok();
 
     let repo = own.upload_analysis("project_id=shop", "class A: ledger = 1").await;
@@ -289,7 +296,6 @@ fn hooks(server: &str, key: &str) -> tempfile::TempDir {
     data
 }
 
-/// Every record, as the routes that renew nothing show it.
 async fn tasks(own: &Client, ids: &mut Map<String, Value>) {
     for (name, result) in [("task", json!({"a": 1})), ("large_task", json!("x".repeat(2 << 20)))] {
         let task = json!({"name": name, "ttl": "36500d", "token": "t", "idempotency_key": name, "metadata": {}});
@@ -308,6 +314,7 @@ async fn tasks(own: &Client, ids: &mut Map<String, Value>) {
     }
 }
 
+/// Every record, as the routes that renew nothing show it.
 async fn reads(server: &Client, ids: &Map<String, Value>) -> Map<String, Value> {
     let id = |name: &str| ids[name].as_str().unwrap();
     let mut paths = vec![

@@ -56,6 +56,10 @@ pub async fn check(fixture: &Path) {
         assert_holds(&read(&server, &super::breaks::upgraded(path)).await, then, path);
     }
     assert_exports(&server, &export).await;
+    // Version 1 did not find a session from a tenant of another name by its key.
+    if let Some(moved) = witness.ids.get("moved") {
+        assert_eq!(*moved, server.start(json!({"user_id": "eve", "key": "moved"})).await);
+    }
     go_on(&replica.with(&witness.ada), &witness).await;
     deliver_the_spool(fixture, &replica, &witness).await;
     let erased = Reply::of(server.request(Method::DELETE, "/v1/users/ada")).await.ok();

@@ -1,6 +1,6 @@
 //! Follows the memories of an index's projects.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
@@ -49,7 +49,7 @@ impl Memories {
             None => memory_projects(keep, index.extent.viewer()).await?,
         };
         let gone = self.marks.extract_if(|project, _| !projects.contains(project));
-        let gone = gone.map(|(project, _)| Change::RemoveMemories(project)).collect();
+        let gone = gone.map(|(project, _)| Change::KeepMemories(project, HashSet::new())).collect();
         index.apply(keep.search_cache(), gone).await?;
         for some in Vec::from_iter(projects).chunks(PROJECTS) {
             let following =
@@ -111,14 +111,19 @@ async fn reread(keep: &Searcher, index: &Index, mut ids: Vec<MemoryId>) -> Resul
 async fn load(keep: &Searcher, index: &Index, project: NameHash, is_new: bool) -> Result<()> {
     let (cache, mut shelves) =
         (keep.search_cache(), Shelves::by_hash(keep, index.extent.viewer(), project));
-    let (mut ready, mut _turn) =
-        (Vec::from_iter((!is_new).then_some(Change::RemoveMemories(project))), None);
+    let (mut ready, mut found, mut _turn) = (Vec::new(), HashSet::new(), None);
     loop {
         // The next batch is read while this one is indexed.
         let (applied, batch) = tokio::join!(index.apply(cache, ready), read(&mut shelves, index));
         let has_more;
         (ready, has_more) = applied.and(batch)?;
+        found.extend(ready.iter().filter_map(|change| match change {
+            Change::Put(passage, _) if !is_new => Some(passage.source),
+            _ => None,
+        }));
         if !has_more {
+            // Only now, since other searches use the index meanwhile.
+            ready.extend((!is_new).then_some(Change::KeepMemories(project, found)));
             return index.apply(cache, ready).await;
         } else if _turn.is_none() {
             _turn = cache.large_loads.acquire().await.ok();

@@ -47,6 +47,8 @@ pub(in crate::services::search) struct Records {
     /// Those that wait for object storage, and since when it is failing.
     parked: Vec<Record>,
     failed: Option<Instant>,
+    /// With how many of its texts are missing. Each thorough look tries them again.
+    damaged: HashMap<ThreadId, u64>,
     threads: HashMap<ThreadId, Progress>,
     pickup: Pickup,
     /// When the last look began, the last thorough one, and the last of a pass that ended.
@@ -81,6 +83,7 @@ impl Records {
             dirty: HashMap::new(),
             parked: Vec::new(),
             failed: None,
+            damaged: HashMap::new(),
             threads: HashMap::new(),
             pickup: Pickup::default(),
             looked: None,
@@ -140,6 +143,11 @@ impl Records {
                 self.queue.push_front(record);
             }
         }
+        for (id, count) in self.damaged.extract_if(|_, _| thorough) {
+            self.threads.entry(id).and_modify(Progress::restart);
+            self.dirty.insert(Record::Thread(id), count);
+            self.queue.push_back(Record::Thread(id));
+        }
         (self.looked, self.thorough) =
             (Some(now), if thorough { Some(now) } else { self.thorough });
         self.report(index);
@@ -147,7 +155,7 @@ impl Records {
     }
 
     fn report(&self, index: &Index) {
-        index.unread.store(self.dirty.values().sum(), Relaxed);
+        index.unread.store(self.dirty.values().chain(self.damaged.values()).sum(), Relaxed);
         index
             .ledger_bytes
             .store(self.watch.len() * WATCH_BYTES + self.threads.len() * THREAD_BYTES, Relaxed);
@@ -185,11 +193,15 @@ impl Records {
                 continue;
             };
             changes.extend(step.changes);
-            match (record, step.progress) {
-                (Record::Thread(id), Some(progress)) => self.threads.insert(id, progress),
-                (Record::Thread(id), None) => self.threads.remove(&id),
-                (Record::Summary(_), _) => None,
-            };
+            if let Record::Thread(id) = record {
+                match step.progress {
+                    Some(progress) => drop(self.threads.insert(id, progress)),
+                    None => drop((self.threads.remove(&id), self.damaged.remove(&id))),
+                }
+                if step.damaged > 0 {
+                    *self.damaged.entry(id).or_default() += step.damaged;
+                }
+            }
             self.dirty.insert(record, step.unread);
             if step.unread == 0 {
                 self.dirty.remove(&record);

@@ -5,7 +5,6 @@ use bytes::Bytes;
 use crate::records::threads::{Outline, Prose, ThreadId, outline, prose};
 use crate::services::search::Searcher;
 use crate::services::search::cache::Index;
-use crate::services::search::confirm::if_there;
 use crate::services::search::corpus::Change;
 use crate::services::search::passage::{Name, Passage, Source, name};
 use crate::{ErrorCode, Result};
@@ -24,12 +23,20 @@ pub(super) struct Progress {
     hash: Option<Name>,
 }
 
+impl Progress {
+    pub fn restart(&mut self) {
+        (self.through, self.hash) = (0, None);
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Step {
     pub changes: Vec<Change>,
     /// `None` if the index has nothing of it.
     pub progress: Option<Progress>,
     pub unread: u64,
+    /// Texts that it has passed over, since a part of the thread is missing.
+    pub damaged: u64,
     /// The rest needs object storage, which does not answer.
     pub blocked: bool,
 }
@@ -44,11 +51,15 @@ pub(super) async fn step(
 ) -> Result<Step> {
     let afresh =
         |unread| Step { changes: vec![Change::RemoveThread(id)], unread, ..Step::default() };
-    let thread = if_there(outline(keep, &index.tenant, id).await)?;
-    let Some(thread) = thread
-        .filter(|thread| index.extent.has(thread.project_id.as_deref(), thread.user_id.as_deref()))
-    else {
-        return Ok(afresh(0));
+    let thread = match outline(keep, &index.tenant, id).await {
+        Ok(thread) if index.extent.has(thread.project_id.as_deref(), thread.user_id.as_deref()) => {
+            thread
+        }
+        Err(error) if error.code() == ErrorCode::Damaged => {
+            return Ok(Step { damaged: 1, ..afresh(0) });
+        }
+        Err(error) if error.code() != ErrorCode::NotFound => return Err(error),
+        _ => return Ok(afresh(0)),
     };
     let Outline { identity, revision, removals, last, .. } = thread;
     let mut progress =
@@ -70,7 +81,6 @@ pub(super) async fn step(
     if unread(progress.through) == 0 && (progress.hash.is_none() || last < thread.hot_from) {
         return Ok(step);
     }
-    let skipped = Some(Progress { revision, through: last, hash: None, ..progress });
 
     // The last turn is read again where that is cheap.
     let after = progress.through
@@ -85,7 +95,11 @@ pub(super) async fn step(
         Ok(page) => page,
         Err(error) if error.code() == ErrorCode::NotFound => return Ok(afresh(0)),
         Err(error) if error.code() == ErrorCode::Damaged => {
-            return Ok(Step { progress: skipped, ..step });
+            let page_end = after.max(thread.oldest.saturating_sub(1)) + u64::from(limit);
+            let through = if is_archived { page_end.min(thread.hot_from - 1) } else { last };
+            let damaged = unread(progress.through) - unread(through);
+            let progress = Some(Progress { revision, through, hash: None, ..progress });
+            return Ok(Step { progress, unread: unread(through), damaged, ..step });
         }
         Err(_) if is_archived => return Ok(blocked(step)),
         Err(error) => return Err(error),
