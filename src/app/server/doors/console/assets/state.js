@@ -6,7 +6,8 @@ import { json } from "./format.js";
 import { fold, hint, meta, paged } from "./parts.js";
 
 export function state(id) {
-  const value = async (key) => json((await get(path`sessions/${id}/state/${key}`, { peek: true })).value);
+  const value = async (key) =>
+    json((await get(path`sessions/${id}/state/${key}`, { peek: true })).value);
   const row = ({ key, version }) =>
     el(
       "li",
