@@ -19,11 +19,11 @@ use crate::records::threads::ThreadId;
 use crate::services::embeddings::Probe;
 
 /// The share of meaning in a hybrid score.
-const MEANING: f32 = 0.5;
-/// Beside a weight of 1 for a turn's own score: that of each turn up to two away, and that of its
+const MEANING: f32 = 0.45;
+/// Beside a weight of 1 for a turn's own score: that of each turn one and two away, and that of its
 /// thread's best.
-const NEIGHBOUR: f32 = 0.25;
-const THREAD: f32 = 0.6;
+const NEIGHBOURS: [f32; 2] = [0.35, 0.1];
+const THREAD: f32 = 0.5;
 /// What a turn gains of the answer to it, which often puts the same in other words.
 const REPLY: f32 = 0.5;
 /// What a turn gains, in proportion, where the query names its speaker.
@@ -243,16 +243,18 @@ fn add_context(scores: &mut [f32], corpus: &Corpus, ask: &Ask) {
         let traits = corpus.documents[slot].as_ref().map(|document| &document.traits);
         traits.is_some_and(|traits| traits.speaker == 0 && traits.role != Some("user"))
     };
+    let whole = 1.0 + 2.0 * NEIGHBOURS.iter().sum::<f32>() + THREAD;
     for thread in turns.chunk_by(|a, b| a.0 == b.0) {
         let best = thread.iter().map(|(.., score)| *score).fold(0.0, f32::max);
         for (at, &(_, slot, own)) in thread.iter().enumerate().filter(|(_, (.., own))| *own > 0.0) {
-            let around = &thread[at.saturating_sub(2)..thread.len().min(at + 3)];
-            let neighbours = around.iter().map(|(.., score)| score).sum::<f32>() - own;
+            let score = |at: usize| thread.get(at).map_or(0.0, |(.., score)| *score);
+            let pair = |(away, weight)| weight * (score(at.wrapping_sub(away)) + score(at + away));
+            let neighbours: f32 = (1..).zip(NEIGHBOURS).map(pair).sum();
             // The turns are in the order from the newest.
             let reply =
                 at.checked_sub(1).map(|next| thread[next]).filter(|(_, slot, _)| is_answer(*slot));
-            let around = NEIGHBOUR * neighbours + REPLY * reply.map_or(0.0, |(.., score)| score);
-            let mean = (own + around + THREAD * best) / (1.0 + 4.0 * NEIGHBOUR + THREAD);
+            let around = neighbours + REPLY * reply.map_or(0.0, |(.., score)| score);
+            let mean = (own + around + THREAD * best) / whole;
             let Some(Document { traits, .. }) = &corpus.documents[slot] else { continue };
             let weight = if named.contains(&traits.speaker) { 1.0 + SPEAKER } else { 1.0 };
             scores[slot] = mean * if is_answer(slot) && own < highest { ANSWER } else { weight };
