@@ -194,6 +194,7 @@ async fn main() {
         ("101 of one 4 MB turn", 101, turns(1, 4_000_000), "GET THREAD"),
         ("101 forks of 10 MB", 101, turns(10, 1_000_000), "POST THREAD/fork"),
         ("2,000 of a 1 MB history", 2_000, turns(10, 100_000), "GET THREAD/history"),
+        ("2,000 of a 1 MB page", 2_000, turns(10, 100_000), "GET THREAD"),
         ("2,000 connections listing", 2_000, turns(1, 10), "GET /v1/threads"),
     ] {
         burst(name, Some(stored), count, line, "", or_retry).await;

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::limits::BODY_BYTES;
@@ -15,10 +16,11 @@ use crate::{Error, ErrorCode, Result, TenantId};
 
 /// Up to this size, the count of requests in flight is bound enough.
 pub(crate) const SMALL_BYTES: usize = 64 << 10;
-/// A read that finds more than this calls [`before_large_read`], and starts again.
+/// Up to this size a read needs only a place. One that finds more than its room starts again with
+/// [`more_room`].
 pub(crate) const LIGHT_BYTES: usize = 1 << 20;
 const PATIENCE: Duration = Duration::from_secs(2);
-/// Those that wait for a turn have their room already, and so are few.
+/// Those that wait for a turn have their room already, and those that wait for a place hold little.
 const TURN_PATIENCE: Duration = Duration::from_secs(20);
 
 tokio::task_local! {
@@ -27,6 +29,8 @@ tokio::task_local! {
 
 pub(crate) struct Buffers {
     pub bytes: Arc<Shares>,
+    /// Places for light reads, whose size is not known before they are in memory.
+    reads: Arc<Shares>,
     /// In KiB of what is worked on.
     turns: Arc<Semaphore>,
     all_turns: usize,
@@ -38,7 +42,8 @@ impl Buffers {
     pub fn new(limit: usize, greed: Option<usize>) -> Arc<Self> {
         let (bytes, all_turns) = (Shares::new(limit, greed), (limit / 16).div_ceil(1 << 10));
         let (turns, large_read) = (Arc::new(Semaphore::new(all_turns)), BODY_BYTES.min(limit / 2));
-        Arc::new(Self { bytes, turns, all_turns, large_read })
+        let reads = Shares::new(limit / 4 / LIGHT_BYTES, greed);
+        Arc::new(Self { bytes, reads, turns, all_turns, large_read })
     }
 
     pub fn admit(self: &Arc<Self>, tenant: &TenantId) -> Result<Arc<Allowance>> {
@@ -63,6 +68,7 @@ pub(crate) struct Allowance {
 #[derive(Default)]
 struct Held {
     body: Option<Share>,
+    read: Option<Share>,
     reply: Option<Share>,
     turn: Option<OwnedSemaphorePermit>,
 }
@@ -139,12 +145,35 @@ pub(crate) fn scope<T>(
     allowance: Option<Arc<Allowance>>,
     work: impl Future<Output = T>,
 ) -> impl Future<Output = T> {
-    ALLOWANCE.scope(allowance, work)
+    let done = |_: &T| drop(ALLOWANCE.with(|own| own.as_ref()?.held().read.take()));
+    ALLOWANCE.scope(allowance, work.inspect(done))
+}
+
+/// How many bytes a read may fetch without a wait.
+pub(crate) fn first_room() -> usize {
+    let Ok(Some(allowance)) = ALLOWANCE.try_with(Option::clone) else { return LIGHT_BYTES };
+    let mut held = allowance.held();
+    held.read = held.read.take().or_else(|| allowance.buffers.reads.take(&allowance.tenant, 1));
+    if held.read.is_some() { LIGHT_BYTES } else { SMALL_BYTES }
+}
+
+/// The next size of room, up to `most`.
+pub(crate) async fn more_room(room: usize, most: usize) -> Result<usize> {
+    let room = if room < LIGHT_BYTES { LIGHT_BYTES } else { most };
+    before_read(room).await.map(|()| room)
 }
 
 /// Waits for room, or fails. Outside a server's request there is always room.
-pub(crate) async fn before_large_read() -> Result<()> {
+pub(crate) async fn before_read(size: usize) -> Result<()> {
     let Ok(Some(allowance)) = ALLOWANCE.try_with(Option::clone) else { return Ok(()) };
+    if size <= LIGHT_BYTES {
+        if size > SMALL_BYTES && allowance.held().read.is_none() {
+            let place = allowance.buffers.reads.take_within(&allowance.tenant, 1, TURN_PATIENCE);
+            let place = place.await.ok_or_else(full)?;
+            allowance.held().read = Some(place);
+        }
+        return Ok(());
+    }
     let size = allowance.buffers.large_read;
     if allowance.held().reply.is_none() {
         let share = allowance.reserve(size).await?;
@@ -161,11 +190,11 @@ pub(crate) async fn before_upload(size: usize, patience: Duration) -> Result<Opt
     share.map(Some).ok_or_else(full)
 }
 
-/// Gives back the turn, and a large read's room. It comes before a wait, and between the steps of long work.
+/// Gives back the turn, and a read's room. It comes before a wait, and between the steps of long work.
 pub(crate) fn make_way() {
     let _ = ALLOWANCE.try_with(|allowance| {
         if let Some(mut held) = allowance.as_ref().map(|allowance| allowance.held()) {
-            (held.turn, held.reply) = (None, None);
+            (held.turn, held.read, held.reply) = (None, None, None);
         }
     });
 }

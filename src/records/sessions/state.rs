@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Place, SessionId, accepted};
-use crate::base::limits;
+use crate::base::{buffers, limits};
 use crate::storage::backend::Backend;
 use crate::storage::operation::{Fingerprint, Operation};
 use crate::storage::store::{Answer, Call, Reader, Script, Word, codec, reader, script};
@@ -154,6 +154,7 @@ pub(crate) async fn get_state(
 ) -> Result<StateValue> {
     let place = Place { keep, scope: caller.reading(&request.user_id)?, id: request.session_id };
     limits::check_name("key", &request.key)?;
+    buffers::before_read(limits::VALUE_BYTES).await?;
     let mut answer = place.read(&GET, request.peek, |call| call.arg(request.key.clone())).await?;
     let mut entry = answer.values.optional()?.ok_or_else(absent)?;
     let version = entry.try_get_u8().and_then(|_| entry.try_get_f64());

@@ -8,6 +8,7 @@ use super::record::{Outcome, Stored};
 use super::{Task, TaskId};
 use crate::base::caller::Scope;
 use crate::base::hash::digest;
+use crate::base::{buffers, limits};
 use crate::storage::backend::Backend;
 use crate::storage::jobs::{Job, Lease};
 use crate::storage::objects::{Objects, Packed, Path, tenant_folder};
@@ -47,6 +48,7 @@ impl Place<'_> {
     /// The task with its result, wherever that is.
     pub async fn whole(self, stored: Stored) -> Result<Task> {
         let Some(Outcome::Object(name)) = &stored.outcome else { return Ok(stored.into()) };
+        buffers::before_read(limits::BODY_BYTES).await?;
         let result = match self.keep.objects().await?.read_packed(&self.path(name)).await? {
             Packed::Whole(IgnoredAny, json) => serde_json::from_slice(&json).ok(),
             Packed::Missing | Packed::Damaged => None,

@@ -7,7 +7,7 @@ use super::archive::{self, Cold, Folder, Manifest};
 use super::context::Description;
 use super::place::{Place, ROUNDS, accepted, contended};
 use super::record::{self, Record};
-use crate::base::buffers::{LIGHT_BYTES, before_large_read, make_way};
+use crate::base::buffers::{LIGHT_BYTES, first_room, make_way, more_room};
 use crate::base::limits;
 use crate::storage::store::{Call, Reader, Word, codec, reader};
 use crate::{Error, Result};
@@ -40,17 +40,19 @@ pub(super) async fn fetch(
     if matches!(purpose, Purpose::Copy) {
         make_way();
     }
-    let page = within(place, after, limit, purpose, LIGHT_BYTES).await?;
-    let ends = page.turns.last().is_none_or(|turn| turn.seq == page.description.state.last);
-    let besides = record::total_length(&page.pins) + page.summary.as_ref().map_or(0, Bytes::len);
-    if (ends || page.turns.len() == limit as usize)
-        && record::total_length(&page.turns) + besides <= LIGHT_BYTES
-    {
-        return Ok(page);
+    let mut room = first_room();
+    loop {
+        let page = within(place, after, limit, purpose, room).await?;
+        let ends = page.turns.last().is_none_or(|turn| turn.seq == page.description.state.last);
+        let besides =
+            record::total_length(&page.pins) + page.summary.as_ref().map_or(0, Bytes::len);
+        let fits = record::total_length(&page.turns) + besides <= room;
+        if room > LIGHT_BYTES || (fits && (ends || page.turns.len() == limit as usize)) {
+            return Ok(page);
+        }
+        drop(page);
+        room = more_room(room, limits::BODY_BYTES).await?;
     }
-    drop(page);
-    before_large_read().await?;
-    within(place, after, limit, purpose, limits::BODY_BYTES).boxed().await
 }
 
 /// At least one turn, and then `room` bytes.

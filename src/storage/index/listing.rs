@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures_util::future::join_all;
 
 use super::{Facet, Page};
-use crate::base::buffers::{LIGHT_BYTES, before_large_read};
+use crate::base::buffers::before_read;
 use crate::base::limits;
 use crate::storage::store::{Script, Store, script};
 use crate::{Caller, ErrorCode, Result, TenantId};
@@ -105,9 +105,7 @@ impl Listing<'_> {
                         return Ok(page.continued());
                     }
                     bytes += size;
-                    if bytes > LIGHT_BYTES {
-                        before_large_read().await?;
-                    }
+                    before_read(bytes).await?;
                     page.push(item, position);
                 }
             }

@@ -76,6 +76,22 @@ async fn a_reply_counts_until_its_last_byte_is_sent() {
 }
 
 #[tokio::test]
+async fn reads_that_find_no_place_wait_for_one_and_are_whole() {
+    let rig = Rig::new(Backend::Redis);
+    let server = rig.replica_with(&["--max-buffered-bytes", "40MB"]);
+    let Rig::Redis(redis) = &rig else { unreachable!() };
+    let turns = vec![user("word ".repeat(4_000)); 10];
+    let ids = join_all((0..2).map(|_| server.create(json!({"turns": turns})))).await;
+    redis.run::<()>(&["CLIENT", "PAUSE", "500"]);
+    let read = async |at: usize| {
+        let (history, page) = tokio::join!(server.history(&ids[at % 2], ""), server.turns(&ids[0]));
+        assert_eq!(history.ok()["messages"], json!(turns));
+        assert_eq!(page.as_array().unwrap().len(), 10);
+    };
+    join_all((0..20).map(read)).await;
+}
+
+#[tokio::test]
 async fn one_tenant_cannot_take_all_places_or_bytes() {
     let (rig, keys) = (Rig::new(Backend::Embedded), Keys::new());
     let [greedy, other] = ["greedy", "other"].map(|tenant| keys.add(tenant, &[]));

@@ -8,7 +8,7 @@ use super::known::{Known, Mark};
 use super::turn::{Measure, Turn};
 use super::window::Window;
 use super::{History, Plan, Repair, RepairKind};
-use crate::base::buffers::{LIGHT_BYTES, before_large_read};
+use crate::base::buffers::{LIGHT_BYTES, SMALL_BYTES, before_read, first_room, more_room};
 use crate::base::{cpu, limits};
 use crate::records::threads::archive::{Cold, Folder, Manifest};
 use crate::records::threads::get::read_summary;
@@ -96,7 +96,7 @@ impl Reading {
         Self {
             plan,
             budget: plan.budget,
-            room: LIGHT_BYTES,
+            room: first_room(),
             known: Known::find(place, plan.budget),
         }
     }
@@ -167,12 +167,11 @@ impl Reading {
                 }
                 Err(error) => return Err(error),
                 Ok(())
-                    if self.room == LIGHT_BYTES
-                        && record::total_length(&fetched.turns) > LIGHT_BYTES =>
+                    if self.room <= LIGHT_BYTES
+                        && record::total_length(&fetched.turns) > self.room =>
                 {
                     fetched.turns.clear();
-                    before_large_read().boxed().await?;
-                    self.room = limits::HISTORY_BYTES;
+                    self.room = more_room(self.room, limits::HISTORY_BYTES).boxed().await?;
                     fetched = self.fetch(place, false).boxed().await?;
                 }
                 Ok(()) => return self.join(place, fetched).await,
@@ -238,8 +237,8 @@ impl Reading {
         if self.budget.is_none() && window.state.removals > 0 {
             window.keep_to_cap();
         }
-        if window.length() > LIGHT_BYTES {
-            before_large_read().boxed().await?;
+        if window.length() > SMALL_BYTES {
+            before_read(window.length()).boxed().await?;
         }
         Ok(window)
     }
