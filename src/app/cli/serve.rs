@@ -97,6 +97,8 @@ impl Serve {
         let listener = TcpListener::bind(&plan.addresses[..]).await.map_err(|error| {
             Error::invalid("listen", format!("cannot be used: {error}; choose another address"))
         })?;
+        // With the usual queue of 128, a burst of connections waits for seconds, and probes with it.
+        socket2::SockRef::from(&listener).listen(4_096)?;
         let address = listener.local_addr()?;
         let local = address.ip().is_loopback();
         let (config, keep) = (plan.config.clone(), Threadkeep::open(plan.config).await?);
