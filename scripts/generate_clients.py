@@ -113,7 +113,9 @@ class Types:
     def item_of_page(self, operation: Operation) -> str | None:
         name = (operation.reply or {}).get("$ref", "").rpartition("/")[2]
         fields = self.schemas.get(name, {}).get("properties", {})
-        return self.spell(fields["items"]["items"], name) if "next_cursor" in fields else None
+        # Who searches wants the best `limit` hits, not all that match.
+        is_list = "next_cursor" in fields and operation.name != "search_memory"
+        return self.spell(fields["items"]["items"], name) if is_list else None
 
     def spell(self, schema: Schema, name: str, is_given: bool = False) -> str:
         if "$ref" in schema:

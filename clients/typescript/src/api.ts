@@ -284,8 +284,8 @@ export abstract class Api {
   }
 
   /** Find what was noted or said: memories, session summaries, and titles and turns of threads. Hits are previews; get_memories, get_session and get_thread read them. */
-  searchMemory(request: t.SearchMemoryRequest): Pages<t.Hit> {
-    return new Pages((request) => this.call("search_memory", [], request), request);
+  searchMemory(request: t.SearchMemoryRequest): Promise<t.SearchResults> {
+    return this.call("search_memory", [], request);
   }
 
   /** Call this when you start on a project. Gives the last session's summary and next steps, and the memories and threads that matter, within a token budget. */

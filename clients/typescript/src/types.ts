@@ -1562,6 +1562,8 @@ export type SearchMemoryRequest = {
   all_users?: boolean;
 };
 
+export type Mode = "keyword" | "hybrid";
+
 export type Kind = "memory" | "summary" | "turn" | "code" | "thread";
 
 /** One thing that a search has found. */
@@ -1592,6 +1594,20 @@ export type Hit = {
   title?: string | null;
   /** A component's first line in its file. */
   start_line?: number | null;
+};
+
+/** What a search has found. */
+export type SearchResults = {
+  /** How it searched. */
+  mode: Mode;
+  /** Turns that are not yet indexed, and texts that are not yet embedded. */
+  pending: number;
+  /** Best first. */
+  items: Array<Hit>;
+  /** Present if there are more: pass it as `cursor`. */
+  next_cursor?: string | null;
+  /** Says why it may lack what you expect. */
+  hint?: string | null;
 };
 
 export type InjectContextRequest = {

@@ -251,9 +251,9 @@ class Api(ABC):
         "Read memories by their ids, or list a project's, newest first."
         return Pages(partial(self.call, "get_memories"), arguments)
 
-    def search_memory(self, **arguments: Unpack[t.SearchMemoryRequest]) -> Pages[t.Hit]:
+    def search_memory(self, **arguments: Unpack[t.SearchMemoryRequest]) -> t.SearchResults:
         "Find what was noted or said: memories, session summaries, and titles and turns of threads. Hits are previews; get_memories, get_session and get_thread read them."
-        return Pages(partial(self.call, "search_memory"), arguments)
+        return cast("t.SearchResults", self.call("search_memory", **arguments))
 
     def inject_context(self, **arguments: Unpack[t.InjectContextRequest]) -> t.InjectedContext:
         "Call this when you start on a project. Gives the last session's summary and next steps, and the memories and threads that matter, within a token budget."
@@ -472,9 +472,9 @@ class AsyncApi(ABC):
         "Read memories by their ids, or list a project's, newest first."
         return AsyncPages(partial(self.call, "get_memories"), arguments)
 
-    def search_memory(self, **arguments: Unpack[t.SearchMemoryRequest]) -> AsyncPages[t.Hit]:
+    async def search_memory(self, **arguments: Unpack[t.SearchMemoryRequest]) -> t.SearchResults:
         "Find what was noted or said: memories, session summaries, and titles and turns of threads. Hits are previews; get_memories, get_session and get_thread read them."
-        return AsyncPages(partial(self.call, "search_memory"), arguments)
+        return cast("t.SearchResults", await self.call("search_memory", **arguments))
 
     async def inject_context(self, **arguments: Unpack[t.InjectContextRequest]) -> t.InjectedContext:
         "Call this when you start on a project. Gives the last session's summary and next steps, and the memories and threads that matter, within a token budget."

@@ -1581,6 +1581,9 @@ class SearchMemoryRequest(TypedDict):
     "Every user's, and not only those that have no user."
 
 
+Mode: TypeAlias = Literal["keyword", "hybrid"]
+
+
 Kind: TypeAlias = Literal["memory", "summary", "turn", "code", "thread"]
 
 
@@ -1612,6 +1615,20 @@ class Hit(TypedDict):
     "Its thread's title."
     start_line: NotRequired[int | None]
     "A component's first line in its file."
+
+
+class SearchResults(TypedDict):
+    "What a search has found."
+    mode: Mode
+    "How it searched."
+    pending: int
+    "Turns that are not yet indexed, and texts that are not yet embedded."
+    items: list[Hit]
+    "Best first."
+    next_cursor: NotRequired[str | None]
+    "Present if there are more: pass it as `cursor`."
+    hint: NotRequired[str | None]
+    "Says why it may lack what you expect."
 
 
 class InjectContextRequest(TypedDict):
