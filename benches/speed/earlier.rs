@@ -37,7 +37,9 @@ pub fn run() {
     let threads =
         |count| single.each_ref().map(|site| Threads::new(site, &text, count, 20, Some(20)));
     let (few, many) = (threads(256), threads(4_000));
-    compare("REST append", &single, threads(1_000).each_ref().map(Threads::appends));
+    let written = threads(1_000);
+    compare("REST append", &single, written.each_ref().map(Threads::appends));
+    compare("MCP `add_turn`", &single, written.each_ref().map(Threads::tool_appends));
     for (name, threads) in [("read before", &few), ("not read before", &many)] {
         let histories = threads.each_ref().map(|threads| threads.histories("", 20));
         compare(&format!("History of 20 turns, {name}"), &single, histories);
