@@ -6,9 +6,16 @@ use crate::{Error, ErrorCode, Result};
 const LONG_BYTES: usize = 48 * 1024;
 
 /// Runs `work` over `bytes` of input: in place if that is quick, and otherwise on another thread.
-pub(crate) async fn run<T: Send + 'static>(
+pub(crate) fn run<T: Send + 'static>(
     bytes: usize,
     work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> impl Future<Output = Result<T>> {
+    run_boxed(bytes, Box::new(work))
+}
+
+async fn run_boxed<T: Send + 'static>(
+    bytes: usize,
+    work: Box<dyn FnOnce() -> Result<T> + Send>,
 ) -> Result<T> {
     if bytes < LONG_BYTES {
         return work();

@@ -73,8 +73,15 @@ impl ErrorCode {
 
 /// A failed call.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema, thiserror::Error)]
-#[error("{message}")]
-pub struct Error {
+#[error("{}", .0.message)]
+#[serde(transparent)]
+// One pointer, since nearly every function has code to pass one on and to drop it.
+pub struct Error(Box<Details>);
+
+/// A failed call.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[schemars(rename = "Error")]
+struct Details {
     code: ErrorCode,
     /// What happened and what to do next.
     message: String,
@@ -85,7 +92,7 @@ pub struct Error {
     #[serde(skip_serializing_if = "Option::is_none")]
     idempotency_key: Option<String>,
     #[serde(skip)]
-    parts: Box<Parts>,
+    parts: Parts,
 }
 
 /// What `message` was made of.
@@ -111,66 +118,70 @@ pub(crate) enum Right {
 impl Error {
     /// The kind of failure.
     pub fn code(&self) -> ErrorCode {
-        self.code
+        self.0.code
     }
 
     /// What happened and what to do next. The wording may change between releases.
     pub fn message(&self) -> &str {
-        &self.message
+        &self.0.message
     }
 
     /// The argument at fault, such as `turns[2].role`.
     pub fn field(&self) -> Option<&str> {
-        self.field.as_deref()
+        self.0.field.as_deref()
     }
 
     /// With [`ErrorCode::OutcomeUnknown`]: the key under which to repeat the write.
     pub fn idempotency_key(&self) -> Option<&str> {
-        self.idempotency_key.as_deref()
+        self.0.idempotency_key.as_deref()
     }
 
     /// An error of your own, such as `unauthorized` from a [`SessionHost`](crate::mcp::SessionHost).
+    #[cold]
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
         let message = message.into();
-        let parts = Parts { cause: message.clone(), ..Parts::default() }.into();
-        Self { code, message, field: None, idempotency_key: None, parts }
+        let parts = Parts { cause: message.clone(), ..Parts::default() };
+        Self(Box::new(Details { code, message, field: None, idempotency_key: None, parts }))
     }
 
     /// Adds a sentence that says what to do next.
+    #[cold]
     pub(crate) fn advising(mut self, advice: impl std::fmt::Display) -> Self {
         let advice = format!(" {advice}");
-        self.message += &advice;
-        self.parts.advice += &advice;
+        self.0.message += &advice;
+        self.0.parts.advice += &advice;
         self
     }
 
     /// For a step that has certainly changed nothing. `cause` is a sentence, and `advice` ends one.
+    #[cold]
     pub(crate) fn unchanged(code: ErrorCode, cause: impl Into<String>, advice: &str) -> Self {
         let mut error = Self::new(code, cause);
-        error.parts.is_unchanged = true;
+        error.0.parts.is_unchanged = true;
         error.advising(format_args!("Nothing was changed; {advice}."))
     }
 
     /// An error about one argument. `problem` continues a sentence that starts with its name.
+    #[cold]
     pub(crate) fn about(code: ErrorCode, field: &str, problem: impl std::fmt::Display) -> Self {
         let mut error = Self::new(code, format!("`{field}` {problem}.")).with_field(field);
-        error.parts.problem = Some(problem.to_string());
+        error.0.parts.problem = Some(problem.to_string());
         error
     }
 
     /// To end another sentence with.
     pub(crate) fn clause(&self) -> String {
-        match (&self.field, &self.parts.problem) {
+        match (&self.0.field, &self.0.parts.problem) {
             (Some(field), Some(problem)) => format!("`{field}` {problem}"),
-            _ => format!("\"{}\"", self.message),
+            _ => format!("\"{}\"", self.0.message),
         }
     }
 
     /// The message for someone who knows the argument at fault by another name.
     pub(crate) fn naming(&self, name: &str) -> String {
-        match &self.parts.problem {
-            Some(problem) => format!("{name} {problem}.{}", self.parts.advice),
-            None => self.message.clone(),
+        match &self.0.parts.problem {
+            Some(problem) => format!("{name} {problem}.{}", self.0.parts.advice),
+            None => self.0.message.clone(),
         }
     }
 
@@ -201,47 +212,48 @@ impl Error {
 
     /// What happened, without the advice or a promise that nothing was changed.
     pub(crate) fn cause(&self) -> &str {
-        &self.parts.cause
+        &self.0.parts.cause
     }
 
     /// A refusal that a credential with this right would not have met.
     pub(crate) fn lacking(right: Right, message: &str) -> Self {
         let mut error = Self::new(ErrorCode::Forbidden, message);
-        error.parts.lacks = Some(right);
+        error.0.parts.lacks = Some(right);
         error
     }
 
     pub(crate) fn lacks(&self) -> Option<Right> {
-        self.parts.lacks
+        self.0.parts.lacks
     }
 
     pub(crate) fn is_unchanged(&self) -> bool {
-        self.parts.is_unchanged
+        self.0.parts.is_unchanged
     }
 
     /// The same failure, for a call whose earlier steps have changed something.
     pub(crate) fn midway(self, key: Option<String>) -> Self {
-        let code = match self.code {
+        let code = match self.0.code {
             ErrorCode::Unavailable => ErrorCode::OutcomeUnknown,
-            code if self.parts.is_unchanged => code,
+            code if self.0.parts.is_unchanged => code,
             _ => return self,
         };
-        let idempotency_key = key.filter(|_| code == ErrorCode::OutcomeUnknown);
-        let error = Self { idempotency_key, ..Self::new(code, self.cause()) };
+        let mut error = Self::new(code, self.cause());
+        error.0.idempotency_key = key.filter(|_| code == ErrorCode::OutcomeUnknown);
         error.advising("A part of the request has applied. Repeat it to finish.")
     }
 
     pub(crate) fn outcome_unknown(key: Option<&str>) -> Self {
         let cause = "The store did not confirm the write, so it may or may not have applied.";
-        let error = Self::new(ErrorCode::OutcomeUnknown, cause).advising(match key {
+        let mut error = Self::new(ErrorCode::OutcomeUnknown, cause).advising(match key {
             Some(_) => "Repeat the request with the idempotency_key given here; it applies once.",
             None => "Repeat the request.",
         });
-        Self { idempotency_key: key.map(String::from), ..error }
+        error.0.idempotency_key = key.map(String::from);
+        error
     }
 
     pub(crate) fn with_field(mut self, field: &str) -> Self {
-        self.field = Some(field.to_owned());
+        self.0.field = Some(field.to_owned());
         self
     }
 }

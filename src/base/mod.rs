@@ -20,4 +20,5 @@ pub(crate) mod retry;
 pub(crate) mod shares;
 pub(crate) mod text;
 pub(crate) mod time;
+pub(crate) mod together;
 pub(crate) mod tokens;

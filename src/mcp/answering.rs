@@ -4,6 +4,7 @@ use serde::Serialize;
 use tokio::task::JoinHandle;
 
 use super::Conversation;
+use crate::base::together;
 use crate::records::threads::{AddChunks, AddTurn, AddedTurns, FinishRun, OneRun, RunId, StartRun};
 use crate::storage::leases::{DEFAULT_LEASE, keep_renewing};
 use crate::{RawJson, Result};
@@ -30,7 +31,7 @@ impl Conversation {
         let request = StartRun::new(id, encoded(turns)?);
         session.settle().await;
         let run_id = session.threadkeep().start_run(session.caller(), request).await?.run_id;
-        let renewing = tokio::spawn(async move {
+        let renewing = together::spawn(async move {
             let (keep, caller) = (session.threadkeep(), session.caller());
             keep_renewing(DEFAULT_LEASE, || {
                 keep.add_chunks(caller, AddChunks::new(id, run_id, 0, []))

@@ -17,6 +17,7 @@ use super::progress::Progress;
 use super::tasks::TaskContext;
 use crate::base::error::excerpt;
 use crate::base::retry;
+use crate::base::together::join_all;
 use crate::records::sessions::{DeleteState, GetState, SessionId, SetState};
 use crate::records::workspace::{Artifact, DownloadArtifact, UploadArtifact};
 use crate::{Caller, Error, ErrorCode, RawJson, Result, Threadkeep};
@@ -72,7 +73,7 @@ impl SessionContext {
     pub(super) async fn settle(&self) {
         let endings =
             std::mem::take(&mut *self.0.endings.lock().unwrap_or_else(PoisonError::into_inner));
-        futures_util::future::join_all(endings).await;
+        join_all(endings).await;
     }
 
     /// The session's id, with which a client can go on from anywhere.

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use futures_util::future::try_join_all;
 use rmcp::handler::server::tool::IntoCallToolResult;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, ClientCapabilities, InputResponses};
 use rmcp::service::RequestContext;
@@ -13,6 +12,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use super::progress::Progress;
 use super::tasks::{self, Outcome, Started, Waiting, protocol};
 use super::{SessionHost, TaskContext};
+use crate::base::together::try_join_all;
 use crate::records::tasks::CreateTask;
 use crate::{RawJson, Result};
 

@@ -71,7 +71,7 @@ impl SessionStore for TransportSessions {
             .0
             .backend()
             .store()
-            .read(&LOAD, true, |script| self.call(script, session_id))
+            .read(&LOAD, true, &|script| self.call(script, session_id))
             .await;
         let packed = answer.map_err(Error::from)?.values.optional()?;
         Ok(packed.map(|packed| codec::unpack_json(&packed, "transport session")).transpose()?)

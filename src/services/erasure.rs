@@ -6,11 +6,11 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::FutureExt;
-use futures_util::future::try_join_all;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::hex_id;
+use crate::base::together::try_join_all;
 use crate::records::copiers::copier;
 use crate::records::docs::erase_books;
 use crate::records::memory::erase_memories;

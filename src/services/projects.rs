@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, try_join_all};
+use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::caller::{Scope, Whose};
 use crate::base::error::excerpt;
+use crate::base::together::try_join_all;
 use crate::base::{limits, time};
 use crate::records::memory::{MemoryId, read_memory, shelves};
 use crate::records::sessions::{SessionId, peek_session};

@@ -7,6 +7,7 @@ use futures_util::FutureExt;
 use tokio::sync::Notify;
 
 use crate::Result;
+use crate::base::together::try_join_all;
 use crate::records::copiers::copier;
 use crate::records::docs::{UNSHELVE_JOB, unshelve};
 use crate::records::memory::{MEMORY_JOB, prune_memory};
@@ -132,7 +133,7 @@ pub(crate) async fn backlogs(
     #[cfg(feature = "search")]
     let queues =
         queues.chain(keep.searcher.embedder().map(|_| crate::services::search::EMBEDDINGS));
-    futures_util::future::try_join_all(queues.map(measure).collect::<Vec<_>>()).await
+    try_join_all(queues.map(measure)).await
 }
 
 async fn record_jobs(keep: &Services) -> Result<()> {
@@ -145,7 +146,7 @@ async fn record_jobs(keep: &Services) -> Result<()> {
             _ => prune_thread(keep, &job).await,
         }
     };
-    RECORDS.drain(keep.store(), keep.clock(), run).await
+    RECORDS.drain(keep.store(), keep.clock(), &|job| run(job).boxed()).await
 }
 
 async fn erasure_jobs(keep: &Services) -> Result<()> {
@@ -172,7 +173,7 @@ async fn archive_jobs(keep: &Services) -> Result<()> {
         return Ok(());
     }
     keep.objects().await?;
-    ARCHIVE.drain(keep.store(), keep.clock(), |job| run_archive_job(keep, job).boxed()).await
+    ARCHIVE.drain(keep.store(), keep.clock(), &|job| run_archive_job(keep, job).boxed()).await
 }
 
 async fn object_jobs(keep: &Services) -> Result<()> {
@@ -185,7 +186,7 @@ async fn object_jobs(keep: &Services) -> Result<()> {
         RESULT_JOB => remove_result(keep, job).boxed(),
         _ => remove_objects(keep, objects, job).boxed(),
     };
-    OBJECTS.drain(keep.store(), keep.clock(), run).await
+    OBJECTS.drain(keep.store(), keep.clock(), &run).await
 }
 
 /// `sooner` cuts a pause short, unless the last pass failed.

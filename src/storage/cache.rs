@@ -7,6 +7,8 @@ use std::time::Duration;
 use hashlink::LinkedHashMap;
 use tokio::time::Instant;
 
+use crate::base::together;
+
 /// The text of a record that has ended stays here no longer than this.
 const LIFE: Duration = Duration::from_secs(600);
 /// No entry takes more than this part of the whole.
@@ -61,7 +63,7 @@ impl Cache {
                 gone.extend(shelf.remove_first());
             }
             if !std::mem::replace(&mut shelf.is_tended, true) {
-                tokio::spawn(tend(Arc::downgrade(&self.shelf)));
+                together::spawn(tend(Arc::downgrade(&self.shelf)));
             }
         }
         drop(shelf);

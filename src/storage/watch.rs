@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use tokio::sync::watch::Receiver;
 
+use crate::base::together;
 use crate::storage::backend::Backend;
 use crate::storage::store::{Partition, Subject};
 
@@ -25,7 +26,7 @@ impl Watch {
         let (hints, is_first) = keep.store().wakes.join(partition, subject);
         if is_first {
             let keep = keep.clone();
-            tokio::spawn(async move { keep.store().listen(partition).await });
+            together::spawn(async move { keep.store().listen(partition).await });
         }
         Self { keep, partition, subject, hints: Some(hints) }
     }

@@ -15,6 +15,7 @@ use super::leaves::{self, Node};
 use super::report::{Analyzed, Heading, Overview, Stats};
 use super::workshop::{self, Host, Workshop, spoilt};
 use crate::base::error::excerpt;
+use crate::base::together;
 use crate::base::{json, limits};
 use crate::records::docs::{CodeWriter, Excerpt};
 use crate::records::sessions::{CloseSession, Outcome, StartSession};
@@ -171,7 +172,7 @@ impl Host<'_> {
         let (keep, caller) = (self.keep.clone(), self.caller.clone());
         // In a task of its own, since this call may be cancelled, or its client hang up.
         let (filled, told) = tokio::sync::oneshot::channel::<bool>();
-        let cleaning = tokio::spawn(async move {
+        let cleaning = together::spawn(async move {
             // A repeat finds the same session, and fills it then.
             if told.await != Ok(true) && !may_be_repeated {
                 let _ = keep.close_session(&caller, request).await;

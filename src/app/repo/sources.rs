@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use futures_util::future::try_join_all;
 use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::cache::Cache;
 use super::component::Component;
 use super::workshop::{Host, Workshop};
+use crate::base::together::try_join_all;
 use crate::base::{progress, tokens};
 use crate::records::sessions::SessionId;
 use crate::{Error, RawJson, Result};

@@ -70,12 +70,14 @@ impl RawJson {
     }
 
     /// Encodes a value of our own: one whose keys are strings and whose parts are already tidy.
+    #[inline(never)]
     pub(crate) fn encode(value: &(impl Serialize + ?Sized)) -> Self {
         let raw = serde_json::value::to_raw_value(value);
         Self(raw.unwrap_or_else(|_| RawValue::NULL.to_owned()))
     }
 
     /// The same as text, which spares a second pass over it.
+    #[inline(never)]
     pub(crate) fn text(value: &impl Serialize) -> String {
         serde_json::to_string(value).unwrap_or_else(|_| "null".into())
     }

@@ -1,9 +1,12 @@
 //! One level of a JSON object, with its values left as text.
 
 use std::borrow::Cow;
+use std::fmt;
 
+use hashlink::DefaultHashBuilder;
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 use super::RawJson;
@@ -11,13 +14,36 @@ use super::RawJson;
 /// An object's fields in order. A value that is not replaced is written back byte for byte.
 #[derive(Debug, Clone, Default, Serialize)]
 #[serde(transparent)]
-pub(crate) struct Object<'a>(IndexMap<String, Cow<'a, RawValue>>);
+pub(crate) struct Object<'a>(IndexMap<Cow<'a, str>, Cow<'a, RawValue>, DefaultHashBuilder>);
+
+/// Reads an [`Object`] and copies nothing but names with escapes. Every call parses several.
+struct Borrowing;
+
+impl<'a> Visitor<'a> for Borrowing {
+    type Value = Object<'a>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut given: A) -> Result<Object<'a>, A::Error> {
+        #[derive(Deserialize)]
+        #[serde(transparent)]
+        struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+        let mut fields = IndexMap::with_capacity_and_hasher(7, DefaultHashBuilder::default());
+        while let Some((Name(name), value)) = given.next_entry()? {
+            fields.insert(name, Cow::Borrowed(value));
+        }
+        Ok(Object(fields))
+    }
+}
 
 impl<'a> Object<'a> {
     pub fn parse(text: &'a str) -> serde_json::Result<Self> {
-        let fields: IndexMap<String, &'a RawValue> = serde_json::from_str(text)?;
-        let borrowed = fields.into_iter().map(|(name, value)| (name, Cow::Borrowed(value)));
-        Ok(Self(borrowed.collect()))
+        let mut reader = serde_json::Deserializer::from_str(text);
+        let object = reader.deserialize_map(Borrowing)?;
+        reader.end().map(|()| object)
     }
 
     /// `None` if `raw` is not an object.
@@ -58,12 +84,17 @@ impl<'a> Object<'a> {
 
     /// Every field, those that are `null` included.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &RawValue)> {
-        self.0.iter().map(|(name, value)| (name.as_str(), &**value))
+        self.0.iter().map(|(name, value)| (&**name, &**value))
     }
 
     /// Replaces a field in place, or adds it at the end.
     pub fn set(&mut self, name: &str, value: &(impl Serialize + ?Sized)) {
-        self.0.insert(name.to_owned(), Cow::Owned(RawJson::encode(value).0));
+        self.put(name, RawJson::encode(value));
+    }
+
+    #[inline(never)]
+    fn put(&mut self, name: &str, value: RawJson) {
+        self.0.insert(name.to_owned().into(), Cow::Owned(value.0));
     }
 
     #[must_use]
@@ -83,7 +114,7 @@ impl<'a> Object<'a> {
     /// As `with_some`, without reading the value again.
     #[must_use]
     pub fn with_json(mut self, name: &str, value: Option<RawJson>) -> Self {
-        self.0.extend(value.map(|value| (name.to_owned(), Cow::Owned(value.0))));
+        value.into_iter().for_each(|value| self.put(name, value));
         self
     }
 

@@ -14,6 +14,7 @@ pub(crate) use super::book::BookId;
 use super::book::{self, Book, Over};
 use super::entry::{Entry, ObjectId};
 use crate::base::hash::digest;
+use crate::base::together::try_join_all;
 use crate::base::{cpu, json};
 use crate::storage::backend::Backend;
 use crate::storage::index::{self, Direction, Range};
@@ -90,12 +91,7 @@ pub(crate) async fn editions(
         let rest = entry.get(size_of::<index::Facet>() - start.len()..)?;
         Some(Edition { book: *rest.first_chunk()?, object: *rest.last_chunk()? })
     };
-    Ok(futures_util::future::try_join_all(Vec::from_iter(reads))
-        .await?
-        .iter()
-        .flatten()
-        .filter_map(edition)
-        .collect())
+    Ok(try_join_all(reads).await?.iter().flatten().filter_map(edition).collect())
 }
 
 impl Book<'_> {

@@ -2,7 +2,6 @@
 
 use std::sync::LazyLock;
 
-use futures_util::future::try_join_all;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -10,6 +9,7 @@ use super::place::{Place, not_found};
 use super::shelves::OWN;
 use super::{COPIER, MemoryId};
 use crate::base::caller::Scope;
+use crate::base::together::try_join_all;
 use crate::storage::backend::Backend;
 use crate::storage::index::{Direction, Fence, NameHash, Range};
 use crate::storage::jobs::Job;

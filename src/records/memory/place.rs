@@ -2,12 +2,11 @@
 
 use std::sync::LazyLock;
 
-use futures_util::future::try_join_all;
-
 use super::MemoryId;
 use super::record::Stored;
 use crate::base::caller::Scope;
 use crate::base::cpu;
+use crate::base::together::try_join_all;
 use crate::storage::backend::Backend;
 use crate::storage::index::{self, NameHash};
 use crate::storage::operation::Operation;

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use bytes::Bytes;
-use futures_util::future::try_join_all;
 
 use super::place::{BATCH, read_memories};
 use super::record::Stored;
 use super::{Memory, MemoryId};
 use crate::Result;
 use crate::base::caller::{Scope, Whose};
+use crate::base::together::try_join_all;
 use crate::storage::backend::Backend;
 use crate::storage::index::{self, Direction, NameHash, Names};
 use crate::storage::store::{Needs, Partition, Reader, reader};

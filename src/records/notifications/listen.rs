@@ -15,6 +15,7 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::topic::Topic;
+use crate::base::together;
 use crate::storage::backend::Backend;
 use crate::storage::store::shared::TOPIC_LIFE_MILLIS;
 use crate::storage::store::{Call, Script, Word, codec, script};
@@ -85,7 +86,7 @@ pub(crate) async fn listen(
     listener.read(request.since).await?;
     let (sender, receiver) = mpsc::channel(QUEUE);
     // Events do not wait, so they are fetched whether or not the stream is polled.
-    tokio::spawn(async move {
+    together::spawn(async move {
         tokio::select! {
             () = sender.closed() => {}
             outcome = listener.forward(&sender) => if let Err(error) = outcome {

@@ -92,7 +92,7 @@ impl<'a> Departure<'a> {
         if stored.is_empty() && !self.events.is_empty() {
             let count = (self.events.end - start).min(STEP as u64);
             let arguments = |call: Call| call.number(start - 1).number(count);
-            let mut values = self.place.read(&EVENTS, true, arguments).await?.values;
+            let mut values = self.place.read(&EVENTS, true, &arguments).await?.values;
             if [values.count()?, values.count()?][0] != start {
                 return Err(Error::new(
                     ErrorCode::Conflict,

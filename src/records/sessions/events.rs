@@ -261,7 +261,7 @@ pub(crate) async fn list_events(
         let count = STEP.min(limit - page.items.len());
         let arguments = |call: Call| call.number(after).number(count);
         let mut values =
-            place.read(&EVENTS, request.peek || !page.items.is_empty(), arguments).await?.values;
+            place.read(&EVENTS, request.peek || !page.items.is_empty(), &arguments).await?.values;
         let (first, newest) = (values.count()?, values.count()?);
         for (seq, packed) in (first..).zip(values.strings()?) {
             let Stored { millis, kind, success, duration_ms } =

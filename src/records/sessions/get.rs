@@ -68,5 +68,5 @@ pub(crate) async fn session_origin(
 }
 
 pub(super) async fn fetch(place: Place<'_>, peek: bool) -> Result<Session> {
-    Session::read(place.id, &mut place.read(&GET, peek, |call| call).await?.values)
+    Session::read(place.id, &mut place.read(&GET, peek, &|call| call).await?.values)
 }

@@ -5,7 +5,7 @@ use crate::base::caller::Scope;
 use crate::storage::backend::Backend;
 use crate::storage::index;
 use crate::storage::operation::Operation;
-use crate::storage::store::{Answer, Call, Needs, Partition, Reader, Script, Word};
+use crate::storage::store::{Answer, Arguments, Call, Needs, Partition, Reader, Script, Word};
 use crate::{Error, ErrorCode, Result};
 
 /// One session, as one caller may reach it.
@@ -58,13 +58,13 @@ impl<'a> Place<'a> {
         &self,
         reader: &'static Reader,
         peek: bool,
-        arguments: impl Fn(Call) -> Call,
+        arguments: &Arguments<'_>,
     ) -> Result<Answer> {
         let renew = !peek && self.scope.may_renew;
         accepted(
             self.keep
                 .store()
-                .read(reader, renew, |script| arguments(self.call(script, None)))
+                .read(reader, renew, &|script| arguments(self.call(script, None)))
                 .await?,
         )
     }

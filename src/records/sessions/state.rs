@@ -155,7 +155,7 @@ pub(crate) async fn get_state(
     let place = Place { keep, scope: caller.reading(&request.user_id)?, id: request.session_id };
     limits::check_name("key", &request.key)?;
     buffers::before_read(limits::VALUE_BYTES).await?;
-    let mut answer = place.read(&GET, request.peek, |call| call.arg(request.key.clone())).await?;
+    let mut answer = place.read(&GET, request.peek, &|call| call.arg(request.key.clone())).await?;
     let mut entry = answer.values.optional()?.ok_or_else(absent)?;
     let version = entry.try_get_u8().and_then(|_| entry.try_get_f64());
     let version = version.map_err(|_| Error::unreadable("state"))? as u64;

@@ -62,7 +62,7 @@ pub(crate) async fn list_state(
         field.starts_with(VALUE.as_bytes())
     })?;
     let prefix = [VALUE, request.prefix.as_deref().unwrap_or_default()].concat();
-    let mut fields = place.read(&LIST, request.peek, |call| call).await?.values.strings()?;
+    let mut fields = place.read(&LIST, request.peek, &|call| call).await?.values.strings()?;
     fields.retain(|field| {
         field.starts_with(prefix.as_bytes()) && after.as_ref().is_none_or(|after| field > after)
     });
@@ -73,7 +73,7 @@ pub(crate) async fn list_state(
         return Ok(page);
     }
     let mut versions =
-        place.read(&LIST, true, |call| call.args(fields.iter().cloned())).await?.values.list()?;
+        place.read(&LIST, true, &|call| call.args(fields.iter().cloned())).await?.values.list()?;
     let key = |field: &Bytes| String::from_utf8_lossy(&field[VALUE.len()..]).into_owned();
     for field in &fields {
         page.push(StateKey { key: key(field), version: versions.count()? }, field);

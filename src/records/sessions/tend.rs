@@ -35,5 +35,5 @@ pub(super) async fn tend_due_sessions(keep: &Backend) -> Result<()> {
         to_the_end: false,
         removes_objects: false,
     };
-    queue.drain(keep.store(), keep.clock(), |job| tend_session(keep, job)).await
+    queue.drain(keep.store(), keep.clock(), &|job| Box::pin(tend_session(keep, job))).await
 }

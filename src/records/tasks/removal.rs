@@ -5,12 +5,12 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::{Buf, Bytes};
-use futures_util::future::try_join_all;
 
 use super::TaskId;
 use super::place::Place;
 use crate::Result;
 use crate::base::caller::Scope;
+use crate::base::together::try_join_all;
 use crate::storage::backend::Backend;
 use crate::storage::index::{Direction, Fence, Range, kind};
 use crate::storage::jobs::Job;

@@ -130,7 +130,7 @@ impl<'a> Creation<'a> {
         // The thread may be this very write's, made by an attempt that no replica confirmed.
         let ask = || async {
             place
-                .read_once(&ADOPT, is_key, arguments)
+                .read_once(&ADOPT, is_key, &arguments)
                 .await
                 .map_err(|fault| self.operation.failed(fault))
         };

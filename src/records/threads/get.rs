@@ -100,7 +100,7 @@ pub(super) async fn hot(
         let call = call.number(after).number(limit).number(room);
         if room > LIGHT_BYTES || matches!(purpose, Purpose::Copy) { call.bulk() } else { call }
     };
-    let answer = place.read(&GET, matches!(purpose, Purpose::Use), arguments).await?;
+    let answer = place.read(&GET, matches!(purpose, Purpose::Use), &arguments).await?;
     if answer.word == Word::Cold {
         return Ok(None);
     }

@@ -8,7 +8,7 @@ use crate::base::caller::Scope;
 use crate::storage::backend::Backend;
 use crate::storage::operation::Operation;
 use crate::storage::store::{
-    Answer, Call, Fault, Needs, Partition, Reader, RecordKeys, Recovery, Script, Word,
+    Answer, Arguments, Call, Fault, Needs, Partition, Reader, RecordKeys, Recovery, Script, Word,
 };
 use crate::storage::watch::Watch;
 use crate::storage::{index, jobs};
@@ -130,7 +130,7 @@ impl<'a> Place<'a> {
             }
             Err(contended())
         };
-        writing.await.map_err(|error| if resent { operation.unknown() } else { error })
+        writing.boxed().await.map_err(|error| if resent { operation.unknown() } else { error })
     }
 
     /// The answer is `cold` if the thread is, and this read does not or cannot bring it back.
@@ -138,14 +138,14 @@ impl<'a> Place<'a> {
         &self,
         reader: &'static Reader,
         renew: bool,
-        arguments: impl Fn(Call) -> Call,
+        arguments: &Arguments<'_>,
     ) -> Result<Answer> {
-        let answer = self.read_once(reader, renew, &arguments).await?;
+        let answer = self.read_once(reader, renew, arguments).await?;
         if answer.word != Word::Cold || !renew || !self.scope.may_renew {
             return Ok(answer);
         }
         match archive::revive(*self).boxed().await {
-            Ok(()) => Ok(self.read_once(reader, renew, &arguments).await?),
+            Ok(()) => Ok(self.read_once(reader, renew, arguments).await?),
             // Where Redis refuses writes, the archive can still answer.
             Err(error) if matches!(error.code(), ErrorCode::StoreFull | ErrorCode::Unavailable) => {
                 Ok(answer)
@@ -158,14 +158,15 @@ impl<'a> Place<'a> {
         &self,
         reader: &'static Reader,
         renew: bool,
-        arguments: impl Fn(Call) -> Call,
+        arguments: &Arguments<'_>,
     ) -> Result<Answer, Fault> {
         let renew = renew && self.scope.may_renew;
         let (store, call) = (self.keep.store(), |script| arguments(self.call(script)));
-        match store.read(reader, renew, call).await {
+        match store.read(reader, renew, &call).await {
             Err(Fault::Recovering(recovery)) => {
-                let again =
-                    |era| store.read(reader, renew, move |script| call(script).vouched(era));
+                let again = |era| async move {
+                    store.read(reader, renew, &|script| call(script).vouched(era)).await
+                };
                 Box::pin(self.after_fetching(recovery, again)).await
             }
             outcome => outcome,

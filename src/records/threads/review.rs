@@ -5,8 +5,6 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
-
 use super::context::{Context, Description};
 use super::peek::{self, Peeked};
 use super::place::{Place, ROUNDS, contended};
@@ -14,6 +12,7 @@ use super::repin::repin;
 use super::state::State;
 use super::{PRUNE_JOB, ThreadId, archive};
 use crate::base::caller::Scope;
+use crate::base::together::try_join_all;
 use crate::storage::backend::Backend;
 use crate::storage::jobs::{self, Job, Lease};
 use crate::storage::store::{Script, Word, script};

@@ -68,7 +68,7 @@ pub(crate) async fn download_artifact(
 }
 
 async fn find(place: Place<'_>, name: &str, expected: Option<u64>, peek: bool) -> Result<Pointer> {
-    let mut answer = place.read(&FIND, peek, |call| call.arg(name.to_owned())).await?;
+    let mut answer = place.read(&FIND, peek, &|call| call.arg(name.to_owned())).await?;
     let pointer = Pointer::decode(answer.values.optional()?.ok_or_else(absent)?)?;
     if expected.is_some_and(|expected| expected != pointer.version) {
         let problem =

@@ -1,12 +1,12 @@
 //! Listing a workspace.
 
-use futures_util::future::try_join_all;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Artifact;
 use super::artifact::Pointer;
 use crate::base::limits;
+use crate::base::together::try_join_all;
 use crate::records::sessions::{Place, SessionId};
 use crate::storage::backend::Backend;
 use crate::storage::store::{Call, Reader, reader};
@@ -73,7 +73,7 @@ pub(crate) async fn list_artifacts(
     // No UTF-8 holds the byte 0xff.
     let arguments =
         |call: Call| call.arg(from.clone()).arg([b"(", prefix, b"\xff"].concat()).number(limit + 1);
-    let mut values = place.read(&LIST, request.peek, arguments).await?.values;
+    let mut values = place.read(&LIST, request.peek, &arguments).await?.values;
     let found: Vec<_> = values.strings()?.into_iter().zip(values.strings()?).collect();
 
     let mut page = Page::empty();

@@ -15,6 +15,7 @@ use super::artifact::Pointer;
 use super::location::{self, Subject};
 use super::measure::{Measured, Meter};
 use super::sweep::{self, Parts};
+use crate::base::together;
 use crate::records::sessions::{Place, SessionId, accepted};
 use crate::storage::backend::Backend;
 use crate::storage::jobs::LEASE_MILLIS;
@@ -272,7 +273,7 @@ impl<'a> Upload<'a> {
             return;
         }
         let keep = self.place.keep.clone();
-        tokio::spawn(async move {
+        together::spawn(async move {
             let give_up = Instant::now() + Duration::from_secs(3_600);
             while keep.store().run(&call).await.is_err() && Instant::now() < give_up {
                 tokio::time::sleep(Duration::from_secs(2)).await;

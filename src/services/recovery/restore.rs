@@ -4,10 +4,10 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
-use futures_util::future::try_join_all;
 
 use crate::Result;
 use crate::base::effects::as_one_write;
+use crate::base::together::try_join_all;
 use crate::records::copiers::copier;
 use crate::records::threads::restore_threads;
 use crate::services::erasure::{end_erasures, erase_tasks_again};
@@ -118,5 +118,5 @@ async fn note_progress(
     let notes = all.filter_map(|(partition, recovery)| {
         Some(keep.store().note_progress(partition, recovery.as_ref()?, done))
     });
-    try_join_all(notes.collect::<Vec<_>>()).await.map(drop)
+    try_join_all(notes).await.map(drop)
 }

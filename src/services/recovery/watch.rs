@@ -36,5 +36,5 @@ pub(crate) async fn recovery_jobs(keep: &Backend) -> Result<()> {
         lease.hold_during(work).await?;
         lease.finish().await
     };
-    RECOVERY.drain_one(keep.store(), first, keep.clock(), &run).await
+    RECOVERY.drain_one(keep.store(), first, keep.clock(), &|job| run(job).boxed()).await
 }

@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use futures_util::future::try_join_all;
 use indexmap::IndexSet;
 
 use super::Searcher;
 use super::extent::Extent;
 use super::passage::{Passage, Source};
 use super::rank::{Ask, Candidate};
+use crate::base::together::try_join_all;
 use crate::records::docs::Book;
 use crate::records::memory::{Stored, read_memories};
 use crate::records::sessions::peek_session;

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::FutureExt;
-use futures_util::future::{join_all, try_join_all};
 use indexmap::IndexSet;
 
 use super::Searcher;
@@ -15,6 +14,7 @@ use super::confirm::if_there;
 use super::passage::{Passage, Traits};
 use crate::Result;
 use crate::base::caller::Scope;
+use crate::base::together::{join_all, try_join_all};
 use crate::records::docs::{BUCKETS, Book};
 use crate::records::memory::{MemoryId, keep_memory_embedding, read_memories};
 use crate::records::sessions::{

@@ -6,9 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
-
 use crate::base::policy::{Quotas, REMEMBERED};
+use crate::base::together::try_join_all;
 use crate::storage::kinds::Records;
 use crate::storage::store::{Fault, Needs, Script, Store, script};
 use crate::{Clock, Error, ErrorCode, Result, TenantId};

@@ -9,6 +9,7 @@ use tokio::sync::OnceCell;
 
 use super::listing::SCAN;
 use super::{Facet, NameHash};
+use crate::base::together::try_join_all;
 use crate::storage::objects::{self, Objects, Path};
 use crate::storage::store::{Needs, Partition, Script, Store, script};
 use crate::{Error, ErrorCode, Result, TenantId};
@@ -66,7 +67,7 @@ impl<'a> Fence<'a> {
         };
         let calls: Vec<_> = store.keyspace.partitions().iter().map(call).collect();
         let runs: Vec<_> = calls.iter().map(|call| store.run(call)).collect();
-        Ok(futures_util::future::try_join_all(runs).await.map(drop)?)
+        Ok(try_join_all(runs).await.map(drop)?)
     }
 
     /// Some of the user's index entries of this kind, each a facet, a time and an id.

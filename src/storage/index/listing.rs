@@ -3,11 +3,11 @@
 use std::sync::LazyLock;
 
 use bytes::Bytes;
-use futures_util::future::join_all;
 
 use super::{Facet, Page};
 use crate::base::buffers::before_read;
 use crate::base::limits;
+use crate::base::together::join_all;
 use crate::storage::store::{Script, Store, script};
 use crate::{Caller, ErrorCode, Result, TenantId};
 
@@ -55,26 +55,26 @@ pub(crate) struct Listing<'a> {
 impl Listing<'_> {
     /// `peek` reads the record with an id. It gives the item and its size, or `None` if the record
     /// does not match after all: facets are hashes, and two names may share one.
-    pub async fn page<T, Peek>(
+    pub async fn page<T: Send, Peek>(
         &self,
         limit: Option<u32>,
         cursor: Option<&str>,
         peek: impl Fn(Bytes) -> Peek,
     ) -> Result<Page<T>>
     where
-        Peek: Future<Output = Result<Option<(T, usize)>>>,
+        Peek: Future<Output = Result<Option<(T, usize)>>> + Send,
     {
         self.store.in_turn(self.read(limit, cursor, peek)).await
     }
 
-    async fn read<T, Peek>(
+    async fn read<T: Send, Peek>(
         &self,
         limit: Option<u32>,
         cursor: Option<&str>,
         peek: impl Fn(Bytes) -> Peek,
     ) -> Result<Page<T>>
     where
-        Peek: Future<Output = Result<Option<(T, usize)>>>,
+        Peek: Future<Output = Result<Option<(T, usize)>>> + Send,
     {
         let limit = Page::<T>::limit(limit, DEFAULT_LIMIT)?;
         let whole = |position: &[u8]| position.len() == TIME_BYTES + self.id_bytes;
@@ -87,9 +87,9 @@ impl Listing<'_> {
             let (mut positions, horizon) = self.scan(&below, wanted, round).await?;
             positions.retain(|position| whole(position));
             for chunk in positions.chunks(wanted.clamp(8, PEEKS)) {
-                let peeks: Vec<_> =
-                    chunk.iter().map(|position| peek(position.slice(TIME_BYTES..))).collect();
-                for (position, outcome) in chunk.iter().zip(join_all(peeks).await) {
+                let peeks =
+                    join_all(chunk.iter().map(|position| peek(position.slice(TIME_BYTES..))));
+                for (position, outcome) in chunk.iter().zip(peeks.await) {
                     let (item, size) = match outcome {
                         Ok(Some(found)) => found,
                         Ok(None) => continue,

@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 
 use bytes::Bytes;
-use futures_util::future::try_join_all;
 
 use super::{Facet, NameHash};
+use crate::base::together::try_join_all;
 use crate::storage::store::{Partition, Script, Store, script};
 use crate::{Result, TenantId};
 
@@ -62,9 +62,8 @@ impl Names<'_> {
             }
             Ok::<_, crate::Error>(found)
         };
-        let reading = async {
-            try_join_all(Vec::from_iter(self.store.keyspace.partitions().iter().map(read))).await
-        };
+        let reading =
+            async { try_join_all(self.store.keyspace.partitions().iter().map(read)).await };
         Ok(self.store.in_turn(reading).await?.concat())
     }
 }

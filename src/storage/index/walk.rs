@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 
 use bytes::Bytes;
-use futures_util::future::try_join_all;
 
 use super::Facet;
+use crate::base::together::try_join_all;
 use crate::storage::kinds::Records;
 use crate::storage::store::{Script, Store, script};
 use crate::{Result, TenantId};

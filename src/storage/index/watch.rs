@@ -8,9 +8,9 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use bytes::Bytes;
-use futures_util::future::try_join_all;
 
 use super::{Direction, Facet, Range};
+use crate::base::together::try_join_all;
 use crate::storage::store::{Partition, Script, Store, script};
 use crate::{Result, TenantId};
 

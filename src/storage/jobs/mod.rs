@@ -7,14 +7,17 @@ mod whole;
 use std::sync::LazyLock;
 
 use bytes::Bytes;
-use futures_util::future::join_all;
+use futures_util::future::BoxFuture;
 
 pub(crate) use self::lease::Lease;
 pub(crate) use self::whole::{
     BACKFILL_JOB, RECOVERY, RESTORE_JOB, SWEEP_GRACE_MILLIS, SWEEP_JOB, whole_job,
 };
+use crate::base::together::join_all;
 use crate::storage::store::{Needs, Partition, Reader, Script, Store, Word, reader, script};
 use crate::{Clock, Result, TenantId};
+
+type Runner<'a> = dyn Fn(Job) -> BoxFuture<'a, Result<()>> + Sync + 'a;
 
 static CLAIM: LazyLock<Script> = script!("claim", Maintains, "storage/jobs": "claim");
 static QUEUE: Reader = reader!("queue", "storage/jobs": "queue");
@@ -132,42 +135,30 @@ impl Queue {
     }
 
     /// Runs jobs that are due. One that fails comes back when its lease ends.
-    pub async fn drain<Run>(
-        self,
-        store: &Store,
-        clock: &dyn Clock,
-        run: impl Fn(Job) -> Run,
-    ) -> Result<()>
-    where
-        Run: Future<Output = Result<()>>,
-    {
-        let drain_one = |partition| self.drain_one(store, partition, clock, &run);
+    pub async fn drain(self, store: &Store, clock: &dyn Clock, run: &Runner<'_>) -> Result<()> {
+        let drain_one = |partition| self.drain_one(store, partition, clock, run);
         let mut outcome = Ok(());
         // A few partitions at a time bound the jobs in flight.
         for partitions in store.keyspace.partitions().chunks(8) {
-            let drains: Vec<_> = partitions.iter().map(drain_one).collect();
+            let drains = partitions.iter().map(drain_one);
             outcome = outcome.and(join_all(drains).await.into_iter().collect());
         }
         outcome
     }
 
     /// As `drain`, in one partition.
-    pub async fn drain_one<Run>(
+    pub async fn drain_one(
         self,
         store: &Store,
         partition: &Partition,
         clock: &dyn Clock,
-        run: &impl Fn(Job) -> Run,
-    ) -> Result<()>
-    where
-        Run: Future<Output = Result<()>>,
-    {
+        run: &Runner<'_>,
+    ) -> Result<()> {
         let mut outcome = Ok(());
         loop {
             let leased = self.claim(store, partition, clock.now().timestamp_millis()).await?;
             let more = self.to_the_end && leased.len() == self.batch;
-            let runs: Vec<_> = leased.into_iter().map(run).collect();
-            for ended in join_all(runs).await {
+            for ended in join_all(leased.into_iter().map(run)).await {
                 self.count(&ended, 1);
                 outcome = outcome.and(ended);
             }

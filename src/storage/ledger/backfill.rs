@@ -3,9 +3,8 @@
 
 use std::sync::LazyLock;
 
-use futures_util::future::try_join_all;
-
 use super::{Copier, Copiers, job};
+use crate::base::together::try_join_all;
 use crate::storage::backend::Backend;
 use crate::storage::index::Walk;
 use crate::storage::jobs::{Job, Lease};
@@ -26,7 +25,7 @@ pub(crate) async fn backfill(keep: &Backend, copiers: Copiers, job: Job) -> Resu
                 while let Some(ids) = walk.next().await? {
                     for some in ids.chunks(64) {
                         let notes = some.iter().map(|id| note_change(keep, copier, &tenant, id));
-                        try_join_all(notes.collect::<Vec<_>>()).await?;
+                        try_join_all(notes).await?;
                     }
                 }
             }

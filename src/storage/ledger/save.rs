@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use futures_util::future::{join_all, try_join_all};
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 
 use super::page::{Line, Shard};
 use super::{Copier, Copiers, Id, job, lettered};
+use crate::base::together::{join_all, try_join_all};
 use crate::storage::backend::Backend;
 use crate::storage::jobs::{Job, LEASE_MILLIS, Lease, Queue};
 use crate::storage::operation::Operation;
@@ -155,7 +155,7 @@ async fn write(
         let mut shard = Shard::new(keep.store().objects().await?, &tenant, number);
         if shard.write(lines, keep.now().timestamp_millis()).await? {
             let finish = |job| Lease::of(keep, partition, partition.ledger_jobs(), job).finish();
-            try_join_all(jobs.iter().map(finish).collect::<Vec<_>>()).await?;
+            try_join_all(jobs.iter().map(finish)).await?;
         } else if let Some(job) = jobs.first() {
             // Another writer may have finished these jobs, and one must come back to merge the pages.
             let (queue, name) = (partition.ledger_jobs(), job.name.to_vec());

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use futures_util::stream::{BoxStream, try_unfold};
 use futures_util::{StreamExt, TryStreamExt};
 use object_store::ObjectStoreExt;
@@ -14,13 +15,13 @@ use crate::Result;
 const WRITE_PATIENCE: Duration = Duration::from_secs(20);
 pub(crate) const READ_PATIENCE: Duration = Duration::from_secs(5);
 
-pub(super) async fn within<T>(
+pub(super) fn within<'a, T: 'a>(
     operation: &'static str,
     patience: Duration,
-    call: impl Future<Output = Result<T>>,
-) -> Result<T> {
-    let bounded = async { tokio::time::timeout(patience, call).await.map_err(failed)? };
-    observed(operation, bounded).await
+    call: impl Future<Output = Result<T>> + Send + 'a,
+) -> BoxFuture<'a, Result<T>> {
+    let bounded = async move { tokio::time::timeout(patience, call).await.map_err(failed)? };
+    Box::pin(observed(operation, bounded))
 }
 
 impl Objects {

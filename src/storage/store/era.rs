@@ -5,9 +5,8 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
 
-use futures_util::future::{join_all, try_join_all};
-
 use super::{Bucket, Call, Fault, Needs, PING, Partition, Script, Store, script, vouching};
+use crate::base::together::{join_all, try_join_all};
 use crate::storage::objects::tenant_folder;
 use crate::{Error, Result, TenantId};
 
@@ -152,7 +151,7 @@ impl Store {
     pub async fn moment(&self, partitions: &[Partition]) -> Result<Vec<(u64, u64)>> {
         let ask = |one| async move { Ok((self.standing(one).await?.0, self.connection(one))) };
         let watched = partitions.iter().filter(|_| self.bucket.is_some());
-        try_join_all(watched.map(ask).collect::<Vec<_>>()).await
+        try_join_all(watched.map(ask)).await
     }
 
     /// Deletes something in a partition, and then records that in object storage. If that fails, or the

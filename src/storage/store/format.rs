@@ -8,9 +8,8 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use futures_util::future::try_join_all;
-
 use super::{Answer, Call, Fault, Needs, Partition, Script, Store, Word, script};
+use crate::base::together::try_join_all;
 
 static MARK: LazyLock<Script> = script!("mark", Maintains, "storage/store": "mark");
 

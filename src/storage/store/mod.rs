@@ -25,6 +25,7 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use futures_util::future::select_ok;
 use tracing::Instrument;
 
@@ -36,7 +37,9 @@ pub(crate) use self::keys::{Keyspace, Partition, RecordKeys};
 pub(crate) use self::redis::{Credentials as RedisCredentials, Server, Settings as RedisSettings};
 use self::reply::Reply;
 pub(crate) use self::reply::{Answer, Fault, Values};
-pub(crate) use self::script::{Call, Effect, Needs, Promise, Reader, Script, reader, script};
+pub(crate) use self::script::{
+    Arguments, Call, Effect, Needs, Promise, Reader, Script, reader, script,
+};
 use self::tie::Tie;
 pub(crate) use self::wakes::Subject;
 use self::wakes::Wakes;
@@ -275,7 +278,7 @@ impl Store {
         &self,
         reader: &'static Reader,
         renew: bool,
-        call: impl Fn(&'static Script) -> Call,
+        call: &(dyn Fn(&'static Script) -> Call + Sync),
     ) -> Result<Answer, Fault> {
         if renew {
             match self.run(&call(&reader.renewing).flag(true)).await {
@@ -286,9 +289,14 @@ impl Store {
         self.run(&call(&reader.peeking).flag(false)).await
     }
 
-    pub async fn run(&self, call: &Call) -> Result<Answer, Fault> {
+    /// Boxed, so that callers' futures are neither large nor too deep for the compiler.
+    pub fn run<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<Answer, Fault>> {
+        self.run_checked(call).boxed()
+    }
+
+    async fn run_checked(&self, call: &Call) -> Result<Answer, Fault> {
         if !self.verified.load(Ordering::Relaxed) {
-            self.check().await?;
+            self.check().boxed().await?;
         }
         if call.script.effect != Effect::Reads && !self.marked.load(Ordering::Relaxed) {
             self.mark().boxed().await?;
@@ -326,7 +334,6 @@ impl Store {
             }
         };
         let span = tracing::debug_span!("store", otel.kind = "client", script);
-        // Boxed, so that callers' futures are neither large nor too deep for the compiler.
         let outcome = running.instrument(span).boxed().await;
         let ended = outcome.as_ref().map_or_else(Fault::label, |_| "ok");
         metrics::counter!("threadkeep_store_calls_total", "script" => script, "outcome" => ended)

@@ -62,17 +62,18 @@ impl Script {
 
     /// Starts a call. Its first key is always the partition's format marker.
     pub fn on(&'static self, partition: &Partition) -> Call {
-        Call {
+        let call = Call {
             script: self,
-            keys: vec![partition.key("format")],
-            args: Vec::new(),
+            keys: Vec::with_capacity(10),
+            args: Vec::with_capacity(12),
             number: partition.number(),
             bulk: false,
             needs: Needs::Tenant,
             vouched: None,
             subject: None,
             promise: if self.effect == Effect::Grows { Promise::ToCaller } else { Promise::None },
-        }
+        };
+        call.key(partition.key("format"))
     }
 }
 
@@ -140,6 +141,9 @@ pub(crate) struct Call {
     pub(super) subject: Option<Subject>,
 }
 
+/// Adds a script's own arguments to a call.
+pub(crate) type Arguments<'a> = dyn Fn(Call) -> Call + Sync + 'a;
+
 /// What must be back in a partition that has been lost or rolled back, before a call runs there.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Needs {
@@ -164,6 +168,7 @@ pub(crate) enum Promise {
     ToCaller,
 }
 
+// Every record builds calls, and copies of these steps would be much of what is compiled.
 impl Call {
     /// A key that stands for its partition.
     pub(super) fn partition(&self) -> &str {
@@ -171,12 +176,14 @@ impl Call {
     }
 
     #[must_use]
+    #[inline(never)]
     pub fn key(mut self, key: String) -> Self {
         self.keys.push(key);
         self
     }
 
     #[must_use]
+    #[inline(never)]
     pub fn arg(mut self, arg: impl Into<Bytes>) -> Self {
         self.args.push(arg.into());
         self
@@ -189,6 +196,7 @@ impl Call {
     }
 
     #[must_use]
+    #[inline(never)]
     pub fn number(self, number: impl ToString) -> Self {
         self.arg(number.to_string())
     }

@@ -9,6 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
+
 use super::{Bucket, Engine, Store};
 use crate::storage::objects::{Marker, Objects, Others, Owner, Path, READ_PATIENCE, Survey};
 use crate::{Error, ErrorCode, Result};
@@ -105,6 +107,7 @@ impl Store {
         if bucket.tie.name.get().is_none() {
             let late = |_| Err(Error::new(ErrorCode::Unavailable, "Object storage is slow."));
             tokio::time::timeout(READ_PATIENCE, self.tie(bucket, false))
+                .boxed()
                 .await
                 .unwrap_or_else(late)?;
         }

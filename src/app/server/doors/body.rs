@@ -15,6 +15,7 @@ use crate::base::buffers::{Allowance, SMALL_BYTES};
 use crate::base::json::{self, Object};
 use crate::base::limits::{self, BODY_BYTES};
 use crate::base::text::mark_length;
+use crate::base::together;
 use crate::{Error, ErrorCode, Result};
 
 /// A body that has been refused is still read for this long, unless it stalls. A client that is cut off
@@ -150,7 +151,7 @@ impl Incoming {
     /// Lets a client that is still sending hear of a failure.
     pub fn settle<T>(self, outcome: Result<T>) -> Result<T> {
         if outcome.is_err() && self.flowing {
-            tokio::spawn(drain(self.chunks));
+            together::spawn(drain(self.chunks));
         }
         outcome
     }
@@ -160,7 +161,7 @@ impl Incoming {
 pub(super) fn dismiss(headers: &HeaderMap, body: Body) {
     // A client that waits for leave to send has sent nothing.
     if !headers.contains_key(header::EXPECT) {
-        tokio::spawn(drain(body.into_data_stream()));
+        together::spawn(drain(body.into_data_stream()));
     }
 }
 

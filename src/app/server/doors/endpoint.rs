@@ -7,11 +7,12 @@ use axum::http::Method;
 use axum::response::Response;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::schema::Describe;
 use super::visit::{Door, Toolset, Visit};
 use super::{input, schema};
 use crate::base::caller::no_user;
@@ -122,20 +123,20 @@ pub(super) struct Endpoint {
     pub arguments: Value,
     /// The same with those that only the tool takes.
     pub tool_arguments: Value,
-    pub reply: fn(&mut SchemaGenerator) -> Schema,
+    pub reply: Describe,
     pub handler: Handler,
 }
 
 impl Endpoint {
     pub fn new<Input, Reply, Work>(about: About, work: fn(Visit, Input) -> Work) -> Self
     where
-        Input: DeserializeOwned + JsonSchema + 'static,
+        Input: DeserializeOwned + JsonSchema + Send + 'static,
         Reply: Serialize + JsonSchema,
         Work: Future<Output = Result<Reply>> + Send + 'static,
     {
         let handler = move |visit, arguments: &Object<'_>| {
-            let working = work(visit, input::decode(arguments)?);
-            Ok(working.map(|outcome| outcome.map(|reply| RawJson::text(&reply))).boxed())
+            let input = input::decode(arguments)?;
+            Ok(async move { Ok(RawJson::text(&work(visit, input).await?)) }.boxed())
         };
         Self::with_handler::<Input, Reply>(about, Handler::Json(Box::new(handler)))
     }
@@ -144,20 +145,19 @@ impl Endpoint {
         about: About,
         handler: Handler,
     ) -> Self {
-        let arguments = schema::arguments::<Input>();
+        Self::described(about, handler, Input::json_schema, SchemaGenerator::subschema_for::<Reply>)
+    }
+
+    #[inline(never)]
+    fn described(about: About, handler: Handler, input: Describe, reply: Describe) -> Self {
+        let arguments = schema::arguments(input);
         let mut tool_arguments = arguments.clone();
         if about.takes_whole {
             let description = "Leave nothing out, however large.";
             tool_arguments["properties"]["whole"] =
                 json!({"type": "boolean", "description": description});
         }
-        Self {
-            about,
-            arguments,
-            tool_arguments,
-            reply: SchemaGenerator::subschema_for::<Reply>,
-            handler,
-        }
+        Self { about, arguments, tool_arguments, reply, handler }
     }
 
     pub fn takes(&self, argument: &str) -> bool {

@@ -30,7 +30,7 @@ pub(super) fn conform(
 ) -> Result<()> {
     let mut verdicts = Vec::new();
     for (name, value) in arguments.iter() {
-        let Some(property) = schema["properties"].get(name) else {
+        let Some(property) = keyword(schema, "properties").get(name) else {
             return Err(unknown(name, schema, within));
         };
         match judge(&[within, name].concat(), value, property, door)? {
@@ -45,31 +45,43 @@ pub(super) fn conform(
         }
     }
     let mut required =
-        schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        keyword(schema, "required").as_array().into_iter().flatten().filter_map(Value::as_str);
     match required.find(|name| arguments.iter().all(|(given, _)| given != *name)) {
         Some(name) => Err(Error::invalid(&[within, name].concat(), "is missing or empty; give it")),
         None => Ok(()),
     }
 }
 
+#[inline(never)]
 pub(super) fn decode<T: DeserializeOwned>(arguments: &Object<'_>) -> Result<T> {
     let fields = MapDeserializer::<_, serde_json::Error>::new(arguments.iter());
-    json::explained(|| serde_path_to_error::deserialize(fields)).map_err(|(error, ours)| {
-        // serde's own messages quote the value, however long it is.
-        let problem = ours.as_deref().unwrap_or("has the wrong type or is out of range");
-        Error::invalid(&error.path().to_string(), problem)
-    })
+    json::explained(|| serde_path_to_error::deserialize(fields)).map_err(undecodable)
+}
+
+#[inline(never)]
+fn undecodable(
+    (error, ours): (serde_path_to_error::Error<serde_json::Error>, Option<String>),
+) -> Error {
+    // serde's own messages quote the value, however long it is.
+    let problem = ours.as_deref().unwrap_or("has the wrong type or is out of range");
+    Error::invalid(&error.path().to_string(), problem)
+}
+
+/// A schema has so few keywords that comparing is quicker than hashing.
+fn keyword<'a>(schema: &'a Value, name: &str) -> &'a Value {
+    let found = schema.as_object().and_then(|node| node.iter().find(|(own, _)| *own == name));
+    found.map_or(&Value::Null, |(_, value)| value)
 }
 
 fn judge(field: &str, value: &RawValue, property: &Value, door: Door) -> Result<Verdict> {
-    let declared = property["type"].as_str().unwrap_or_default();
-    let also = property["x-also"].as_str();
-    let clearable = property.get("x-clearable").is_some();
+    let declared = keyword(property, "type").as_str().unwrap_or_default();
+    let also = keyword(property, "x-also").as_str();
+    let clearable = !keyword(property, "x-clearable").is_null();
     // Some clients send a missing value as a word. Where a text is meant, or a user, it stays one.
     let is_text = also == Some("any")
         || field.ends_with("user_id")
         || (declared == "string"
-            && property.get("enum").is_none()
+            && keyword(property, "enum").is_null()
             && !["_id", "cursor", "since", "until", "ttl", "idempotency_key"]
                 .iter()
                 .any(|end| field.ends_with(end)));
@@ -78,7 +90,7 @@ fn judge(field: &str, value: &RawValue, property: &Value, door: Door) -> Result<
             return Ok(Verdict::Omit);
         }
         "null" if clearable => return Ok(Verdict::Keep),
-        "\"\"" if property.get("x-may-be-empty").is_some() => return Ok(Verdict::Keep),
+        "\"\"" if !keyword(property, "x-may-be-empty").is_null() => return Ok(Verdict::Keep),
         "null" | "\"\"" => return Ok(Verdict::Omit),
         _ => {}
     }
@@ -98,12 +110,12 @@ fn judge(field: &str, value: &RawValue, property: &Value, door: Door) -> Result<
         return Err(Error::invalid(field, format!("must be {}", described(declared))));
     }
     check_word(field, value, property)?;
-    if property["items"].get("enum").is_some() {
+    if keyword(property, "items").get("enum").is_some() {
         for (index, item) in json::array(value).into_iter().flatten().enumerate() {
-            check_word(&format!("{field}[{index}]"), item, &property["items"])?;
+            check_word(&format!("{field}[{index}]"), item, keyword(property, "items"))?;
         }
     }
-    if property.get("properties").is_some() {
+    if !keyword(property, "properties").is_null() {
         let mut inner = Object::of(value).unwrap_or_default();
         conform(&mut inner, property, door, &format!("{field}."))?;
         return Ok(Verdict::Replace(inner.to_json()));
@@ -113,7 +125,7 @@ fn judge(field: &str, value: &RawValue, property: &Value, door: Door) -> Result<
 
 /// If the schema lists words, the value must be one of them.
 fn check_word(field: &str, value: &RawValue, property: &Value) -> Result<()> {
-    if let Some(words) = property["enum"].as_array()
+    if let Some(words) = keyword(property, "enum").as_array()
         && !json::string(value).is_some_and(|word| words.iter().any(|known| *known == word))
     {
         let words: Vec<_> = words.iter().filter_map(Value::as_str).collect();
@@ -177,7 +189,7 @@ fn described(declared: &str) -> &'static str {
 
 fn unknown(name: &str, schema: &Value, within: &str) -> Error {
     let name = excerpt(name);
-    let known: Vec<&str> = schema["properties"]
+    let known: Vec<&str> = keyword(schema, "properties")
         .as_object()
         .into_iter()
         .flatten()

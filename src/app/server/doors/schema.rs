@@ -11,14 +11,17 @@
 //! | `x-folded` | a tool does not spell out this object's fields |
 //! | `x-for-programs` | a tool does not show this field |
 
-use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use schemars::{Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
-pub(super) fn arguments<T: JsonSchema>() -> Value {
+/// Gives one type's schema.
+pub(super) type Describe = fn(&mut SchemaGenerator) -> Schema;
+
+pub(super) fn arguments(describe: Describe) -> Value {
     let settings =
         SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
-    let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    let mut schema = describe(&mut settings.into_generator()).to_value();
     walk(&mut schema, &simplify);
     if let Some(root) = schema.as_object_mut() {
         root.shift_remove("description");

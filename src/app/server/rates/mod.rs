@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use crate::base::policy::{PerTenant, REMEMBERED};
 use crate::base::time;
+use crate::base::together;
 use crate::storage::store::{Needs, Script, script};
 use crate::{Result, TenantId, Threadkeep};
 
@@ -77,7 +78,7 @@ impl Throttle {
         meter.clear_at = now + debt;
         meter.unreported += cost;
         if !std::mem::replace(&mut meter.reporting, true) {
-            tokio::spawn(self.clone().report(tenant.clone(), rate));
+            together::spawn(self.clone().report(tenant.clone(), rate));
         }
         Ok(())
     }

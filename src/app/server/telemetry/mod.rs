@@ -5,7 +5,8 @@ pub(crate) mod prometheus;
 #[cfg(feature = "otlp")]
 mod traces;
 
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
 
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::LevelFilter;
@@ -48,11 +49,11 @@ impl Telemetry {
         let filter = Self::filter(filter)?;
         // Lines are dropped if nobody reads them, where waiting would stop the server.
         let (writer, guard) =
-            NonBlockingBuilder::default().buffered_lines_limit(16_384).finish(std::io::stderr());
+            NonBlockingBuilder::default().buffered_lines_limit(16_384).finish(Batches::default());
         let lines = tracing_subscriber::fmt::layer().with_writer(writer).log_internal_errors(false);
         let lines = match json {
             true => lines.json().flatten_event(true).with_span_list(false).boxed(),
-            false => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
+            false => lines.with_ansi(io::stderr().is_terminal()).boxed(),
         };
         let subscriber = tracing_subscriber::registry().with(lines.with_filter(filter));
         #[cfg(feature = "otlp")]
@@ -69,6 +70,27 @@ impl Telemetry {
             };
             traces_url.map_or(Ok(Self { _logs: guard }), absent)
         }
+    }
+}
+
+/// Standard error for the log's thread, which flushes it whenever no line waits.
+#[derive(Default)]
+struct Batches(Vec<u8>);
+
+impl Write for Batches {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        // What a pipe takes in one piece, so that another process's lines come only between ours.
+        if self.0.len() + line.len() > 4_096 {
+            io::stderr().write_all(&std::mem::take(&mut self.0))?;
+        }
+        self.0.write(line)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stderr().write_all(&std::mem::take(&mut self.0))?;
+        // Otherwise each request would wake this thread.
+        std::thread::sleep(Duration::from_millis(2));
+        Ok(())
     }
 }
 

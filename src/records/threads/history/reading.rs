@@ -113,7 +113,7 @@ impl Reading {
             Self::ask(Some(self), if self.room > LIGHT_BYTES { call.bulk() } else { call })
         };
         for _ in 0..ROUNDS {
-            let answer = place.read(&HISTORY, renew, ask).await?;
+            let answer = place.read(&HISTORY, renew, &ask).await?;
             if answer.word != Word::Cold {
                 return Fetched::read(&mut accepted(answer)?.values);
             }

@@ -66,7 +66,7 @@ pub(in crate::records::threads) async fn look(
     // Asking to be woken is no use of the thread, so a caller who may only read can do it.
     let asker = Place { scope: Scope { may_renew: true, ..place.scope }, ..place };
     let mut answer =
-        asker.read_once(&LOOK, wakes && place.keep.store().wakes_by_script(), arguments).await?;
+        asker.read_once(&LOOK, wakes && place.keep.store().wakes_by_script(), &arguments).await?;
     let until = |millis: i64| {
         Duration::from_millis((millis - place.keep.now().timestamp_millis()).max(0) as u64 + 5)
     };

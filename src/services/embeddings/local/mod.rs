@@ -48,7 +48,7 @@ fn read(folder: &Path) -> Outcome<Model> {
         (file("config.json")?, file("tokenizer.json")?, file("model.safetensors")?);
     let (id, config) =
         (digest(&[&words, &weights]), serde_json::from_slice::<bert::Config>(&config)?);
-    let mut tokenizer = Tokenizer::from_bytes(words)?;
+    let mut tokenizer = str::from_utf8(&words)?.parse::<Tokenizer>()?;
     let max_length = config.max_position_embeddings;
     tokenizer
         .with_padding(None)

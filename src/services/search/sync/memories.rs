@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use bytes::Bytes;
-use futures_util::future::try_join_all;
 use indexmap::IndexSet;
 
 use crate::Result;
+use crate::base::together::try_join_all;
 use crate::records::memory::{
     MemoryId, Shelves, Stored, memory_changes, memory_projects, read_memories,
 };
@@ -54,7 +54,7 @@ impl Memories {
         for some in Vec::from_iter(projects).chunks(PROJECTS) {
             let following =
                 some.iter().map(|one| follow(keep, index, *one, self.marks.insert(*one, None)));
-            let marks = try_join_all(Vec::from_iter(following)).await?;
+            let marks = try_join_all(following).await?;
             self.marks.extend(some.iter().copied().zip(marks));
         }
         self.began = Some(began);

@@ -4,12 +4,11 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use futures_util::future::join_all;
-
 use super::threads::{self, Progress, Step};
 use super::vectors::Pickup;
 use crate::Result;
 use crate::base::caller::{Scope, Whose};
+use crate::base::together::join_all;
 use crate::records::sessions::{SessionId, Summary, peek_session};
 use crate::records::threads::{ThreadId, class};
 use crate::services::search::Searcher;

@@ -4,9 +4,8 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use futures_util::future::join_all;
-
 use crate::Result;
+use crate::base::together::join_all;
 use crate::records::sessions::summary_embedding;
 use crate::records::threads::{BLOCK_TURNS, outline, turn_embeddings};
 use crate::services::search::Searcher;

@@ -18,6 +18,7 @@ use super::address::Endpoint;
 use super::dial::{Dialer, Link};
 use super::setback::Setback;
 use crate::base::policy::Durability;
+use crate::base::together;
 use crate::storage::store::{Effect, Fault, Script};
 
 static BARRIER: LazyLock<Script> = LazyLock::new(|| {
@@ -54,7 +55,7 @@ impl Confirmer {
             Durability::Auto => {}
             fixed => task.tell(Some(fixed == Durability::Replicated)),
         }
-        tokio::spawn(task.run(asked));
+        together::spawn(task.run(asked));
         Self { asks, waits }
     }
 

@@ -17,6 +17,7 @@ use super::credentials::{Pass, Passes};
 use super::setback::{self, password_refused};
 use crate::Result;
 use crate::base::policy::Durability;
+use crate::base::together;
 use crate::storage::store::{Fault, Keyspace};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_millis(1_500);
@@ -164,7 +165,7 @@ where
     let config = AsyncConnectionConfig::new().set_response_timeout(Some(RESPONSE_TIMEOUT));
     let made = MultiplexedConnection::new_with_config(login, stream, config);
     let (connection, driver) = made.await.map_err(|error| refusal(at, &error))?;
-    Ok(Link { connection, driver: Arc::new(tokio::spawn(driver)) })
+    Ok(Link { connection, driver: Arc::new(together::spawn(driver)) })
 }
 
 /// A server's name, version, mode and role. Unlike `INFO` and `ROLE`, no ACL can deny it.

@@ -35,8 +35,10 @@ pub(super) async fn recognise(
 }
 
 fn command(name: &str, script: &str, call: &Call, guard: Guard) -> redis::Cmd {
-    let mut command = redis::cmd(name);
-    command.arg(script).arg(call.keys.len()).arg(&call.keys);
+    let sizes = call.keys.iter().map(String::len).chain(call.args.iter().map(|arg| arg.len()));
+    let count = call.keys.len() + call.args.len() + 4;
+    let mut command = redis::Cmd::with_capacity(count, sizes.sum::<usize>() + script.len() + 32);
+    command.arg(name).arg(script).arg(call.keys.len()).arg(&call.keys);
     for arg in &call.args {
         command.arg(&arg[..]);
     }

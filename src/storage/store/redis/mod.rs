@@ -18,7 +18,6 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use self::address::{Address, Topology};
@@ -32,6 +31,7 @@ use super::epoch::Guard;
 use super::{Answer, Call, Effect, Fault, Keyspace, PING, Partition, Promise, Script, Store};
 use crate::Result;
 use crate::base::policy::Durability;
+use crate::base::together::join_all;
 use crate::storage::store::Word;
 
 static ALLOWED: LazyLock<Script> =

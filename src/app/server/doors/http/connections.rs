@@ -14,6 +14,7 @@ use tokio::sync::Semaphore;
 use tokio_io_timeout::TimeoutStream;
 
 use super::Site;
+use crate::base::together;
 
 /// How long requests in flight may take once the server is told to stop.
 const DRAIN: Duration = Duration::from_secs(20);
@@ -48,7 +49,7 @@ pub(crate) async fn serve(mut listener: TcpListener, site: &Site, stop: impl Fut
         stream.set_write_timeout(Some(patience));
         let connection = graceful
             .watch(protocol.serve_connection(TokioIo::new(Box::pin(stream)), service.clone()));
-        tokio::spawn(async move {
+        together::spawn(async move {
             let _ = connection.await;
             drop(place);
         });

@@ -13,6 +13,7 @@ use tokio::task::AbortHandle;
 use super::resources::{thread_of, unknown};
 use super::wire::Envelope;
 use crate::app::server::doors::visit::Toolset;
+use crate::base::together;
 use crate::records::threads::{EventData, FollowThread};
 use crate::{Error, ErrorCode, Result};
 
@@ -86,7 +87,7 @@ pub(super) async fn subscribe(
             "A client can subscribe to 100 threads at once.",
         ));
     }
-    let telling = tokio::spawn(async move {
+    let telling = together::spawn(async move {
         while let Some(uri) = changes.next().await {
             let _ =
                 client.notify_resource_updated(ResourceUpdatedNotificationParam::new(uri)).await;

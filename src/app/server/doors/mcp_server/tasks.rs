@@ -15,6 +15,7 @@ use crate::app::server::doors::endpoint::Endpoint;
 use crate::app::server::doors::visit::Visit;
 use crate::base::json::Object;
 use crate::base::progress;
+use crate::base::together;
 use crate::mcp::tasks::{self, Started, protocol};
 use crate::mcp::{Progress, TaskContext};
 use crate::records::sessions::peek_session;
@@ -113,7 +114,7 @@ pub(super) async fn call(
     };
     if let Some((_, worker)) = own {
         // Until its result is stored it is a request in flight, which a stop waits for.
-        tokio::spawn(worker.map(|_| drop(report)));
+        together::spawn(worker.map(|_| drop(report)));
     }
     Ok(protocol::handle(&task))
 }
