@@ -42,7 +42,7 @@
 //! | `services` | Work across the kinds of record | `context`, `embeddings`, `erasure`, `projects`, `quotes`, `recovery`, `search`, `sweep`, `transfer`, `worker` |
 //! | `records` | Each kind's types, its rules and the Lua that applies them | `copiers`, `docs`, `memory`, `model_records`, `notifications`, `sessions`, `tasks`, `threads`, `workspace` |
 //! | `storage` | Scripts, indexes, jobs and objects, and the `Backend` that owns them | `backend`, `cache`, `counts`, `hints`, `index`, `jobs`, `kinds`, `leases`, `ledger`, `objects`, `operation`, `restoring`, `store`, `watch`, `witness` |
-//! | `base` | What every layer uses | `buffers`, `caller`, `clock`, `cpu`, `deleted`, `effects`, `error`, `hash`, `hex_id`, `host`, `json`, `limits`, `origin`, `policy`, `progress`, `retention`, `retry`, `shares`, `text`, `time`, `tokens` |
+//! | `base` | What every layer uses | `buffers`, `caller`, `clock`, `cpu`, `deleted`, `effects`, `error`, `hash`, `hex_id`, `host`, `json`, `limits`, `origin`, `policy`, `progress`, `retention`, `retry`, `shares`, `text`, `time`, `together`, `tokens` |
 //!
 //! Every call on a tenant's records takes a [`Caller`].
 //! Types of `rmcp` 3, `chrono` 0.4, `bytes` 1 and `futures` 0.3 are part of the interface.

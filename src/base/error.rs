@@ -72,7 +72,7 @@ impl ErrorCode {
 }
 
 /// A failed call.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, thiserror::Error)]
 #[error("{}", .0.message)]
 #[serde(transparent)]
 // One pointer, since nearly every function has code to pass one on and to drop it.
@@ -80,7 +80,6 @@ pub struct Error(Box<Details>);
 
 /// A failed call.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
-#[schemars(rename = "Error")]
 struct Details {
     code: ErrorCode,
     /// What happened and what to do next.
@@ -93,6 +92,16 @@ struct Details {
     idempotency_key: Option<String>,
     #[serde(skip)]
     parts: Parts,
+}
+
+impl JsonSchema for Error {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Error".into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        Details::json_schema(generator)
+    }
 }
 
 /// What `message` was made of.
