@@ -23,9 +23,10 @@ pub(super) enum Keeping {
     AsSet = shared::KEEPING_AS_SET,
     /// Unless the thread is archived, an append that would pass it is refused.
     Whole = shared::KEEPING_WHOLE,
-    /// The thread is archived only because nobody has asked for a limit.
+    /// The thread is archived only because nobody has asked for a limit, or for more than a time to live
+    /// once it was past its cap.
     ByDefault = shared::KEEPING_BY_DEFAULT,
-    /// Someone has asked for one since, or for no archive. It drops the oldest turns, and the archive goes as soon as
+    /// Someone has asked for a limit since, or for no archive. It drops the oldest turns, and the archive goes as soon as
     /// Redis has all that are left.
     Capped = shared::KEEPING_CAPPED,
 }

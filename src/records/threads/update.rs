@@ -155,6 +155,8 @@ pub(crate) async fn update_thread(
     let [ttl, keep] =
         [ttl.transpose()?, keep.transpose()?].map(|millis| millis.map(|millis| millis.min(most)));
     let cap = cap.transpose()?;
+    let may_drop =
+        request.max_turns.flatten().is_some() || (keep == Some(0) && by_default.is_none());
     let operation = Operation::new(request.idempotency_key.as_deref(), request.fingerprint())?;
 
     for round in 0..RACES {
@@ -178,7 +180,8 @@ pub(crate) async fn update_thread(
             .optional(keep)
             .flag(limits)
             .flag(by_default.is_some())
-            .arg(facets);
+            .arg(facets)
+            .flag(may_drop);
         let answer = place.write(call, &operation).await?;
         if answer.word != Word::Stale {
             if request.project_id.is_some() {

@@ -118,7 +118,15 @@ async fn only_an_archive_that_nobody_asked_for_gives_way_to_a_limit() {
     };
     for (start, patches, expected) in [
         (json!({}), json!([{"title": "x"}, {"ttl": null, "max_turns": null}]), json!(["90d", 1])),
-        (json!({}), json!([{"ttl": "1h"}]), json!([null, 11])),
+        (json!({}), json!([{"ttl": "1h"}]), json!([null, 1])),
+        (
+            json!({}),
+            json!([{"ttl": "1h", "max_turns": null, "archive_for": null}]),
+            json!([null, 1]),
+        ),
+        (json!({}), json!([{"ttl": "1h", "max_turns": 50}]), json!([null, 11])),
+        (json!({}), json!([{"ttl": "1h"}, {"max_turns": 5}]), json!([null, 56])),
+        (json!({}), json!([{"ttl": "1h", "archive_for": "off"}]), json!([null, 11])),
         (json!({}), json!([{"archive_for": "off"}, {"max_turns": 5}]), json!([null, 56])),
         (json!({}), json!([{"max_turns": 5, "archive_for": "7d"}]), json!(["7d", 1])),
         (json!({}), json!([{"archive_for": "90d"}, {"max_turns": 5}]), json!(["90d", 1])),
@@ -133,7 +141,7 @@ async fn only_an_archive_that_nobody_asked_for_gives_way_to_a_limit() {
         (json!({}), json!([{"archive_for": "off"}]), json!([null, 11])),
         (json!({}), json!([{"archive_for": "off"}, {"archive_for": null}]), json!(["90d", 11])),
         (json!({"max_turns": 50}), json!([{"archive_for": null}]), json!([null, 11])),
-        (json!({}), json!([{"ttl": "3h"}, {"archive_for": null}]), json!([null, 11])),
+        (json!({}), json!([{"ttl": "3h"}, {"archive_for": null}]), json!([null, 1])),
         (
             json!({"ttl": "3h"}),
             json!([{"ttl": null, "max_turns": null, "archive_for": null}]),
@@ -160,6 +168,24 @@ async fn only_an_archive_that_nobody_asked_for_gives_way_to_a_limit() {
     let server = bare.replica();
     server.post("/v1/import", &export).await.ok();
     assert_eq!(each(&server.turns(&id).await, "content"), json!(texts(1..=60)));
+}
+
+#[tokio::test]
+async fn a_later_time_to_live_costs_no_turn_that_is_there() {
+    let desk = Desk::new(Workshop::embedded()).await;
+    for (count, first) in [(400, 1), (50, 11)] {
+        let turns = numbered(1..=count);
+        let unset = json!({"ttl": null, "max_turns": null, "archive_for": null, "turns": turns});
+        let id = &desk.create(unset).await;
+        desk.pass(11).await;
+        desk.call("patch", id, json!({"ttl": "365d"})).await;
+        desk.call("append", id, json!({"turns": numbered(count + 1..=count + 10)})).await;
+        for seconds in [11, 11, 100 * DAY] {
+            desk.pass(seconds).await;
+        }
+        let thread = desk.call("get", id, json!({"limit": 1_000})).await;
+        assert_eq!(each(&thread["turns"], "content"), json!(texts(first..=count + 10)));
+    }
 }
 
 /// One twin is archived by default, and the other has only a cap that it never reaches.

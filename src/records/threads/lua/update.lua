@@ -1,8 +1,8 @@
 -- Changes a thread's context or policy.
 -- ARGV: stamp, an incarnation in case it needs one, the count of edits that the new context builds
 --   on, the new context, the time to live, the cap, the retention, 1 if it asks for a limit, 1 if
---   the retention is only the default one, the new facets. All
---   but the first two may be empty.
+--   the retention is only the default one, the new facets, 1 if it asks for a cap or for no
+--   archive. All but the first two may be empty.
 -- Returns: ok or replayed, description | stale | reused | missing | damaged | cold
 
 local t, bucket = open_whole(BUCKET)
@@ -37,7 +37,9 @@ elseif keep and keep > 0 and t.keeping ~= WHOLE then
   t.keeping = AS_SET
 end
 if t.keeping == BY_DEFAULT and (limits or keep == 0) then
-  t.keeping, keep = CAPPED, 0
+  -- A time to live says nothing of how many turns to keep, so it costs none that are there.
+  local is_over = t.last - t.oldest + 1 - t.removals > t.cap
+  t.keeping, keep = is_over and ARGV[14] ~= '1' and BY_DEFAULT or CAPPED, 0
 end
 t.keep = keep or t.keep
 if t.keep > 0 and not t.incarnation then
